@@ -1,0 +1,54 @@
+"""Make a proven runtime the active one, by replacing one file."""
+
+import os
+from contextlib import ExitStack, suppress
+
+from strongroom.installer import guards, recovery, runtimes, store, turns
+from strongroom.installer import state as states
+from strongroom.installer.home import App
+from strongroom.installer.probe import ProvenRuntime
+from strongroom.installer.state import Release, State
+from strongroom.system import files
+from strongroom.system.errors import Leaving
+from strongroom.system.report import Reporter
+
+_MAY_HAVE_SWITCHED = (
+    "The app is wholly the old version or wholly the new one, and its data is as it was. "
+    "`strongroom status` shows which."
+)
+
+
+def release_of(proven: ProvenRuntime, signed_by: str | None) -> Release:
+    return Release(os.path.basename(proven.runtime.folder), proven.lock, signed_by)
+
+
+def activate(app: App, old: State | None, new: State, reporter: Reporter) -> str | None:
+    """In the caller's turn. Return the recovery copy, if a raised store format left one."""
+    lock, copy = new.active.lock, None
+    files.ensure_private_folder(app.store.folder)
+    store.make_parts(app.store)
+    with ExitStack() as held:
+        marked = store.marked_format(app.store)
+        # An unmarked store is fresh, and a running core would have marked it.
+        if marked is not None and marked < lock.data.written_format and new != old:
+            held.enter_context(turns.store_alone(app, old and old.active, reporter))
+            copy = recovery.leave_copy(app, f"format-{marked}")
+        guards.require_readable_store(app, lock)
+        if new != old:
+            with Leaving(_MAY_HAVE_SWITCHED):
+                states.save(app, new)
+            # After the switch, or a kill in between would lock the old version out.
+            # If this fails, the launcher raises the marker before the core starts.
+            with suppress(OSError):
+                store.raise_marker(app.store, lock.data.written_format)
+    try:
+        runtimes.drop_all_but(app, kept_runtimes(new))
+    except OSError as error:
+        reporter.warn(f"An old runtime stays until the next change: {error.strerror}.")
+    return copy
+
+
+def kept_runtimes(state: State | None) -> list[str]:
+    return (
+        [release.runtime for release in (state.active, state.previous) if release] if state else []
+    )

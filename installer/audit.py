@@ -1,0 +1,61 @@
+"""`verify`: check an installed runtime, or a release, without installing or running anything."""
+
+from typing import TypedDict
+
+from strongroom.installer import contents, layout, runtimes, sources, status
+from strongroom.installer import state as states
+from strongroom.installer.admission import admit
+from strongroom.installer.fetch import fetch
+from strongroom.installer.home import App
+from strongroom.installer.sources import Offer
+from strongroom.locks.lock import Lock
+from strongroom.locks.platforms import PLATFORMS
+from strongroom.system import trees
+from strongroom.system.report import Reporter
+
+
+class VerifiedCore(TypedDict):
+    name: str
+    version: str
+    platform: str
+    not_pinned: list[str]
+
+
+class Verified(TypedDict):
+    changed: bool
+    verified: list[VerifiedCore]
+    warnings: list[str]
+
+
+def verify_installed(app: App, reporter: Reporter) -> Verified:
+    active = states.require(app).active
+    runtimes.reopen(app.runtime(active.runtime), active.lock)
+    reporter.passed("runtime", "every file has the digest and the mode in its receipt")
+    return Verified(
+        changed=False, verified=[_core(active.lock, active.signed_by)], warnings=reporter.warnings
+    )
+
+
+def verify_source(source: str, archive: str | None, reporter: Reporter) -> Verified:
+    """Every platform's lock there, through every check but those that depend on this machine."""
+    offers = [] if archive else list(sources.find_all(source, PLATFORMS))
+    cores = [_verify_offer(offer, archive, reporter) for offer in offers or [sources.find(source)]]
+    return Verified(changed=False, verified=cores, warnings=reporter.warnings)
+
+
+def _verify_offer(offer: Offer, archive: str | None, reporter: Reporter) -> VerifiedCore:
+    reporter.note(f"Checking {offer.shown}")
+    admitted = admit(offer, reporter, to_run_here=False)
+    with trees.scratch_folder() as scratch, fetch(admitted, scratch, reporter, archive) as verified:
+        safe = layout.check_layout(verified)
+        sha256s = layout.digest_members(safe.layout)
+        reporter.passed("layout", layout.describe(safe.layout))
+        contents.check_contents(safe, sha256s, reporter)
+    return _core(admitted.lock, admitted.signed_by)
+
+
+def _core(lock: Lock, signed_by: str | None) -> VerifiedCore:
+    gaps = status.not_pinned(lock, signed_by)
+    return VerifiedCore(
+        name=lock.name, version=lock.version, platform=lock.platform, not_pinned=gaps
+    )

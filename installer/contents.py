@@ -1,0 +1,48 @@
+"""Checks 7 and 8: the executable and the evidence are what the lock pins."""
+
+from collections.abc import Mapping
+
+from strongroom.installer.layout import SafeArchive
+from strongroom.locks.lock import Lock
+from strongroom.system import limits
+from strongroom.system.errors import StrongroomError
+from strongroom.system.report import Reporter
+
+_HINT = "The lock does not fit its core. Ask the publisher for a correct one."
+
+
+def check_contents(archive: SafeArchive, sha256s: Mapping[str, str], reporter: Reporter) -> None:
+    """`sha256s` holds the digest of each member as it was unpacked."""
+    lock = archive.lock
+    for item in lock.evidence:
+        member = archive.layout.files.get(item.path)
+        if member and item.kind == "sbom" and member.size > limits.SBOM_BYTES:
+            limit = f"at most {limits.describe_size(limits.SBOM_BYTES)}"
+            message = f"The SBOM, {item.path}, is past the limit."
+            raise StrongroomError(
+                "evidence_mismatch",
+                message,
+                expected=limit,
+                found=f"{member.size:,} bytes",
+                hint=_HINT,
+            )
+    require_pinned_digests(lock, sha256s)
+    reporter.passed("executable", lock.executable.path)
+    if lock.evidence:
+        reporter.passed("evidence", ", ".join(dict.fromkeys(item.kind for item in lock.evidence)))
+
+
+def require_pinned_digests(lock: Lock, sha256s: Mapping[str, str]) -> None:
+    pins = [("executable_mismatch", "executable", lock.executable.path, lock.executable.sha256)]
+    pins += [
+        ("evidence_mismatch", f"{item.kind} file", item.path, item.sha256) for item in lock.evidence
+    ]
+    for code, what, path, pinned in pins:
+        if sha256s.get(path) != pinned:
+            raise StrongroomError(
+                code,
+                f"The core's {what}, {path}, is not the one that the lock pins.",
+                expected=f"SHA-256 {pinned}",
+                found=f"SHA-256 {sha256s[path]}" if path in sha256s else "no such file",
+                hint=_HINT,
+            )

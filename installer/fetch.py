@@ -1,0 +1,145 @@
+"""Checks 3 to 5: get the pinned bytes into a private file, from the disk or the network."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO, NamedTuple
+from urllib.parse import unquote, urljoin, urlsplit
+
+from strongroom.installer.admission import AdmittedLock
+from strongroom.installer.spool import Spool
+from strongroom.locks import urls
+from strongroom.locks.lock import Lock
+from strongroom.system import digests, files, trees
+from strongroom.system.errors import StrongroomError
+from strongroom.system.report import Reporter
+
+
+class VerifiedArchive(NamedTuple):
+    """The open file that was hashed. Nothing opens it again by name."""
+
+    lock: Lock
+    file: IO[bytes]
+
+
+@contextmanager
+def fetch(
+    admitted: AdmittedLock, folder: str, reporter: Reporter, chosen: str | None = None
+) -> Iterator[VerifiedArchive]:
+    """An unfinished download stays in `folder`, for the next try to resume."""
+    lock = admitted.lock
+    files.ensure_private_folder(folder)
+    part = f"{lock.archive.sha256}.part"
+    for other in set(os.listdir(folder)) - {part}:
+        trees.remove(os.path.join(folder, other))
+    with open(files.open_unfollowed(os.path.join(folder, part), create=True), "r+b") as file:
+        spool = Spool(file, lock.archive)
+        try:
+            if local := chosen or _find_on_disk(admitted):
+                copy_local(local, spool)
+                reporter.passed("address", f"a local file, {local}")
+            else:
+                reporter.passed("address", _download_any(_addresses(admitted), spool, reporter))
+            reporter.passed("length", f"{spool.size:,} bytes")
+            reporter.passed("digest", f"SHA-256 {spool.sha256}")
+            yield VerifiedArchive(lock, file)
+        except StrongroomError as error:
+            if error.code != "download_failed" or not spool.size:
+                trees.remove(folder)
+            raise
+        except OSError:
+            trees.remove(folder)  # the disk may be full
+            raise
+    trees.remove(folder)
+
+
+def copy_local(path: str, spool: Spool) -> None:
+    if not os.path.isfile(path):
+        raise StrongroomError("usage", f"{path} is not a file.", hint="Name the core's ZIP.")
+    spool.restart()
+    with open(path, "rb") as file:
+        size = os.fstat(file.fileno()).st_size
+        if size != spool.limit if spool.pin else size > spool.limit:
+            spool.notice(file.read(256))
+            raise spool.wrong_size(path, f"{size:,} bytes")
+        for piece in digests.pieces_of(file):
+            spool.write(piece, path)
+    spool.require_pinned(path)
+
+
+def _find_on_disk(admitted: AdmittedLock) -> str | None:
+    location, archive = admitted.offer.location, admitted.lock.archive
+    if urls.is_url(location):
+        return None
+    is_absolute = urls.is_url(archive.url)
+    name = (
+        os.path.basename(unquote(urlsplit(archive.url).path))
+        if is_absolute
+        else unquote(archive.url)
+    )
+    beside = os.path.dirname(location)
+    places = [os.path.join(folder, name) for folder in (beside, os.path.dirname(beside))]
+    found = next(filter(os.path.isfile, places), None)
+    if found or is_absolute or archive.mirrors:
+        return found
+    raise StrongroomError(
+        "download_failed",
+        f"The core of {admitted.lock.name} is not beside its lock.",
+        expected=" or ".join(places),
+        found="neither",
+        hint="Put the ZIP there, or name it with --archive.",
+    )
+
+
+def _addresses(admitted: AdmittedLock) -> list[str]:
+    location, archive = admitted.offer.location, admitted.lock.archive
+    if urls.is_url(archive.url):
+        return [archive.url, *archive.mirrors]
+    if not urls.is_url(location):
+        return list(archive.mirrors)
+    beside, above = (urljoin(location, f"{step}/{archive.url}") for step in (".", ".."))
+    urls.require_core_address(beside)
+    # A GitHub release is flat, so it has no folder above.
+    return [
+        beside,
+        *([] if urls.github_asset(beside) or above == beside else [above]),
+        *archive.mirrors,
+    ]
+
+
+def _download_any(addresses: list[str], spool: Spool, reporter: Reporter) -> str:
+    from strongroom.installer.download import NotFound
+
+    failures: list[StrongroomError] = []
+    for address in addresses:
+        try:
+            _download_pinned(address, spool, reporter)
+        except StrongroomError as error:
+            failures.append(error)
+            continue
+        for failure in failures:
+            if failure.code != "download_failed":
+                reporter.warn(f"{failure.summary} Another address had the pinned bytes.")
+        return urls.shown(address)
+    # Wrong bytes matter more than a broken connection, and that more than a missing file.
+    failures.sort(
+        key=lambda failure: (failure.code == "download_failed", isinstance(failure, NotFound))
+    )
+    failures[0].summary += "".join(f"\n  also: {failure.summary}" for failure in failures[1:])
+    raise failures[0]
+
+
+def _download_pinned(address: str, spool: Spool, reporter: Reporter) -> None:
+    from strongroom.installer.download import download
+
+    is_resumed = spool.size > 0
+    try:
+        download(address, spool, reporter)
+        spool.require_pinned(urls.shown(address))
+    except StrongroomError as error:
+        if error.code not in ("size_mismatch", "digest_mismatch"):
+            raise
+        spool.restart()
+        if not is_resumed:
+            raise
+        _download_pinned(address, spool, reporter)  # the fault may lie in the part that we kept

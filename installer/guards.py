@@ -1,0 +1,82 @@
+"""What a new version may not do unasked: go back, change hands, or meet data it cannot read."""
+
+import shlex
+
+from strongroom.installer import recovery, store
+from strongroom.installer.admission import AdmittedLock
+from strongroom.installer.home import App
+from strongroom.installer.state import State
+from strongroom.locks import urls
+from strongroom.locks.lock import Lock
+from strongroom.system.errors import StrongroomError
+
+
+def require_same_publisher(state: State, admitted: AdmittedLock) -> None:
+    old, new, origin = state.active.lock, admitted.lock, admitted.offer.origin
+    # The installed lock speaks for its publisher, so the place that it names is theirs too.
+    known = {state.origin, urls.origin(old.updates) if old.updates else None}
+    if state.origin and origin and origin not in known:
+        raise publisher_changed(new.name, "comes from another place", state.origin, origin)
+    if old.profile and not new.profile:
+        raise publisher_changed(new.name, "drops a check", "a build profile", "none")
+    if dropped := {item.kind for item in old.evidence} - {item.kind for item in new.evidence}:
+        raise publisher_changed(new.name, "drops evidence", ", ".join(sorted(dropped)), "none")
+
+
+def publisher_changed(name: str, how: str, expected: str, found: str) -> StrongroomError:
+    return StrongroomError(
+        "publisher_changed",
+        f"This lock of {name} {how}, compared with the installed one.",
+        expected=expected,
+        found=found,
+        hint="If you trust it with this app's data, add --replace-publisher.",
+    )
+
+
+def require_no_downgrade(old: Lock, new: Lock) -> None:
+    if problem := _step_back(old, new):
+        raise StrongroomError(
+            "downgrade_refused",
+            f"{new.name} {new.version} {problem}.",
+            expected=f"a version above {old.version}",
+            found=new.version,
+            hint="If that is what you want, add --allow-downgrade.",
+        )
+
+
+def _step_back(old: Lock, new: Lock) -> str | None:
+    if new.version != old.version:
+        from packaging.version import InvalidVersion, Version
+
+        try:
+            before, after = Version(old.version), Version(new.version)
+        except InvalidVersion:
+            return f"cannot be ordered against the installed {old.version}"
+        if after != before:
+            return f"is lower than the installed {old.version}" if after < before else None
+    if new.archive.sha256 != old.archive.sha256:
+        return "is installed already, from an archive with another SHA-256"
+    return None
+
+
+def require_readable_store(app: App, lock: Lock) -> None:
+    marked, readable = store.marked_format(app.store), lock.data.readable_formats
+    if marked is None or marked in readable:
+        return
+    suitable = [copy["path"] for copy in recovery.copies(app) if copy["store_format"] in readable]
+    if suitable:
+        restore = shlex.join(["strongroom", "restore", app.name, "--backup", suitable[-1]])
+        hint = f"To go back to the data as it was, run `{restore}`, then this command again."
+    else:
+        hint = (
+            f"Install a version that reads format {marked}, restore a backup that suits this one, "
+            f"or start afresh with `strongroom reset {app.name}`."
+        )
+    raise StrongroomError(
+        "store_format",
+        f"{lock.name} {lock.version} cannot read the store."
+        + (f" The recovery copy {suitable[-1]} would suit it." if suitable else ""),
+        expected=f"a store in format {' or '.join(map(str, readable))}",
+        found=f"format {marked}",
+        hint=hint,
+    )

@@ -1,0 +1,183 @@
+"""One install, from a lock's bytes to an active runtime."""
+
+import os
+from typing import NamedTuple, TypedDict
+
+from strongroom.installer import activation, command, guards, runtimes, turns
+from strongroom.installer import state as states
+from strongroom.installer.admission import AdmittedLock, admit
+from strongroom.installer.fetch import fetch
+from strongroom.installer.home import App
+from strongroom.installer.layout import check_layout
+from strongroom.installer.probe import ProvenRuntime, probe
+from strongroom.installer.sources import Offer
+from strongroom.installer.staging import stage
+from strongroom.installer.state import Release, State
+from strongroom.system import scripts, trees
+from strongroom.system.errors import Leaving
+from strongroom.system.report import Reporter
+
+UNTOUCHED = "Whatever was installed is still active, and its data is as it was."
+
+
+class Options(NamedTuple):
+    archive: str | None = None
+    bin_dir: str | None = None
+    allow_downgrade: bool = False
+    replace_publisher: bool = False
+    dry_run: bool = False
+
+
+class Installed(TypedDict):
+    changed: bool
+    dry_run: bool
+    action: str  # install, update, repair or none
+    name: str
+    version: str
+    previous: str | None
+    executable: str | None
+    data_dir: str
+    command: str | None
+    path_advice: str | None
+    recovery: str | None
+    checks: list[str]
+    warnings: list[str]
+
+
+def install(home: str, offer: Offer, options: Options, reporter: Reporter) -> Installed:
+    with Leaving(UNTOUCHED):
+        admitted = admit(offer, reporter)
+        app = App(home, admitted.lock.name)
+        if options.dry_run:
+            return _rehearse(app, admitted, options, reporter)
+        with turns.turn(app, reporter):
+            old = states.load(app)
+            path = _clear_the_way(app, old, admitted, options, reporter)
+            proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
+            proven = proven or _obtain(app, old, admitted, options, reporter)
+            new = _next_state(old, activation.release_of(proven, admitted.signed_by), offer, path)
+            action = _action(app, old, new)
+            copy = _switch(app, old, new, reporter)
+        return _result(app, new, action, copy, reporter, dry_run=False)
+
+
+def _obtain(
+    app: App, old: State | None, admitted: AdmittedLock, options: Options, reporter: Reporter
+) -> ProvenRuntime:
+    """The chain of custody. Each step takes only what the one before it returns."""
+    runtimes.drop_all_but(app, activation.kept_runtimes(old))  # an earlier candidate
+    with trees.scratch_folder(app.folder) as staging:
+        with fetch(admitted, app.downloads, reporter, options.archive) as archive:
+            staged = stage(check_layout(archive), staging, reporter)
+        return runtimes.keep(app, probe(staged, reporter))
+
+
+def _clear_the_way(
+    app: App, old: State | None, admitted: AdmittedLock, options: Options, reporter: Reporter
+) -> str | None:
+    """Apply the guards, and return the command's path."""
+    if old and not options.replace_publisher:
+        guards.require_same_publisher(old, admitted)
+    if old and not options.allow_downgrade and not admitted.offer.is_built_here:
+        guards.require_no_downgrade(old.active.lock, admitted.lock)
+    guards.require_readable_store(app, admitted.lock)
+    path = command.choose_path(app, options.bin_dir, old and old.command)
+    if path is None:
+        reporter.warn(
+            f"The {app.name} command belongs to another Strongroom home, and was left as it is. "
+            "Use `strongroom run`, or install again with another --bin-dir."
+        )
+    return path
+
+
+def _next_state(old: State | None, release: Release, offer: Offer, path: str | None) -> State:
+    if old is None:
+        return State(release, None, True, offer.source, offer.origin, None, path)
+    is_same_core = release.lock.archive.sha256 == old.active.lock.archive.sha256
+    is_same_version = is_same_core and release.lock.version == old.active.lock.version
+    return old._replace(
+        active=release,
+        previous=old.previous if is_same_version else old.active,
+        installed=True,
+        source=offer.source,
+        origin=offer.origin or old.origin,
+        command=path,
+    )
+
+
+def _action(app: App, old: State | None, new: State) -> str:
+    if old is None or not old.installed:
+        return "install"
+    if new.active.lock != old.active.lock:
+        return "update"
+    has_store = os.path.isdir(app.store.data) and os.path.isdir(app.store.custody)
+    if new.active.runtime != old.active.runtime or not has_store:
+        return "repair"
+    if new.command != old.command or new.key != old.key:
+        return "update"
+    return "none" if command.is_current(app, new.command) else "repair"
+
+
+def _switch(app: App, old: State | None, new: State, reporter: Reporter) -> str | None:
+    # The command comes first: until the switch it runs the old version, or says there is none.
+    command.write(app, new.command)
+    try:
+        return activation.activate(app, old, new, reporter)
+    finally:
+        now = states.load(app)
+        for path in {new.command, old and old.command} - {now and now.command}:
+            command.remove(app, path)
+
+
+def _rehearse(app: App, admitted: AdmittedLock, options: Options, reporter: Reporter) -> Installed:
+    old = states.load(app)
+    path = _clear_the_way(app, old, admitted, options, reporter)
+    proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
+    release = (
+        activation.release_of(proven, admitted.signed_by)
+        if proven
+        else Release("", admitted.lock, None)
+    )
+    new = _next_state(old, release, admitted.offer, path)
+    return _result(app, new, _action(app, old, new), None, reporter, dry_run=True)
+
+
+def foresee_build(app: App, version: str, reporter: Reporter) -> Installed:
+    """A dry run's answer where only a build would show the lock."""
+    old = states.load(app)
+    return Installed(
+        changed=True,
+        dry_run=True,
+        action="update" if old and old.installed else "install",
+        name=app.name,
+        version=version,
+        previous=old.active.lock.version if old else None,
+        executable=None,
+        data_dir=app.store.data,
+        command=None,
+        path_advice=None,
+        recovery=None,
+        checks=[],
+        warnings=reporter.warnings,
+    )
+
+
+def _result(
+    app: App, state: State, action: str, copy: str | None, reporter: Reporter, *, dry_run: bool
+) -> Installed:
+    active = state.active
+    return Installed(
+        changed=action != "none",
+        dry_run=dry_run,
+        action=action,
+        name=app.name,
+        version=active.lock.version,
+        previous=state.previous.lock.version if state.previous else None,
+        executable=active.executable(app) if active.runtime else None,
+        data_dir=app.store.data,
+        command=state.command,
+        path_advice=scripts.path_advice(state.command) if state.command else None,
+        recovery=copy,
+        checks=reporter.checks,
+        warnings=reporter.warnings,
+    )

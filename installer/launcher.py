@@ -1,0 +1,110 @@
+"""Check the active runtime, mark it as in use, and become its core.
+
+Every launch pays for this module's imports. It writes nothing on stdout.
+"""
+
+import os
+import sys
+
+from strongroom.installer import integrity, invocation, store
+from strongroom.installer.home import STATE_FORMAT, App, Runtime
+from strongroom.system import handover, records
+from strongroom.system.errors import Leaving, StrongroomError
+from strongroom.system.filelock import FileLock
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+REFUSED = 126
+
+
+def main(home: str, name: str, *arguments: str) -> int:
+    """Return only if the core was not started."""
+    try:
+        launch(App(home, name), list(arguments))
+    except StrongroomError as error:
+        print(f"strongroom: {error.message}\nNext: {error.hint}", file=sys.stderr)
+        return exit_code(error)
+    except KeyboardInterrupt:
+        return 130
+    return REFUSED
+
+
+def exit_code(error: StrongroomError) -> int:
+    return error.exit_code if error.code in ("not_installed", "busy") else REFUSED
+
+
+def launch(app: App, arguments: list[str]) -> None:
+    with Leaving(f"{app.name} was not started, and its data is as it was."):
+        runtime, plan = _claim(app)
+        _require_usable_store(app, plan)
+        environment = handover.callers_environment()
+        environment.pop("STRONGROOM_STORE_LOCK", None)  # that of an app which started this one
+        environment.update(invocation.variables(runtime, plan, app.store, app.store_lock))
+        handover.become([*invocation.command(runtime, plan), *arguments], environment)
+
+
+def _claim(app: App) -> "tuple[Runtime, dict[str, Any]]":
+    """Lock the active runtime and the store, starting again if a command moved them meanwhile."""
+    while True:
+        active = _active_runtime(app)
+        store.finish_swap(app)
+        runtime = app.runtime(active)
+        locks = [FileLock(runtime.use_lock)]
+        try:
+            if os.path.isdir(runtime.folder) and not os.path.islink(runtime.folder):
+                locks[0].acquire(shared=True)
+            plan = integrity.require_intact(runtime, remember=True)
+        except (StrongroomError, FileNotFoundError):
+            if _active_runtime(app) == active:
+                raise
+        else:
+            if plan["locking"] != "core":
+                locks.append(_share_store(app))
+            if _active_runtime(app) == active and not store.swap_is_pending(app):
+                for lock in locks:
+                    lock.keep_for_core()
+                return runtime, plan
+        for lock in locks:
+            lock.release()
+
+
+def _active_runtime(app: App) -> str:
+    state = records.read(app.state, STATE_FORMAT) if app.exists() else None
+    try:
+        if state is None or not state["installed"]:
+            raise app.not_installed()
+        return str(state["active"]["runtime"])
+    except (KeyError, TypeError):
+        raise records.damaged(app.state) from None
+
+
+def _share_store(app: App) -> FileLock:
+    lock = FileLock(app.store_lock)
+    if not lock.acquire(shared=True, seconds=1):
+        if os.isatty(2):
+            print(f"strongroom: waiting for work on the store of {app.name}", file=sys.stderr)
+        lock.acquire(shared=True)
+    return lock
+
+
+def _require_usable_store(app: App, plan: "dict[str, Any]") -> None:
+    if not (os.path.isdir(app.store.data) and os.path.isdir(app.store.custody)):
+        raise StrongroomError(
+            "state_damaged",
+            f"The store of {app.name} is missing from {app.store.folder}.",
+            hint=f"Run `strongroom restore {app.name} --backup FILE`, or install the app again "
+            "for an empty store.",
+        )
+    marked = store.marked_format(app.store)
+    if marked is not None and marked not in plan["reads"]:
+        raise StrongroomError(
+            "store_format",
+            f"This version of {app.name} cannot read its store.",
+            expected=f"a format among {plan['reads']}",
+            found=f"format {marked}",
+            hint="Install a version that reads that format.",
+        )
+    if (marked or 0) < plan["writes"]:
+        store.raise_marker(app.store, plan["writes"])

@@ -1,0 +1,102 @@
+"""Check 9: run the private copy for the first time, and hold it to the lock's build profile.
+
+The profile is the program's own statement and this is no sandbox: it catches a wrong
+build, not a malicious one.
+"""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from typing import NamedTuple
+
+from strongroom.installer import integrity, invocation, store
+from strongroom.installer.home import Runtime, Store
+from strongroom.installer.staging import StagedRuntime
+from strongroom.locks.lock import Lock
+from strongroom.locks.sections import Profile
+from strongroom.system import files, limits, process, trees
+from strongroom.system.errors import StrongroomError
+from strongroom.system.report import Reporter
+
+# Any other variable might hold a secret, or point the program at the user's real files.
+_PASSED_ON = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
+
+
+class ProvenRuntime(NamedTuple):
+    """Has passed the whole chain."""
+
+    lock: Lock
+    runtime: Runtime
+
+
+def probe(staged: StagedRuntime, reporter: Reporter) -> ProvenRuntime:
+    if profile := staged.lock.profile:
+        _check_profile(staged, profile)
+        reporter.passed("profile", "; ".join(profile.expect))
+    return ProvenRuntime(*staged)
+
+
+@contextmanager
+def trial(runtime: Runtime, arguments: Sequence[str], code: str) -> Iterator[process.Child]:
+    """Start the core with a throwaway home and store. Failures are refusals with `code`."""
+    plan = integrity.require_intact(runtime)
+    with trees.scratch_folder(runtime.folder) as scratch:
+        throwaway, home = Store(scratch), os.path.join(scratch, "home")
+        store.make_parts(throwaway)
+        files.make_private_folder(home)
+        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        environment |= invocation.variables(
+            runtime, plan, throwaway, os.path.join(scratch, "store.lock")
+        )
+        environment |= {"HOME": home, "TMPDIR": home}
+        command = [*invocation.command(runtime, plan), *arguments]
+        try:
+            child = process.Child(
+                command, environment=environment, folder=home, seconds=limits.PROBE_SECONDS
+            )
+        except OSError as error:
+            hint = "Check that it suits this machine, and that the home is not mounted noexec."
+            raise refusal(code, arguments, "a program that starts", error.strerror, hint) from None
+        try:
+            with child:
+                yield child
+        except process.OverLimit as error:
+            raise refusal(code, arguments, "a prompt, short answer", error) from None
+    trees.remove(runtime.bytecode)  # it is filed under the staging path
+    try:
+        integrity.require_intact(runtime)
+    except StrongroomError as error:
+        hint = "A core must write to STRONGROOM_DATA_DIR, not beside itself. Tell the publisher."
+        raise refusal(
+            code, arguments, "its own files left as they are", error.found, hint
+        ) from None
+
+
+def refusal(
+    code: str, arguments: Sequence[str], expected: str, found: object, hint: str = ""
+) -> StrongroomError:
+    return StrongroomError(
+        code,
+        f"The core, run with {list(arguments)}, is not the build that the lock describes.",
+        expected=expected,
+        found=found,
+        hint=hint or "Ask the publisher for the right build, or for a lock that fits this one.",
+    )
+
+
+def _check_profile(staged: StagedRuntime, profile: Profile) -> None:
+    with trial(staged.runtime, profile.args, "profile_mismatch") as child:
+        answer = child.finish()
+    if answer.exit_code:
+        found = f"exit code {answer.exit_code}, and {answer.last_words()!r}"
+        raise refusal("profile_mismatch", profile.args, "exit code 0", found)
+    lines = [line.removesuffix("\r") for line in f"{answer.stdout}\n{answer.stderr}".split("\n")]
+    for wanted in profile.expect:
+        if not any(_matches(line, wanted) for line in lines):
+            found = repr((answer.stdout + answer.stderr).strip()[:600])
+            raise refusal("profile_mismatch", profile.args, f"the line {wanted!r}", found)
+
+
+def _matches(line: str, wanted: str) -> bool:
+    # The space counts, so that "demo 1.2 *" does not accept "demo 1.20".
+    return f"{line} ".startswith(wanted[:-1]) if wanted.endswith(" *") else line == wanted

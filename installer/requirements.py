@@ -1,0 +1,78 @@
+"""Check 2: the platform, libc, interpreter and programs that a lock needs."""
+
+import re
+import shutil
+import sys
+from collections.abc import Iterator
+
+from strongroom.locks import platforms
+from strongroom.locks.lock import Lock
+from strongroom.locks.sections import ANY_VERSION
+from strongroom.system import limits, machine, process
+from strongroom.system.errors import StrongroomError
+
+
+def require_met(lock: Lock) -> None:
+    for problem in unmet(lock):
+        raise problem
+
+
+def unmet(lock: Lock) -> Iterator[StrongroomError]:
+    here = machine.this_machine()
+    runnable = platforms.runnable_on(here)
+    if lock.platform not in runnable:
+        yield StrongroomError(
+            "unsupported_platform",
+            f"This lock of {lock.name} is for another platform.",
+            expected=runnable[0],
+            found=lock.platform,
+            hint=f"Install from {runnable[0]}.toml, or from the folder that holds the locks.",
+        )
+        return
+    needs = lock.requires
+    if needs.glibc and (not here.glibc or _numbers(here.glibc) < _numbers(needs.glibc)):
+        found = f"glibc {here.glibc}" if here.glibc else "another libc, such as musl"
+        advice = "Use a newer system, or ask the publisher for a musl build."
+        yield _lacking(lock, f"glibc {needs.glibc} or newer", found, advice)
+    if needs.interpreter and not shutil.which(needs.interpreter):
+        yield _lacking(lock, f"the interpreter {needs.interpreter}", "none", "Install it first.")
+    python = ".".join(map(str, sys.version_info[:3]))
+    if needs.python and not _is_within(python, needs.python):
+        advice = "Run Strongroom with such a Python."
+        yield _lacking(lock, f"Python {needs.python}", f"Python {python}", advice)
+    for program, allowed in needs.programs.items():
+        if found_instead := _other_than(program, allowed):
+            wanted = program if allowed in ANY_VERSION else f"{program} {allowed}"
+            yield _lacking(lock, wanted, found_instead, f"Install {wanted} on your PATH first.")
+
+
+def _other_than(program: str, allowed: str) -> str | None:
+    path = shutil.which(program)
+    if path is None:
+        return f"no {program} on PATH"
+    if allowed in ANY_VERSION:
+        return None
+    try:
+        answer = process.run([path, "--version"], seconds=limits.PROBE_SECONDS)
+    except (OSError, process.OverLimit) as error:
+        return f"{path}, whose --version failed: {error}"
+    text = answer.stdout + answer.stderr
+    version = re.search(r"[0-9]{1,9}(\.[0-9]{1,9})+", text) or re.search(r"[0-9]{1,9}", text)
+    if answer.exit_code or not version:
+        return f"{path}, whose --version gives no version"
+    return None if _is_within(version.group(), allowed) else f"{program} {version.group()}"
+
+
+def _is_within(version: str, allowed: str) -> bool:
+    from packaging.specifiers import SpecifierSet
+
+    return allowed in ANY_VERSION or SpecifierSet(allowed).contains(version)
+
+
+def _numbers(version: str) -> list[int]:
+    return [int(number) for number in re.findall(r"[0-9]+", version)]
+
+
+def _lacking(lock: Lock, expected: str, found: str, hint: str) -> StrongroomError:
+    message = f"{lock.name} {lock.version} needs something that this machine lacks."
+    return StrongroomError("requirement_unmet", message, expected=expected, found=found, hint=hint)

@@ -1,0 +1,82 @@
+"""An app's state: the one file whose replacement switches versions."""
+
+import os
+from typing import Any, NamedTuple
+
+from strongroom.installer.home import STATE_FORMAT, App
+from strongroom.locks import lock as locks
+from strongroom.locks.lock import Lock
+from strongroom.locks.sections import NAME
+from strongroom.locks.table import Table
+from strongroom.system import records
+
+
+class Release(NamedTuple):
+    """One installed version."""
+
+    runtime: str
+    lock: Lock
+    signed_by: str | None  # the id of the key whose signature was checked
+
+    def executable(self, app: App) -> str:
+        return os.path.join(app.runtime(self.runtime).files, self.lock.executable.path)
+
+
+class State(NamedTuple):
+    active: Release
+    previous: Release | None
+    installed: bool  # False after `uninstall`, while data or runtimes remain
+    source: str  # where `update` looks if the lock names no place
+    origin: str | None
+    key: str | None  # the pinned public key
+    command: str | None
+
+
+def load(app: App) -> State | None:
+    record = records.read(app.state, STATE_FORMAT) if app.exists() else None
+    if record is None:
+        return None
+    try:
+        return State(
+            active=_read_release(app, record["active"]),
+            previous=record["previous"] and _read_release(app, record["previous"]),
+            **{field: record[field] for field in State._fields[2:]},
+        )
+    except (KeyError, TypeError, AttributeError):
+        raise records.damaged(app.state) from None
+
+
+def require(app: App) -> State:
+    """The state of an app that is installed, or that was and left something behind."""
+    state = load(app)
+    if state is None:
+        raise app.not_installed()
+    return state
+
+
+def save(app: App, state: State) -> None:
+    releases = {"active": _plain(state.active), "previous": _plain(state.previous)}
+    records.write(app.state, {"format": STATE_FORMAT, **state._asdict(), **releases})
+
+
+def named_app(home: str, name: str) -> App:
+    """The app of a name that a user typed, which must not become a path."""
+    app = App(home, name)
+    if not NAME.fits(name):
+        raise app.not_installed()
+    return app
+
+
+def all_apps(home: str) -> list[App]:
+    folder = os.path.join(home, "apps")
+    apps = [App(home, name) for name in sorted(os.listdir(folder))] if os.path.isdir(folder) else []
+    return [app for app in apps if os.path.lexists(app.state)]
+
+
+def _read_release(app: App, record: dict[str, Any]) -> Release:
+    lock = locks.from_table(Table(record["lock"], app.state, "state_damaged"))
+    return Release(record["runtime"], lock, record["signed_by"])
+
+
+def _plain(release: Release | None) -> dict[str, Any] | None:
+    return {**release._asdict(), "lock": locks.to_table(release.lock)} if release else None

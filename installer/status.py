@@ -1,0 +1,69 @@
+"""What is installed, and what its lock does not pin. Nothing here writes."""
+
+from typing import TypedDict
+
+from strongroom.installer import integrity, recovery, store
+from strongroom.installer import state as states
+from strongroom.installer.home import App
+from strongroom.installer.recovery import RecoveryCopy
+from strongroom.locks import urls
+from strongroom.locks.lock import Lock
+from strongroom.system.errors import StrongroomError
+
+
+class Status(TypedDict):
+    name: str
+    version: str
+    previous: str | None
+    platform: str
+    installed: bool
+    intact: bool
+    executable: str
+    command: str | None
+    data_dir: str
+    custody_dir: str
+    store_format: int | None
+    interrupted_swap: bool
+    source: str
+    archive_sha256: str
+    signed_by: str | None
+    not_pinned: list[str]
+    recovery: list[RecoveryCopy]
+
+
+def status(app: App) -> Status:
+    state = states.require(app)
+    active, lock = state.active, state.active.lock
+    try:
+        integrity.require_intact(app.runtime(active.runtime))
+        intact = True
+    except StrongroomError:
+        intact = False
+    return Status(
+        name=app.name,
+        version=lock.version,
+        previous=state.previous.lock.version if state.previous else None,
+        platform=lock.platform,
+        installed=state.installed,
+        intact=intact,
+        executable=active.executable(app),
+        command=state.command,
+        data_dir=app.store.data,
+        custody_dir=app.store.custody,
+        store_format=store.marked_format(app.store),
+        interrupted_swap=store.swap_is_pending(app),
+        source=urls.shown(state.source) if urls.is_url(state.source) else state.source,
+        archive_sha256=lock.archive.sha256,
+        signed_by=active.signed_by,
+        not_pinned=not_pinned(lock, active.signed_by),
+        recovery=recovery.copies(app),
+    )
+
+
+def not_pinned(lock: Lock, signed_by: str | None) -> list[str]:
+    has = {
+        "sbom": any(item.kind == "sbom" for item in lock.evidence),
+        "profile": lock.profile is not None,
+        "signature": signed_by is not None,
+    }
+    return [what for what, is_pinned in has.items() if not is_pinned]

@@ -1,0 +1,81 @@
+"""Commands that change an app take turns, and those that touch its store hold it alone."""
+
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+from strongroom.installer import integrity, invocation, store
+from strongroom.installer.home import App, Store, make_home
+from strongroom.installer.state import Release
+from strongroom.system import files, limits, process, trees
+from strongroom.system.errors import StrongroomError
+from strongroom.system.filelock import FileLock
+from strongroom.system.report import Reporter
+
+_SECONDS_BETWEEN_STOPS = 2.5
+
+
+@contextmanager
+def turn(app: App, reporter: Reporter) -> Iterator[None]:
+    """Wait for the commands ahead, then finish or clear what an interrupted one left."""
+    lock = FileLock(app.turn_lock)
+    make_home(app.home)
+    while True:
+        files.ensure_private_folder(os.path.dirname(app.folder))
+        with suppress(FileNotFoundError):  # the command ahead purged the app's folder
+            files.ensure_private_folder(app.folder)
+            if not lock.acquire(seconds=1):
+                reporter.note(f"Waiting for another command to finish with {app.name}")
+                lock.acquire()
+            break
+    try:
+        app.exists()
+        store.finish_swap(app)
+        trees.discard(app.incoming_store.folder, app.folder)  # a copy whose swap never began
+        trees.remove_scratch(app.folder)
+        yield
+    finally:
+        lock.release()
+
+
+@contextmanager
+def store_alone(app: App, active: Release | None, reporter: Reporter) -> Iterator[None]:
+    """Ask the core to let go of the store, and keep every launch waiting meanwhile."""
+    lock = FileLock(app.store_lock)
+    deadline = time.monotonic() + limits.STORE_WAIT_SECONDS
+    while True:
+        if active and active.lock.data.stop:
+            # Whether the lock comes free is what counts, not how `stop` fares.
+            with suppress(StrongroomError, OSError, process.OverLimit):
+                run_core(app, active, active.lock.data.stop, app.store, limits.PROBE_SECONDS)
+        if lock.acquire(seconds=min(_SECONDS_BETWEEN_STOPS, limits.STORE_WAIT_SECONDS)):
+            break
+        if time.monotonic() >= deadline:
+            raise busy(app, lock)
+        reporter.note(f"Waiting for {app.name} to let go of its store")
+    try:
+        yield
+    finally:
+        lock.release()
+
+
+def busy(app: App, lock: FileLock) -> StrongroomError:
+    return StrongroomError(
+        "busy",
+        f"{app.name} is in use.",
+        expected="that nothing uses it",
+        found=", ".join(lock.holders()) or "another process",
+        hint="End that program, then run the command again.",
+    )
+
+
+def run_core(
+    app: App, release: Release, arguments: Sequence[str], on: Store, seconds: float
+) -> process.Finished:
+    """Run one of the core's `[data]` commands, without the launcher's hold on the store."""
+    runtime = app.runtime(release.runtime)
+    plan = integrity.require_intact(runtime)
+    environment = {**os.environ, **invocation.variables(runtime, plan, on, app.store_lock)}
+    command = [*invocation.command(runtime, plan), *arguments]
+    return process.run(command, environment=environment, folder=app.folder, seconds=seconds)

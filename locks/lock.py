@@ -1,0 +1,147 @@
+"""The lock: the only authority on what may be installed."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from typing import Any, NamedTuple, NewType
+
+from strongroom.locks import sections, urls
+from strongroom.locks.platforms import PLATFORMS
+from strongroom.locks.sections import Data, Profile, Requires
+from strongroom.locks.table import Shape, Table
+from strongroom.system import limits
+
+FORMAT = 1
+EVIDENCE_KINDS = ("sbom", "notices", "license")
+_SHA256 = Shape(r"\s*[0-9a-fA-F]{64}\s*", "a SHA-256 of 64 hexadecimal digits")
+
+Sha256 = NewType("Sha256", str)  # in lower case
+
+
+class Archive(NamedTuple):
+    url: str
+    size: int
+    sha256: Sha256
+    mirrors: tuple[str, ...] = ()
+
+
+class Executable(NamedTuple):
+    path: str
+    sha256: Sha256
+    interpreter: str | None = None
+
+
+class Evidence(NamedTuple):
+    kind: str
+    path: str
+    sha256: Sha256
+
+
+class Lock(NamedTuple):
+    name: str
+    version: str
+    platform: str
+    archive: Archive
+    executable: Executable
+    updates: str | None = None
+    profile: Profile | None = None
+    requires: Requires = Requires({})
+    env: Mapping[str, str] = {}
+    data: Data = Data()
+    evidence: tuple[Evidence, ...] = ()
+
+    def identity(self) -> str:
+        """Equal for locks that say the same, however their files are laid out."""
+        return hashlib.sha256(json.dumps(to_table(self), sort_keys=True).encode()).hexdigest()
+
+
+def parse(data: bytes, file: str) -> Lock:
+    return from_table(Table.parse(data, file, "invalid_lock"))
+
+
+def from_table(table: Table) -> Lock:
+    if "format" in table and table.integer("format") > FORMAT:
+        raise table.error(
+            "format",
+            "is newer than this Strongroom reads",
+            expected=FORMAT,
+            found=table.integer("format"),
+            hint="Upgrade Strongroom.",
+        )
+    table.allow("format", *Lock._fields)
+    table.integer("format")
+    return Lock(
+        name=sections.read_name(table),
+        version=table.text("version", sections.VERSION),
+        platform=table.choice("platform", PLATFORMS),
+        archive=_read_archive(table.table("archive")),
+        executable=_read_executable(table.table("executable")),
+        updates=read_updates(table),
+        profile=table.optional("profile", sections.read_profile),
+        requires=sections.read_requires(table.table("requires")),
+        env=sections.read_env(table.table("env")),
+        data=sections.read_data(table.table("data")),
+        evidence=tuple(_read_evidence(item) for item in table.tables("evidence")),
+    )
+
+
+def read_updates(table: Table) -> str | None:
+    address = table.optional_text("updates")
+    if address is not None and not urls.is_url(address):
+        raise table.error("updates", "is not valid", expected="an https:// address", found=address)
+    return address
+
+
+def _read_archive(table: Table) -> Archive:
+    table.allow(*Archive._fields)
+    size = table.integer("size")
+    if size > limits.CORE_BYTES:
+        limit = f"at most {limits.describe_size(limits.CORE_BYTES)}"
+        raise table.error("size", "is past the limit for a core", expected=limit, found=size)
+    url, mirrors = table.text("url"), table.texts("mirrors")
+    if not urls.is_url(url) and (url.startswith("/") or "\\" in url):
+        raise table.error("url", "is not valid", expected="a URL or a relative path", found=url)
+    for mirror in mirrors:
+        if not urls.is_url(mirror):
+            raise table.error("mirrors", "is not valid", expected="whole URLs", found=mirror)
+    return Archive(url, size, _read_sha256(table), mirrors)
+
+
+def _read_executable(table: Table) -> Executable:
+    table.allow(*Executable._fields)
+    path = sections.read_member_path(table, "path")
+    return Executable(path, _read_sha256(table), sections.read_interpreter(table))
+
+
+def _read_evidence(table: Table) -> Evidence:
+    table.allow(*Evidence._fields)
+    path = sections.read_member_path(table, "path")
+    return Evidence(table.choice("kind", EVIDENCE_KINDS), path, _read_sha256(table))
+
+
+def _read_sha256(table: Table) -> Sha256:
+    return Sha256(table.text("sha256", _SHA256).strip().lower())
+
+
+def to_table(lock: Lock) -> dict[str, Any]:
+    """The lock as plain values, without the keys that say nothing."""
+    return {"format": FORMAT, **_plain(lock)}
+
+
+def _plain(value: Any) -> Any:
+    if hasattr(value, "_asdict"):
+        # `import` cannot be a field's name, so Data spells two of its keys with `_args`.
+        fields = {key.removesuffix("_args"): _plain(item) for key, item in value._asdict().items()}
+        return {key: item for key, item in fields.items() if item not in (None, [], {})}
+    if isinstance(value, Mapping):
+        return {key: _plain(value[key]) for key in sorted(value)}
+    return [_plain(item) for item in value] if isinstance(value, tuple) else value
+
+
+def dump(lock: Lock) -> bytes:
+    """TOML with one fact on each line, in a fixed order."""
+    import tomli_w
+
+    table = to_table(lock)
+    evidence = [f"\n[[evidence]]\n{tomli_w.dumps(item)}" for item in table.pop("evidence", [])]
+    return "".join([tomli_w.dumps(table), *evidence]).encode()

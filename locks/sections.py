@@ -1,0 +1,130 @@
+"""The sections that a recipe and a lock share, as value types."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+from strongroom.locks.table import ANY_TEXT, Shape, Table
+from strongroom.system import names
+
+NAME = Shape(
+    r"[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9])?",
+    "up to 64 lower-case letters and digits, with '.', '_' or '-' between them",
+)
+VERSION = Shape(
+    r"[A-Za-z0-9][A-Za-z0-9._+!~-]{0,63}", "a version such as 1.2.0, of up to 64 characters"
+)
+VARIABLE = Shape(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name of letters, digits and '_'")
+_PROGRAM = Shape(r"[A-Za-z0-9_][A-Za-z0-9._+-]*", "a program's bare name")
+_GLIBC = Shape(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", "a version such as 2.17")
+ANY_VERSION = ("*", "")
+
+
+class Profile(NamedTuple):
+    args: tuple[str, ...]
+    expect: tuple[str, ...]
+
+
+class Requires(NamedTuple):
+    programs: Mapping[str, str]
+    python: str | None = None
+    glibc: str | None = None
+    interpreter: str | None = None  # of a `#!` script, or a musl program's loader
+
+
+class Data(NamedTuple):
+    format: int | None = None
+    reads: tuple[int, ...] = ()
+    stop: tuple[str, ...] = ()
+    locking: str | None = None
+    export_args: tuple[str, ...] = ()
+    import_args: tuple[str, ...] = ()
+
+    @property
+    def written_format(self) -> int:
+        return self.format or 1
+
+    @property
+    def readable_formats(self) -> list[int]:
+        return list(self.reads or [self.written_format])
+
+
+def read_name(table: Table) -> str:
+    name = table.text("name", NAME)
+    if problem := names.objection(name):
+        raise table.error("name", problem, found=name)
+    if name == "strongroom":
+        raise table.error("name", "would take the place of Strongroom's own command", found=name)
+    return name
+
+
+def read_member_path(table: Table, key: str) -> str:
+    path = table.text(key).removeprefix("./")
+    if problem := names.objection(path):
+        raise table.error(key, problem, expected="a relative path such as bin/demo", found=path)
+    return path
+
+
+def read_interpreter(table: Table) -> str | None:
+    return table.choice("interpreter", ["python"]) if "interpreter" in table else None
+
+
+def read_profile(table: Table) -> Profile:
+    table.allow("args", "expect")
+    expect = table.texts("expect", Shape(r"[^\x00\r\n]+", "one line of text"))
+    if not expect:
+        raise table.error(
+            "expect", "is missing or empty", expected="the lines that the core prints"
+        )
+    return Profile(table.texts("args"), expect)
+
+
+def read_requires(table: Table) -> Requires:
+    table.allow(*Requires._fields)
+    listed = table.table("programs")
+    for program in listed.values:
+        if not _PROGRAM.fits(program):
+            raise listed.error(program, "is not valid", expected=_PROGRAM.description)
+    return Requires(
+        programs={program: _read_range(listed, program) for program in listed.values},
+        python=_read_range(table, "python") if "python" in table else None,
+        glibc=table.optional_text("glibc", _GLIBC),
+        interpreter=table.optional_text("interpreter"),
+    )
+
+
+def _read_range(table: Table, key: str) -> str:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    text = table.text(key, ANY_TEXT)
+    try:
+        if text not in ANY_VERSION:
+            SpecifierSet(text)
+    except InvalidSpecifier:
+        expected = 'a range such as ">=18" or ">=1.2,<2", or "*"'
+        raise table.error(key, "is not a version range", expected=expected, found=text) from None
+    return text
+
+
+def read_env(table: Table) -> dict[str, str]:
+    for variable in table.values:
+        if not VARIABLE.fits(variable):
+            raise table.error(variable, "is not valid", expected=VARIABLE.description)
+        if variable.startswith("STRONGROOM_"):
+            raise table.error(variable, "is set by Strongroom itself")
+    return {variable: table.text(variable, ANY_TEXT) for variable in table.values}
+
+
+def read_data(table: Table) -> Data:
+    table.allow("format", "reads", "stop", "locking", "export", "import")
+    writes = table.integer("format") if "format" in table or "reads" in table else None
+    reads = table.integers("reads")
+    if "reads" in table and writes not in reads:
+        raise table.error(
+            "reads", "lacks the format that this version writes", expected=writes, found=list(reads)
+        )
+    if ("export" in table) != ("import" in table):
+        missing = "import" if "export" in table else "export"
+        raise table.error(missing, "is missing", expected="export and import together")
+    locking = table.choice("locking", ["launcher", "core"]) if "locking" in table else None
+    hooks = (table.texts("export"), table.texts("import"))
+    return Data(writes, reads, table.texts("stop"), locking, *hooks)

@@ -1,0 +1,95 @@
+"""Check 3: which addresses may be asked for a lock or a core."""
+
+import ipaddress
+import re
+from typing import NamedTuple
+from urllib.parse import unquote, urlsplit, urlunsplit
+
+from strongroom.system.errors import StrongroomError
+
+_GITHUB_RELEASE = re.compile(r"/([\w.-]+)/([\w.-]+)/releases/download/(.+)/([^/]+)")
+_GITHUB_DOMAINS = ("github.com", "githubusercontent.com")
+_DEFAULT_PORTS = {"http": 80, "https": 443}
+
+
+class GitHubAsset(NamedTuple):
+    owner: str
+    repository: str
+    tag: str
+    name: str
+
+
+def is_url(text: str) -> bool:
+    return re.match(r"[A-Za-z][A-Za-z0-9+.-]+:/", text) is not None
+
+
+def shown(url: str) -> str:
+    """The address without the parts that may hold a secret."""
+    return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", url, maxsplit=1)[0])
+
+
+def require_secure(url: str, *, coming_from: str | None = None) -> None:
+    try:
+        parts = urlsplit(url)
+        host, _port = parts.hostname, parts.port
+    except ValueError:
+        host = None
+    # Parsers disagree about where a host ends if it holds a backslash or a space.
+    if not host or re.search(r"[\\\s]", parts.netloc):
+        raise _insecure(url, "is not a web address", "an https:// address with a host")
+    if "@" in parts.netloc:
+        raise _insecure(url, "has a user name or password in it", "an address without them")
+    if parts.scheme == "https":
+        return
+    if parts.scheme != "http" or not _is_loopback(host):
+        raise _insecure(url, "is not HTTPS", "https://, or http:// to this machine alone")
+    if coming_from and urlsplit(coming_from).scheme == "https":
+        raise _insecure(url, "is a redirect from HTTPS to plain HTTP", "https:// at every hop")
+
+
+def require_core_address(url: str) -> None:
+    """On GitHub, only a tagged release's own address names one file for good."""
+    require_secure(url)
+    host = f".{urlsplit(url).hostname}".rstrip(".")
+    if host.endswith(tuple(f".{domain}" for domain in _GITHUB_DOMAINS)) and not github_asset(url):
+        raise _insecure(
+            url,
+            "is on GitHub, but is not a tagged release's address",
+            "https://github.com/OWNER/REPO/releases/download/TAG/FILE",
+        )
+
+
+def github_asset(url: str) -> GitHubAsset | None:
+    parts = urlsplit(url)
+    match = _GITHUB_RELEASE.fullmatch(parts.path)
+    if not match or (parts.scheme, parts.netloc.lower()) != ("https", "github.com"):
+        return None
+    asset = GitHubAsset(*map(unquote, match.groups()))
+    is_plain = not parts.query and not {".", ".."} & set(unquote(parts.path).split("/"))
+    return asset if is_plain and asset.tag != "latest" else None
+
+
+def origin(url: str) -> str:
+    """Who answers at this address. GitHub has many publishers, so the repository counts."""
+    parts = urlsplit(url)
+    host = parts.netloc.lower().removesuffix(f":{_DEFAULT_PORTS[parts.scheme]}")
+    is_github = host in ("github.com", "raw.githubusercontent.com")
+    repository = "/".join(parts.path.lower().split("/")[:3]) if is_github else ""
+    return urlunsplit((parts.scheme, host, repository, "", ""))
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def _insecure(url: str, problem: str, expected: str) -> StrongroomError:
+    return StrongroomError(
+        "insecure_url",
+        f"The address {shown(url)} {problem}.",
+        expected=expected,
+        found=shown(url),
+        hint="Use, or ask the publisher for, an address of the expected form.",
+    )

@@ -1,0 +1,1 @@
+"""The publisher's side: from a recipe to cores and locks."""

@@ -1,0 +1,136 @@
+"""What an executable says of itself: its platform, and what it needs from the system."""
+
+import posixpath
+import re
+import struct
+from typing import IO, NamedTuple
+
+from strongroom.locks.platforms import ANY, PLATFORMS
+from strongroom.locks.sections import Requires
+
+_ELF_MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
+_PE_MACHINES = {0x8664: "x86_64", 0xAA64: "aarch64"}
+_MACH_O_CPUS = {0x01000007: "x86_64", 0x0100000C: "aarch64"}
+_ELF, _PE, _MACH_O, _UNIVERSAL = b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
+_MOST_UNIVERSAL_SLICES = 20  # a Java class has the same magic, then a version of 45 or more
+_WEAK_VERSION = 0x2
+_GLIBC_WITH_RELR = (2, 36)
+
+
+class NotRunnable(Exception):
+    """Says why, as the end of a sentence."""
+
+
+class Binary(NamedTuple):
+    description: str
+    platforms: tuple[str, ...]  # where it may be filed, the most natural first
+    glibc: str | None = None
+    interpreter: str | None = None
+    libraries: tuple[str, ...] = ()
+
+    def added_to(self, requires: Requires) -> Requires:
+        floors = [floor for floor in (requires.glibc, self.glibc) if floor]
+        highest = max(floors, key=lambda floor: [int(n) for n in floor.split(".")], default=None)
+        return requires._replace(
+            glibc=highest, interpreter=requires.interpreter or self.interpreter
+        )
+
+
+PYTHON_PROGRAM = Binary("a Python program", (ANY, *PLATFORMS))
+
+
+def looks_runnable(start: bytes) -> bool:
+    """By content, since modes differ with the checkout, the umask and the OS."""
+    return start.startswith((b"#!", _ELF, _MACH_O, _UNIVERSAL))
+
+
+def inspect(file: IO[bytes]) -> Binary:
+    start = file.read(4096)
+    file.seek(0)
+    try:
+        if start.startswith(b"#!"):
+            return _script(start)
+        if start.startswith(_ELF):
+            return _elf(file)
+        if start.startswith(_PE):
+            file.seek(struct.unpack_from("<I", start, 0x3C)[0])
+            mark, machine = struct.unpack("<4sH", file.read(6))
+            return _native("windows", [_PE_MACHINES.get(machine) if mark == b"PE\0\0" else None])
+        if start.startswith(_MACH_O):
+            return _native("macos", [_MACH_O_CPUS.get(struct.unpack_from("<I", start, 4)[0])])
+        if start.startswith(_UNIVERSAL):
+            count = min(struct.unpack_from(">I", start, 4)[0], _MOST_UNIVERSAL_SLICES)
+            cpus = [struct.unpack_from(">I", start, 8 + 20 * index)[0] for index in range(count)]
+            return _native("macos", [_MACH_O_CPUS.get(cpu) for cpu in cpus])
+    except struct.error:
+        raise NotRunnable("has a header that is cut short") from None
+    if start.startswith(b"\xef\xbb\xbf#!"):
+        raise NotRunnable("has a byte-order mark before its #! line, so no system can start it")
+    raise NotRunnable("is neither a native program nor a script that starts with #!")
+
+
+def _native(system: str, found: list[str | None]) -> Binary:
+    architectures = [architecture for architecture in found if architecture]
+    if not architectures:
+        raise NotRunnable(f"is a {system} program for neither x86_64 nor aarch64")
+    platforms = tuple(f"{system}-{architecture}" for architecture in architectures)
+    return Binary(f"a program for {' and '.join(platforms)}", platforms)
+
+
+def _script(start: bytes) -> Binary:
+    line = start[2:].partition(b"\n")[0].decode(errors="replace")
+    if line.endswith("\r"):
+        raise NotRunnable("has CRLF line ends, so no system finds the interpreter on its #! line")
+    words = line.split()
+    if words and posixpath.basename(words[0]) == "env":
+        words = [word for word in words[1:] if not word.startswith("-") and "=" not in word]
+    if not words or not words[0].isprintable():
+        raise NotRunnable("names no interpreter on its #! line")
+    posix = tuple(platform for platform in PLATFORMS if not platform.startswith("windows"))
+    return Binary("a #! script, which Windows cannot start", posix, interpreter=words[0])
+
+
+def _elf(file: IO[bytes]) -> Binary:
+    from elftools.common.exceptions import ELFError
+    from elftools.elf.dynamic import DynamicSegment
+    from elftools.elf.elffile import ELFFile
+    from elftools.elf.gnuversions import GNUVerNeedSection
+    from elftools.elf.segments import InterpSegment
+
+    loader, libraries, versions = None, [], []
+    try:
+        elf = ELFFile(file)
+        is_supported = elf.elfclass == 64 and elf.little_endian
+        binary = _native("linux", [_ELF_MACHINES.get(elf["e_machine"]) if is_supported else None])
+        for segment in elf.iter_segments():
+            if isinstance(segment, InterpSegment):
+                loader = segment.get_interp_name()
+            elif isinstance(segment, DynamicSegment):
+                libraries += [getattr(tag, "needed", "") for tag in segment.iter_tags("DT_NEEDED")]
+        for section in elf.iter_sections():
+            if isinstance(section, GNUVerNeedSection):
+                needs = (need for _library, needs in section.iter_versions() for need in needs)
+                versions += [need.name for need in needs if not need["vna_flags"] & _WEAK_VERSION]
+    except (ELFError, ValueError, OverflowError, AssertionError) as error:
+        raise NotRunnable(f"is a damaged ELF file ({error})") from None
+    (platform,) = binary.platforms
+    if loader is None:
+        return Binary(f"a static program for {platform}", (platform, f"{platform}-musl"))
+    if "musl" in loader:
+        return Binary(
+            f"a program for {platform}-musl", (f"{platform}-musl",), None, loader, tuple(libraries)
+        )
+    return Binary(
+        f"a program for {platform}, linked to glibc",
+        (platform,),
+        _glibc_floor(versions),
+        None,
+        tuple(libraries),
+    )
+
+
+def _glibc_floor(versions: list[str]) -> str:
+    numbered = [name[6:] for name in versions if re.fullmatch(r"GLIBC_[0-9]+(\.[0-9]+)+", name)]
+    floors = [tuple(map(int, number.split("."))) for number in numbered]
+    floors += [_GLIBC_WITH_RELR] * ("GLIBC_ABI_DT_RELR" in versions)
+    return ".".join(map(str, max(floors, default=(2, 0))))

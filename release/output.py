@@ -1,0 +1,46 @@
+"""A publisher's output folder, which gets a run's files only once all of them are made."""
+
+import os
+import stat
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+
+from strongroom.system import files, trees
+from strongroom.system.errors import Leaving, StrongroomError
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[Path]:
+    """Give a folder to write in. Files of the same names in `out` are replaced, and no others."""
+    missing = [folder for folder in (out, *out.parents) if not folder.exists()]
+    with Leaving(f"{out} is as it was."):
+        out.mkdir(parents=True, exist_ok=True)
+        try:
+            with trees.scratch_folder(str(out)) as scratch:
+                yield Path(scratch)
+                _publish(Path(scratch), out)
+        finally:
+            for folder in missing:
+                with suppress(OSError):  # it is empty only if nothing was published
+                    folder.rmdir()
+
+
+def _publish(scratch: Path, out: Path) -> None:
+    made = [(name, stat.S_ISDIR(found.st_mode)) for name, found in trees.walk(str(scratch))]
+    for name, is_folder in made:
+        if os.path.lexists(out / name) and (out / name).is_dir() != is_folder:
+            raise StrongroomError(
+                "path_taken",
+                f"{out / name} is in the way.",
+                hint="Move it, or choose another --out.",
+            )
+    trees.sync(str(scratch))
+    # Locks go last, so that whoever reads one finds the core that it pins.
+    with Leaving(f"{out} has some of the new files; each is whole."):
+        for name, is_folder in sorted(made, key=lambda item: (not item[1], ".toml" in item[0])):
+            if is_folder:
+                (out / name).mkdir(exist_ok=True)
+            else:
+                os.replace(scratch / name, out / name)
+        files.sync_folder(str(out))

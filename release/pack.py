@@ -1,0 +1,122 @@
+"""`pack`: a core, its checksum file and its lock, for each platform of a recipe."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypedDict
+
+from strongroom.installer.sources import Offer
+from strongroom.locks import lock as locks
+from strongroom.locks import platforms, sidecars
+from strongroom.locks.lock import Lock
+from strongroom.release import output
+from strongroom.release.core import build_core
+from strongroom.release.recipe import Recipe, Target
+from strongroom.system import machine, trees
+from strongroom.system.errors import StrongroomError
+from strongroom.system.report import Reporter
+
+
+class PackedCore(TypedDict):
+    platform: str
+    archive: str
+    lock: str
+    size: int | None  # None in a dry run
+    sha256: str | None
+
+
+class Packed(TypedDict):
+    changed: bool
+    dry_run: bool
+    name: str
+    version: str
+    cores: list[PackedCore]
+    warnings: list[str]
+
+
+def pack(
+    recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter, *, dry_run: bool
+) -> Packed:
+    targets = chosen_targets(recipe, only)
+    built: dict[str, Lock] = {}
+    if not dry_run:
+        with output.staged(out) as folder:
+            built = {
+                target.platform: write_core(recipe, target, folder, out, reporter)
+                for target in targets
+            }
+    cores = [
+        describe(recipe, target.platform, out, built.get(target.platform)) for target in targets
+    ]
+    return Packed(
+        changed=True,
+        dry_run=dry_run,
+        name=recipe.name,
+        version=recipe.version,
+        cores=cores,
+        warnings=reporter.warnings,
+    )
+
+
+def chosen_targets(recipe: Recipe, only: Sequence[str]) -> list[Target]:
+    for platform in set(only) - recipe.targets.keys():
+        raise recipe.error(
+            f"platforms.{platform}",
+            "is missing",
+            found=", ".join(recipe.targets),
+            hint="Correct --platform.",
+        )
+    return [target for target in recipe.targets.values() if not only or target.platform in only]
+
+
+def write_core(recipe: Recipe, target: Target, folder: Path, out: Path, reporter: Reporter) -> Lock:
+    # With `--out .` beside `from = "."`, at least our own scratch folder stays out of the core.
+    leave_out = folder if out.resolve() == (recipe.path.parent / target.source).resolve() else out
+    lock = build_core(recipe, target, folder, leave_out.resolve(), reporter)
+    name = f"{recipe.stem(target.platform)}.zip"
+    (folder / f"{name}.sha256").write_bytes(sidecars.dump(lock.archive.sha256, name))
+    (folder / "locks").mkdir(exist_ok=True)
+    text = locks.dump(lock)
+    locks.parse(text, f"the lock for {target.platform}")  # a fault is the pack's, not the user's
+    lock_path(folder, target.platform).write_bytes(text)
+    return lock
+
+
+def lock_path(folder: Path, platform: str) -> Path:
+    return folder / "locks" / f"{platform}.toml"
+
+
+def describe(recipe: Recipe, platform: str, out: Path, lock: Lock | None) -> PackedCore:
+    return PackedCore(
+        platform=platform,
+        archive=str(out / f"{recipe.stem(platform)}.zip"),
+        lock=str(lock_path(out, platform)),
+        size=lock.archive.size if lock else None,
+        sha256=lock.archive.sha256 if lock else None,
+    )
+
+
+def target_for_here(recipe: Recipe) -> Target:
+    runnable = platforms.runnable_on(machine.this_machine())
+    for platform in runnable:
+        if platform in recipe.targets:
+            return recipe.targets[platform]
+    raise StrongroomError(
+        "unsupported_platform",
+        f"{recipe.path} has no platform that this machine can run.",
+        expected=runnable[0],
+        found=", ".join(recipe.targets),
+        hint=f"Add [platforms.{runnable[0]}] to the recipe.",
+    )
+
+
+@contextmanager
+def built_for_here(recipe: Recipe, reporter: Reporter) -> Iterator[tuple[Offer, str]]:
+    """A source install's lock and core, which then go through the whole chain like any others."""
+    target = target_for_here(recipe)
+    with trees.scratch_folder() as scratch:
+        folder = Path(scratch)
+        write_core(recipe, target, folder, folder, reporter)
+        path = lock_path(folder, target.platform)
+        offer = Offer(path.read_bytes(), str(path), str(recipe.path), is_built_here=True)
+        yield offer, str(folder / f"{recipe.stem(target.platform)}.zip")

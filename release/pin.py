@@ -1,0 +1,164 @@
+"""`lock`: pin a ZIP that someone else made."""
+
+import os
+from pathlib import Path
+from typing import IO, NamedTuple, TypedDict
+from urllib.parse import quote
+
+from strongroom.installer import fetch, layout
+from strongroom.installer.layout import Layout
+from strongroom.installer.spool import Spool
+from strongroom.locks import lock as locks
+from strongroom.locks import platforms, sections, urls
+from strongroom.locks.lock import Archive, Executable, Lock, Sha256
+from strongroom.locks.table import Table, nearest
+from strongroom.release import binaries
+from strongroom.release.binaries import Binary
+from strongroom.system import files, machine, trees
+from strongroom.system.errors import Leaving, StrongroomError
+from strongroom.system.report import Reporter
+
+
+class Wanted(NamedTuple):
+    name: str
+    version: str
+    executable: str
+    platform: str | None = None
+    url: str | None = None
+    interpreter: str | None = None
+
+
+class Pinned(TypedDict):
+    changed: bool
+    dry_run: bool
+    name: str
+    version: str
+    platform: str
+    lock: str
+    size: int
+    sha256: str
+
+
+def pin(source: str, wanted: Wanted, out: Path, reporter: Reporter, *, dry_run: bool) -> Pinned:
+    given = Table(
+        {key: value for key, value in wanted._asdict().items() if value is not None},
+        "The command line",
+        "usage",
+        "--",
+    )
+    name, version = sections.read_name(given), given.text("version", sections.VERSION)
+    executable = sections.read_member_path(given, "executable")
+    url = wanted.url or (source if urls.is_url(source) else _relative_address(source, out))
+    if urls.is_url(url):
+        urls.require_core_address(url)
+    if out.exists() and not urls.is_url(source) and out.resolve() == Path(source).resolve():
+        raise StrongroomError(
+            "path_taken", f"{out} is the ZIP itself.", hint="Give the lock's path in --out."
+        )
+    with (
+        Leaving(f"{out} is as it was."),
+        trees.scratch_folder() as scratch,
+        open(os.path.join(scratch, "core"), "w+b") as file,
+    ):
+        spool = _obtain(source, file, reporter)
+        contents = layout.read_layout(file.fileno())
+        sha256s = layout.digest_members(contents)
+        if executable not in sha256s:
+            raise _no_such_executable(given, executable, contents)
+        binary = (
+            binaries.PYTHON_PROGRAM
+            if wanted.interpreter
+            else _inspect(given, contents, executable, Path(scratch))
+        )
+        lock = Lock(
+            name=name,
+            version=version,
+            platform=_choose_platform(given, binary),
+            archive=Archive(url, spool.size, Sha256(spool.sha256)),
+            executable=Executable(
+                executable, Sha256(sha256s[executable]), sections.read_interpreter(given)
+            ),
+            requires=binary.added_to(sections.Requires({})),
+        )
+        text = locks.dump(lock)
+        locks.parse(text, str(out))
+        changed = not out.is_file() or out.stat().st_size != len(text) or out.read_bytes() != text
+        if changed and not dry_run:
+            out.parent.mkdir(parents=True, exist_ok=True)
+            files.write_atomic(str(out), text, 0o644)
+    return Pinned(
+        changed=changed,
+        dry_run=dry_run,
+        name=name,
+        version=version,
+        platform=lock.platform,
+        lock=str(out),
+        size=spool.size,
+        sha256=spool.sha256,
+    )
+
+
+def _obtain(source: str, file: IO[bytes], reporter: Reporter) -> Spool:
+    spool = Spool(file, None)
+    if urls.is_url(source):
+        from strongroom.installer.download import download
+
+        download(source, spool, reporter)
+    else:
+        fetch.copy_local(source, spool)
+    if spool.holds_web_page:
+        hint = "Give the ZIP's own address, one that needs no sign-in."
+        raise StrongroomError(
+            "unsafe_layout", f"{urls.shown(source)} is a web page, not a ZIP.", hint=hint
+        )
+    return spool
+
+
+def _relative_address(source: str, out: Path) -> str:
+    archive = Path(os.path.abspath(source))
+    is_near = archive.parent in (out.parent, out.parent.parent)
+    return quote(archive.name if is_near else Path(os.path.relpath(archive, out.parent)).as_posix())
+
+
+def _no_such_executable(given: Table, executable: str, contents: Layout) -> StrongroomError:
+    same_name = [name for name in contents.files if name.endswith(f"/{executable}")]
+    suggestion = (
+        f" (did you mean {same_name[0]}?)" if same_name else nearest(executable, contents.files)
+    )
+    found = ", ".join(sorted(contents.files)[:8]) or "no files"
+    hint = "Give the member's full name in the ZIP."
+    return given.error(
+        "executable", f"is not in the ZIP{suggestion}", expected=executable, found=found, hint=hint
+    )
+
+
+def _inspect(given: Table, contents: Layout, executable: str, scratch: Path) -> Binary:
+    with (scratch / "executable").open("w+b") as file:
+        file.writelines(contents.reader.read(contents.files[executable]))
+        file.seek(0)
+        try:
+            return binaries.inspect(file)
+        except binaries.NotRunnable as problem:
+            hint = "Name the program itself. For a Python program, add --interpreter python."
+            raise given.error("executable", str(problem), hint=hint) from None
+
+
+def _choose_platform(given: Table, binary: Binary) -> str:
+    if "platform" not in given:
+        here = platforms.runnable_on(machine.this_machine())[0]
+        is_script = binary.platforms[0] != platforms.ANY and platforms.ANY in binary.platforms
+        return here if is_script and here in binary.platforms else binary.platforms[0]
+    platform = given.choice("platform", platforms.PLATFORMS)
+    if platform not in binary.platforms:
+        expected, hint = (
+            f"a program for {platform}",
+            "Leave out --platform, which is then read from the executable.",
+        )
+        raise given.error(
+            "platform",
+            "does not fit the executable",
+            expected=expected,
+            found=binary.description,
+            hint=hint,
+        )
+    return platform

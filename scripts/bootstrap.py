@@ -1,0 +1,114 @@
+"""Set Strongroom up privately from this checkout, then install SOURCE (default: the example).
+
+The toolkit goes into Strongroom's home, so the checkout can be deleted afterwards.
+"""
+
+import hashlib
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parent.parent
+sys.path.insert(0, str(ROOT))
+
+import strongroom  # noqa: E402
+
+# Nothing is installed yet, so find the floors here. Those below need only the standard library.
+strongroom.__path__.append(str(ROOT))
+
+from strongroom import cli, first_run  # noqa: E402
+from strongroom.installer import toolkit  # noqa: E402
+from strongroom.installer.home import resolve_home  # noqa: E402
+from strongroom.installer.toolkit import Toolkit  # noqa: E402
+from strongroom.system import files, trees  # noqa: E402
+from strongroom.system.errors import Leaving, StrongroomError  # noqa: E402
+from strongroom.terminal import Terminal  # noqa: E402
+
+DEFAULT_SOURCE = ROOT / "examples" / "ripgrep" / "strongroom.toml"
+
+
+def main(arguments: list[str]) -> int:
+    options, command_line = first_run.parse(arguments, str(DEFAULT_SOURCE), __doc__)
+    home, reporter = resolve_home(options.home), Terminal(shows_checks=False)
+    ready = toolkit.current(home)
+    if options.dry_run and not (ready and ready.identity == source_identity()):
+        with trees.scratch_folder() as scratch:
+            return subprocess.call([*build_toolkit(scratch, reporter).command(), *command_line])
+    if ready is None or not options.dry_run:
+        with toolkit.turn(home):
+            ready = toolkit.current(home)
+            if ready is None or ready.identity != source_identity():
+                ready = build_toolkit(toolkit.folder(home), reporter)
+            toolkit.adopt(home, ready, options.bin_dir, reporter)
+    return os.execv(ready.python, [*ready.command(), *command_line])
+
+
+def source_files() -> list[Path]:
+    floors = [marker.parent for marker in ROOT.glob("*/__init__.py")]
+    code = [
+        path for floor in floors for path in floor.rglob("*") if "__pycache__" not in path.parts
+    ]
+    return sorted(
+        [*filter(Path.is_file, code), ROOT / "pyproject.toml", ROOT / "README.md", ROOT / "LICENSE"]
+    )
+
+
+def source_identity() -> str:
+    digest = hashlib.sha256(sys.version.encode())
+    for path in source_files():
+        digest.update(hashlib.sha256(path.read_bytes()).digest())
+    return digest.hexdigest()
+
+
+def build_toolkit(parent: str, reporter: Terminal) -> Toolkit:
+    reporter.note("Setting up Strongroom, with its libraries from pip")
+    environment = os.path.join(parent, f"full-{files.unique_suffix()}")
+    python = os.path.join(environment, "bin", "python")
+    try:
+        with trees.scratch_folder(parent) as scratch:
+            for path in source_files():  # pip builds in place, and the checkout may be read-only
+                copy = scratch / path.relative_to(ROOT)
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copyfile(path, copy)
+            run(
+                [sys.executable, "-I", "-m", "venv", environment],
+                "Install Python's venv module (on Debian and Ubuntu: python3-venv).",
+            )
+            run(
+                [python, "-I", "-m", "pip", "install", "--quiet", "--no-input", scratch],
+                "Check that pip can reach its package index.",
+            )
+        code = run(
+            [python, "-I", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"],
+            "Use another Python.",
+        )
+        trees.make_private(environment)
+        trees.sync(environment)
+    except BaseException:
+        trees.remove(environment)
+        raise
+    return Toolkit(True, strongroom.__version__, source_identity(), python, code.removesuffix("\n"))
+
+
+def run(command: list[str], hint: str) -> str:
+    done = subprocess.run(
+        command, stdin=subprocess.DEVNULL, capture_output=True, errors="surrogateescape"
+    )
+    if done.returncode:
+        output = (done.stdout + done.stderr).strip()[-1500:]
+        raise StrongroomError(
+            "build_failed", "Strongroom could not be set up.", found=output, hint=hint
+        )
+    return done.stdout
+
+
+if __name__ == "__main__":
+    try:
+        with Leaving("No app was installed or changed."):
+            sys.exit(main(sys.argv[1:]))
+    except StrongroomError as error:
+        sys.exit(cli.fail(error, as_json="--json" in sys.argv))
+    except KeyboardInterrupt:
+        sys.exit(130)

@@ -1,0 +1,28 @@
+"""Strongroom ships a program to people's machines, and keeps custody of it and of its data.
+
+The names in `__all__` are the public API. Everything in the submodules may change.
+"""
+
+__version__ = "0.1.0"
+__all__ = [
+    "Reporter",
+    "StrongroomError",
+    "install",
+    "lock",
+    "pack",
+    "status",
+    "verify",
+]
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from strongroom.api import Reporter, StrongroomError, install, lock, pack, status, verify
+else:
+
+    def __getattr__(name: str) -> object:
+        # On first use, so that `strongroom run` does not pay for it.
+        if name not in __all__:
+            raise AttributeError(f"module 'strongroom' has no attribute {name!r}")
+        import strongroom.api
+
+        return getattr(strongroom.api, name)

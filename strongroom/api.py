@@ -1,0 +1,138 @@
+"""The public functions. Each returns what its command prints with `--json`, less `ok`.
+
+Each raises StrongroomError, and imports what it needs when it is called.
+"""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from strongroom.installer.home import resolve_home
+from strongroom.system.errors import Leaving
+from strongroom.system.errors import StrongroomError as StrongroomError
+from strongroom.system.report import Reporter as Reporter
+
+if TYPE_CHECKING:
+    from strongroom.installer.audit import Verified
+    from strongroom.installer.home import App
+    from strongroom.installer.install import Installed
+    from strongroom.installer.status import Status
+    from strongroom.release.pack import Packed
+    from strongroom.release.pin import Pinned
+
+PathLike = str | os.PathLike[str]
+_READ_ONLY = "Nothing was changed."
+
+
+def pack(
+    recipe: PathLike = ".",
+    *,
+    out: PathLike,
+    platforms: Sequence[str] = (),
+    dry_run: bool = False,
+    reporter: Reporter | None = None,
+) -> Packed:
+    """Write a core, its checksum file and its lock for each platform, or for those named."""
+    from strongroom.release import pack
+    from strongroom.release import recipe as recipes
+
+    with Leaving(_READ_ONLY):
+        loaded = recipes.load(os.fspath(recipe))
+        return pack.pack(loaded, _absolute(out), platforms, reporter or Reporter(), dry_run=dry_run)
+
+
+def lock(
+    archive: PathLike,
+    *,
+    name: str,
+    version: str,
+    executable: str,
+    out: PathLike,
+    platform: str | None = None,
+    url: str | None = None,
+    interpreter: str | None = None,
+    dry_run: bool = False,
+    reporter: Reporter | None = None,
+) -> Pinned:
+    """Pin a ZIP that someone else made, from a path or a URL."""
+    from strongroom.release import pin
+
+    wanted = pin.Wanted(name, version, executable, platform, url, interpreter)
+    with Leaving(_READ_ONLY):
+        return pin.pin(
+            os.fspath(archive), wanted, _absolute(out), reporter or Reporter(), dry_run=dry_run
+        )
+
+
+def install(
+    source: PathLike,
+    *,
+    archive: PathLike | None = None,
+    bin_dir: PathLike | None = None,
+    allow_downgrade: bool = False,
+    replace_publisher: bool = False,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Installed:
+    """Install a lock, the right one in a folder or at a URL, or what a recipe builds."""
+    from strongroom import installing
+    from strongroom.installer import install
+
+    options = install.Options(
+        archive=_text(archive),
+        bin_dir=_text(bin_dir),
+        allow_downgrade=allow_downgrade,
+        replace_publisher=replace_publisher,
+        dry_run=dry_run,
+    )
+    with Leaving(install.UNTOUCHED):
+        return installing.install_source(
+            resolve_home(_text(home)), os.fspath(source), options, reporter or Reporter()
+        )
+
+
+def status(name: str, *, home: PathLike | None = None) -> Status:
+    """Describe one app."""
+    from strongroom.installer import status
+
+    with Leaving(_READ_ONLY):
+        return status.status(_app(name, home))
+
+
+def verify(
+    name_or_source: PathLike,
+    *,
+    archive: PathLike | None = None,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Verified:
+    """Hash an installed app's runtime, or audit a release without installing or running it."""
+    from strongroom.installer import audit
+    from strongroom.locks.sections import NAME
+
+    target, reporter = os.fspath(name_or_source), reporter or Reporter()
+    with Leaving(_READ_ONLY):
+        # An installed app goes before a file of the same name, which `./NAME` still reaches.
+        if NAME.fits(target) and (
+            os.path.lexists(_app(target, home).state) or not os.path.exists(target)
+        ):
+            return audit.verify_installed(_app(target, home), reporter)
+        return audit.verify_source(target, _text(archive), reporter)
+
+
+def _app(name: str, home: PathLike | None) -> App:
+    from strongroom.installer.state import named_app
+
+    return named_app(resolve_home(_text(home)), name)
+
+
+def _text(path: PathLike | None) -> str | None:
+    return None if path is None else os.fspath(path)
+
+
+def _absolute(path: PathLike) -> Path:
+    return Path(os.path.abspath(path))

@@ -1,0 +1,140 @@
+"""Parse the command line, run one command, and print its result or its error."""
+
+import argparse
+import importlib
+import io
+import json
+import os
+import signal
+import sys
+from collections.abc import Mapping
+from types import ModuleType
+from typing import Any, NoReturn
+
+import strongroom
+from strongroom.system.errors import StrongroomError, from_os_error
+from strongroom.terminal import Terminal, printable
+
+COMMANDS = {
+    "For users": {
+        "install": "check a release and install it",
+        "run": "start an installed app",
+        "status": "show what is installed",
+        "verify": "check an installed app, or a release, and change nothing",
+    },
+    "For publishers": {
+        "pack": "make a core and a lock for each platform of a recipe",
+        "lock": "pin a ZIP that someone else made",
+    },
+}
+_SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
+_EXIT_CODES = """\
+exit codes:
+  0 done, or nothing to do   3 verification refused   6 a guard refused
+  1 the system refused       4 download failed        7 platform or requirement not met
+  2 wrong usage or file      5 busy                   130 interrupted"""
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None, **settings: Any) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(
+            prog, description=description, formatter_class=formatter, allow_abbrev=False, **settings
+        )
+        self.add_argument(
+            "--home",
+            metavar="DIR",
+            help="Strongroom's folder (default: STRONGROOM_HOME, else your data folder)",
+        )
+        self.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+
+    def error(self, message: str) -> NoReturn:
+        raise StrongroomError(
+            "usage", f"{message[0].upper()}{message[1:]}.", hint=f"See `{self.prog} --help`."
+        )
+
+
+def main(arguments: list[str]) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
+    ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    as_json = "--json" in ours
+    try:
+        command, options = parse(arguments)
+        result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
+        text = (
+            json.dumps({"ok": True, "changed": False, **result}, indent=2)
+            if as_json
+            else printable(command.render(result))
+        )
+        _print(text)
+        return 0
+    except KeyboardInterrupt:
+        hint = "Run the command again. Everything is wholly in its old state or its new one."
+        return fail(StrongroomError("interrupted", "Interrupted.", hint=hint), as_json)
+    except OSError as error:
+        return fail(from_os_error(error), as_json)
+    except StrongroomError as error:
+        return fail(error, as_json)
+
+
+def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
+    """In two steps, so that only the chosen command's module is imported."""
+    top = _top_parser()
+    position = next(
+        (
+            at
+            for at, word in enumerate(arguments)
+            if word[:1] != "-" and arguments[at - 1 : at] != ["--home"]
+        ),
+        len(arguments),
+    )
+    options = top.parse_args(arguments[:position])
+    if position == len(arguments):
+        top.error("a command is required")
+    name = arguments[position]
+    if name not in _SUMMARIES:
+        from strongroom.locks.table import nearest
+
+        top.error(f"there is no command {name!r}{nearest(name, _SUMMARIES)}")
+    command = importlib.import_module(f"strongroom.commands.{name}")
+    parser = Parser(f"strongroom {name}", command.__doc__)
+    command.configure(parser)
+    rest = arguments[position + 1 :]
+    if name == "run" and "--" in rest:  # argparse would drop a second `--` too
+        options.passed_on, rest = rest[rest.index("--") + 1 :], rest[: rest.index("--")]
+    return command, parser.parse_args(rest, options)
+
+
+def _top_parser() -> Parser:
+    groups = [
+        "\n".join([f"{title}:", *(f"  {name:<10} {summary}" for name, summary in group.items())])
+        for title, group in COMMANDS.items()
+    ]
+    description = "\n\n".join(["Ship a program, and keep custody of it and of its data.", *groups])
+    usage = "strongroom COMMAND [OPTIONS]    (each command has its own --help)"
+    top = Parser("strongroom", description, usage=usage, epilog=_EXIT_CODES)
+    top.add_argument("--version", action="version", version=f"strongroom {strongroom.__version__}")
+    return top
+
+
+def fail(error: StrongroomError, as_json: bool) -> int:
+    if as_json:
+        details = {
+            key: getattr(error, key) for key in ("code", "message", "hint", "expected", "found")
+        }
+        _print(json.dumps({"ok": False, "changed": False, "error": details}, indent=2))
+    else:
+        print(
+            printable(f"error ({error.code}): {error.message}\nNext: {error.hint}"), file=sys.stderr
+        )
+    return error.exit_code
+
+
+def _print(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as in `strongroom status | head -1`
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

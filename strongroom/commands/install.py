@@ -1,0 +1,95 @@
+"""Check a release against its lock, copy it to an owner-only place, and make it active.
+
+Installing again changes nothing, unless the runtime is damaged: then it repairs it.
+
+examples:
+  strongroom install https://example.com/demo/    a folder of locks on the web
+  strongroom install dist/locks/linux-x86_64.toml
+  strongroom install strongroom.toml              build, pack and install a recipe
+"""
+
+from __future__ import annotations
+
+import shlex
+from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING
+
+from strongroom import api
+from strongroom.commands import add_dry_run
+
+if TYPE_CHECKING:
+    from strongroom.installer.install import Installed
+
+_HEADLINES = {
+    "install": ("Installed {app}.", "Would install {app}."),
+    "update": ("Updated to {app}.", "Would update to {app}."),
+    "repair": ("Repaired {app}.", "Would repair {app}."),
+    "none": (
+        "{app} is already installed; nothing changed.",
+        "{app} is already installed; nothing would change.",
+    ),
+}
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "source", metavar="SOURCE", help="a lock, a folder or URL that holds locks, or a recipe"
+    )
+    add_options(parser)
+
+
+def add_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--archive", metavar="ZIP", help="take the core from this file, not from the lock's address"
+    )
+    parser.add_argument(
+        "--bin-dir", metavar="DIR", help="where the app's command goes (default: ~/.local/bin)"
+    )
+    add_guard_options(parser)
+    add_dry_run(parser)
+
+
+def add_guard_options(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--allow-downgrade",
+        action="store_true",
+        help="accept a version that is not above the installed one",
+    )
+    parser.add_argument(
+        "--replace-publisher",
+        action="store_true",
+        help="accept a lock from another origin, or one that pins less",
+    )
+
+
+def run(options: Namespace, reporter: api.Reporter) -> Installed:
+    return api.install(
+        options.source,
+        archive=options.archive,
+        bin_dir=options.bin_dir,
+        allow_downgrade=options.allow_downgrade,
+        replace_publisher=options.replace_publisher,
+        dry_run=options.dry_run,
+        home=options.home,
+        reporter=reporter,
+    )
+
+
+def render(result: Installed) -> str:
+    name = result["name"]
+    lines = [
+        _HEADLINES[result["action"]][result["dry_run"]].format(app=f"{name} {result['version']}")
+    ]
+    if result["dry_run"] or not result["changed"]:
+        return "\n".join(lines)
+    lines.append(f"Its data is in {result['data_dir']}")
+    if result["recovery"]:
+        lines.append(f"The store's format was raised. Its earlier state is in {result['recovery']}")
+    if result["path_advice"]:
+        lines += [
+            result["path_advice"],
+            f"Until then, run: {shlex.quote(result['command'] or name)}",
+        ]
+    else:
+        lines.append(f"Run: {name}" if result["command"] else f"Run: strongroom run {name}")
+    return "\n".join(lines)

@@ -1,0 +1,35 @@
+"""Hash every file of an installed app, or audit a release. Nothing is installed or run.
+
+examples:
+  strongroom verify demo      the installed app
+  strongroom verify dist/     every platform's lock and core in a folder, or at a URL
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from strongroom import api
+from strongroom.commands import describe_gaps
+from strongroom.installer.audit import Verified
+
+
+def configure(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "target",
+        metavar="NAME_OR_SOURCE",
+        help="an app, a lock, or a folder or URL that holds locks",
+    )
+    parser.add_argument(
+        "--archive", metavar="ZIP", help="take the core from this file, not from the lock's address"
+    )
+
+
+def run(options: Namespace, reporter: api.Reporter) -> Verified:
+    return api.verify(options.target, archive=options.archive, home=options.home, reporter=reporter)
+
+
+def render(result: Verified) -> str:
+    return "\n".join(
+        f"Verified {core['name']} {core['version']} for {core['platform']}."
+        + (f" Not pinned: {describe_gaps(core['not_pinned'])}." if core["not_pinned"] else "")
+        for core in result["verified"]
+    )

@@ -1,0 +1,42 @@
+"""Install from any SOURCE, building it first if it is a recipe."""
+
+import os
+
+from strongroom.installer import install, sources
+from strongroom.installer.home import App
+from strongroom.installer.install import Installed, Options
+from strongroom.locks import platforms, urls
+from strongroom.locks.table import Table
+from strongroom.system import documents
+from strongroom.system.report import Reporter
+
+_RECIPE_NAME = "strongroom.toml"
+
+
+def install_source(home: str, source: str, options: Options, reporter: Reporter) -> Installed:
+    if not _is_recipe(source):
+        return install.install(home, sources.find(source), options, reporter)
+    from strongroom.release import pack
+    from strongroom.release.recipe import load
+
+    recipe = load(source)
+    if options.dry_run and pack.target_for_here(recipe).build:
+        reporter.note("A dry run does not run the recipe's build, so the core was not checked.")
+        return install.foresee_build(App(home, recipe.name), recipe.version, reporter)
+    with pack.built_for_here(recipe, reporter) as (offer, core):
+        return install.install(home, offer, options._replace(archive=core), reporter)
+
+
+def _is_recipe(source: str) -> bool:
+    """A recipe runs commands, so only one on this machine's disk is taken for one."""
+    if urls.is_url(source):
+        return False
+    if os.path.isdir(source):
+        has_recipe = os.path.isfile(os.path.join(source, _RECIPE_NAME))
+        return has_recipe and not any(sources.find_all(source, platforms.PLATFORMS))
+    if os.path.basename(source) == _RECIPE_NAME:
+        return True
+    if os.path.basename(source).removesuffix(".toml") in platforms.PLATFORMS:
+        return False  # whatever it holds, the user meant a lock
+    table = Table.parse(documents.read(source, "invalid_lock"), source, "invalid_lock")
+    return "platforms" in table and "archive" not in table

@@ -1,0 +1,43 @@
+"""Tell a person what is going on: passed checks on stdout, the rest on stderr."""
+
+import re
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from strongroom.system.report import Advance, Reporter
+
+
+def printable(text: str) -> str:
+    """Text from a lock, a core or a server must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found.group())[1:-1], text)
+
+
+class Terminal(Reporter):
+    def __init__(self, *, shows_checks: bool) -> None:
+        super().__init__()
+        self._shows_checks = shows_checks
+
+    def passed(self, check: str, detail: str) -> None:
+        super().passed(check, detail)
+        if self._shows_checks:
+            print(printable(f"  ok  {check:<11} {detail}"), flush=True)
+
+    def warn(self, text: str) -> None:
+        super().warn(text)
+        self.note(f"warning: {text}")
+
+    def note(self, text: str) -> None:
+        print(printable(text), file=sys.stderr, flush=True)
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Advance]:
+        if not sys.stderr.isatty():
+            yield lambda _count: None
+            return
+        from tqdm import tqdm
+
+        with tqdm(
+            desc=label, total=total, unit="B", unit_scale=True, unit_divisor=1024, leave=False
+        ) as bar:
+            yield bar.update

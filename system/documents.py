@@ -1,0 +1,40 @@
+"""Small text files that people write: recipes, locks, keys, signatures."""
+
+from strongroom.system import limits
+from strongroom.system.errors import StrongroomError
+
+
+def read(path: str, code: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(limits.DOCUMENT_BYTES + 1)
+    except (FileNotFoundError, IsADirectoryError, NotADirectoryError) as error:
+        raise StrongroomError(
+            code, f"{path} cannot be read: {error.strerror}.", hint="Check the path."
+        ) from None
+    if len(data) > limits.DOCUMENT_BYTES:
+        raise too_large(path, code)
+    return data
+
+
+def too_large(name: str, code: str) -> StrongroomError:
+    return StrongroomError(
+        code,
+        f"{name} is too large.",
+        expected=f"at most {limits.describe_size(limits.DOCUMENT_BYTES)}, the limit",
+        found="more",
+        hint="Check that this is the file you meant.",
+    )
+
+
+def decode(data: bytes, name: str, code: str) -> str:
+    try:
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError as error:
+        raise StrongroomError(
+            code,
+            f"{name} is not UTF-8 text.",
+            expected="UTF-8",
+            found=f"the byte 0x{data[error.start]:02x} at offset {error.start}",
+            hint="Save the file as UTF-8, not as UTF-16 ('Unicode') or a legacy encoding.",
+        ) from None

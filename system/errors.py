@@ -1,0 +1,88 @@
+"""The one error type, and the exit code of each error code. The launcher imports this module."""
+
+EXIT_CODES = {
+    "system_refused": 1,
+    "state_damaged": 1,
+    "build_failed": 1,
+    "usage": 2,
+    "invalid_recipe": 2,
+    "invalid_lock": 2,
+    "not_installed": 2,
+    "signature_invalid": 3,
+    "insecure_url": 3,
+    "size_mismatch": 3,
+    "digest_mismatch": 3,
+    "unsafe_layout": 3,
+    "executable_mismatch": 3,
+    "evidence_mismatch": 3,
+    "profile_mismatch": 3,
+    "runtime_changed": 3,
+    "download_failed": 4,
+    "busy": 5,
+    "path_taken": 6,
+    "unsafe_home": 6,
+    "downgrade_refused": 6,
+    "publisher_changed": 6,
+    "store_format": 6,
+    "newer_format": 6,
+    "unsupported_platform": 7,
+    "requirement_unmet": 7,
+    "interrupted": 130,
+}
+
+
+class StrongroomError(Exception):
+    """A refusal or failure. `code` is stable; the texts are for people."""
+
+    def __init__(
+        self, code: str, message: str, *, hint: str, expected: object = None, found: object = None
+    ) -> None:
+        super().__init__(message)
+        self.code = code
+        self.exit_code = EXIT_CODES[code]
+        self.hint = hint
+        self.summary = message
+        self.expected = None if expected is None else str(expected)
+        self.found = None if found is None else str(found)
+        self.untouched: str | None = None
+
+    @property
+    def message(self) -> str:
+        lines = [self.summary]
+        if self.expected is not None:
+            lines.append(f"  expected: {self.expected}")
+        if self.found is not None:
+            lines.append(f"  found:    {self.found}")
+        if self.untouched:
+            lines.append(self.untouched)
+        return "\n".join(lines)
+
+    def __str__(self) -> str:
+        return self.message
+
+
+def from_os_error(error: OSError) -> StrongroomError:
+    place = f": {error.filename}" if isinstance(error.filename, str) else ""
+    return StrongroomError(
+        "system_refused",
+        f"The system refused: {error.strerror or error}{place}",
+        hint="Check the free space and the permissions there, then run the command again.",
+    )
+
+
+class Leaving:
+    """Turns OS errors into ours, and tells every error inside what was left untouched."""
+
+    def __init__(self, untouched: str) -> None:
+        self._untouched = untouched
+
+    def __enter__(self) -> None:
+        return None
+
+    def __exit__(self, _kind: object, error: BaseException | None, _trace: object) -> None:
+        if isinstance(error, OSError):
+            translated = from_os_error(error)
+            translated.untouched = self._untouched
+            raise translated from error
+        if isinstance(error, StrongroomError) and error.untouched is None:
+            error.untouched = self._untouched

@@ -1,0 +1,32 @@
+"""Every limit on size, count and time. docs/limits.md lists them for users."""
+
+KIB = 1024
+MIB = 1024 * KIB
+GIB = 1024 * MIB
+
+DOCUMENT_BYTES = 1 * MIB  # a recipe, lock, key or signature
+CORE_BYTES = 4 * GIB
+UNPACKED_BYTES = 16 * GIB
+MEMBERS = 200_000
+MEMBER_NAME_BYTES = 1024
+MEMBER_DEPTH = 64
+SBOM_BYTES = 64 * MIB
+
+PROBE_SECONDS = 10.0
+PROBE_OUTPUT_BYTES = 1 * MIB
+STORE_WAIT_SECONDS = 10.0
+
+REDIRECTS = 10
+FRUITLESS_ATTEMPTS = 4  # per address; an attempt that adds bytes does not count
+FIRST_RETRY_SECONDS = 0.25
+RETRY_AFTER_SECONDS = 30.0
+SILENCE_SECONDS = 20.0
+DEADLINE_SECONDS = 60.0  # per address, plus the time that the slowest rate needs
+SLOWEST_BYTES_PER_SECOND = 16 * KIB
+
+
+def describe_size(size: int) -> str:
+    for unit, name in ((GIB, "GiB"), (MIB, "MiB"), (KIB, "KiB")):
+        if size >= unit:
+            return f"{size / unit:.1f}".removesuffix(".0") + f" {name}"
+    return f"{size} B"

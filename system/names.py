@@ -1,0 +1,76 @@
+"""Names that mean the same harmless thing on Linux, macOS and Windows."""
+
+import re
+import unicodedata
+
+from strongroom.system import limits
+
+_FORBIDDEN = re.compile(r'[\x00-\x1f\x7f-\x9f<>:"|?*\ud800-\udfff]')
+_DEVICE = re.compile(r"(con|prn|aux|nul|conin\$|conout\$|(com|lpt)[0-9¹²³]) *(\..*)?", re.I)
+_LONGEST_PART = 255
+
+
+def objection(name: str) -> str | None:
+    """Why this relative, slash-separated name is not safe and portable; None if it is."""
+    if "\\" in name:
+        return "has a backslash, which only Windows reads as a folder separator"
+    if forbidden := _FORBIDDEN.search(name):
+        if forbidden.group() >= "\ud800":
+            return "is not UTF-8"
+        return f"has the character {forbidden.group()!r}, which not every system allows"
+    if name.startswith("/"):
+        return "is an absolute path"
+    if len(name.encode()) > limits.MEMBER_NAME_BYTES:
+        return f"is longer than the limit of {limits.MEMBER_NAME_BYTES} bytes"
+    parts = name.split("/")
+    if len(parts) > limits.MEMBER_DEPTH:
+        return f"is deeper than the limit of {limits.MEMBER_DEPTH} folders"
+    for part in parts:
+        if part == "..":
+            return "climbs out of its folder with '..'"
+        if part in ("", "."):
+            return "has an empty or '.' part"
+        if part[-1] in ". ":
+            return "has a part that ends in a dot or a space, which Windows drops"
+        if _DEVICE.fullmatch(part):
+            return f"has the part {part!r}, which is a device on Windows"
+        if len(part.encode()) > _LONGEST_PART:
+            return f"has a part longer than {_LONGEST_PART} bytes"
+    return None
+
+
+def folded(name: str) -> str:
+    """Equal for names that some filesystem takes for the same."""
+    return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())
+
+
+class Tree:
+    """The names of one tree, which must stay distinct on every filesystem."""
+
+    def __init__(self) -> None:
+        self.folders: list[str] = []  # parents first, implied ones included
+        self._taken: dict[str, tuple[str, bool]] = {}
+
+    def __len__(self) -> int:
+        return len(self._taken)
+
+    def add(self, name: str, *, is_folder: bool) -> str | None:
+        """Take the name, or say why it cannot be taken."""
+        return objection(name) or self._take(name, is_folder)
+
+    def _take(self, name: str, is_folder: bool) -> str | None:
+        key = folded(name)
+        if taken := self._taken.get(key):
+            other, other_is_folder = taken
+            if other != name:
+                return f"differs from {other!r} only in case or Unicode form"
+            if is_folder != other_is_folder:
+                return f"makes {name!r} both a file and a folder"
+            return None if is_folder else "is there twice"
+        parent = name.rpartition("/")[0]
+        if parent and (clash := self._take(parent, True)):
+            return clash
+        self._taken[key] = (name, is_folder)
+        if is_folder:
+            self.folders.append(name)
+        return None

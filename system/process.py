@@ -1,0 +1,113 @@
+"""Run another program within limits on time and output, leaving none of it running."""
+
+import os
+import selectors
+import signal
+import subprocess
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from typing import IO, NamedTuple, cast
+
+from strongroom.system import limits
+
+_POLL_SECONDS = 0.05
+
+
+class OverLimit(Exception):
+    """The program took too long or said too much."""
+
+
+class Finished(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+    def last_words(self) -> str:
+        return (self.stderr.strip() or self.stdout.strip())[-600:] or "no output"
+
+
+class Child:
+    """A program in its own process group, which ends with the `with` block."""
+
+    def __init__(
+        self,
+        command: Sequence[str],
+        *,
+        environment: Mapping[str, str] | None = None,
+        folder: str | None = None,
+        seconds: float,
+        output_bytes: int = limits.PROBE_OUTPUT_BYTES,
+    ) -> None:
+        self._seconds = seconds
+        self._deadline = time.monotonic() + seconds
+        self._output_bytes = output_bytes
+        self._process = subprocess.Popen(
+            command,
+            env=environment,
+            cwd=folder,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            bufsize=0,
+            start_new_session=True,
+        )
+        self._stdin = cast(IO[bytes], self._process.stdin)
+        self.stdout = bytearray()
+        self.stderr = bytearray()
+        self._streams = selectors.DefaultSelector()
+        for pipe, kept in (
+            (self._process.stdout, self.stdout),
+            (self._process.stderr, self.stderr),
+        ):
+            self._streams.register(cast(IO[bytes], pipe), selectors.EVENT_READ, kept)
+
+    def __enter__(self) -> "Child":
+        return self
+
+    def __exit__(self, *_details: object) -> None:
+        with self._process, self._streams, suppress(ProcessLookupError, PermissionError):
+            os.killpg(self._process.pid, signal.SIGKILL)
+
+    def finish(self) -> Finished:
+        """Close its input and wait for it to end."""
+        self._stdin.close()
+        for _ in self._reads():
+            pass
+        try:
+            code = self._process.wait(max(0.0, self._deadline - time.monotonic()))
+        except subprocess.TimeoutExpired:
+            raise self._too_slow() from None
+        stdout, stderr = (kept.decode(errors="replace") for kept in (self.stdout, self.stderr))
+        return Finished(code, stdout, stderr)
+
+    def _reads(self) -> Iterator[None]:
+        while self._streams.get_map():
+            if time.monotonic() > self._deadline:
+                raise self._too_slow()
+            has_ended = self._process.poll() is not None
+            ready = self._streams.select(0 if has_ended else _POLL_SECONDS)
+            if has_ended and not ready:
+                return  # a helper that it left behind holds the pipes open
+            for stream, _events in ready:
+                if data := os.read(stream.fd, 64 * limits.KIB):
+                    stream.data.extend(data)
+                else:
+                    self._streams.unregister(stream.fileobj)
+            if len(self.stdout) + len(self.stderr) > self._output_bytes:
+                raise OverLimit(f"more than {limits.describe_size(self._output_bytes)} of output")
+            yield
+
+    def _too_slow(self) -> OverLimit:
+        return OverLimit(f"still running after {self._seconds:g} seconds")
+
+
+def run(
+    command: Sequence[str],
+    *,
+    environment: Mapping[str, str] | None = None,
+    folder: str | None = None,
+    seconds: float,
+) -> Finished:
+    with Child(command, environment=environment, folder=folder, seconds=seconds) as child:
+        return child.finish()

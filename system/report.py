@@ -1,0 +1,26 @@
+"""How work tells a person what it is doing. The base class tells nobody."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+
+Advance = Callable[[int], object]
+
+
+class Reporter:
+    def __init__(self) -> None:
+        self.checks: list[str] = []
+        self.warnings: list[str] = []
+
+    def passed(self, check: str, detail: str) -> None:
+        self.checks.append(check)
+
+    def warn(self, text: str) -> None:
+        self.warnings.append(text)
+
+    def note(self, text: str) -> None:
+        """Say what is going on, where a wait would otherwise be a mystery."""
+
+    @contextmanager
+    def progress(self, label: str, total: int | None) -> Iterator[Advance]:
+        """Give a function to call with each count of bytes done."""
+        yield lambda _count: None

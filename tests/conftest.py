@@ -1,0 +1,84 @@
+import os
+import shutil
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+from strongroom.system import limits
+from support.machine import User
+from support.publisher import Publisher
+from support.simulator import Authority, Simulator
+
+settings.register_profile(
+    "seeded",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    max_examples=100,
+    suppress_health_check=list(HealthCheck),
+)
+settings.load_profile("seeded")
+
+_AMBIENT = ("STRONGROOM_", "XDG_", "CODEX_", "CLAUDE_", "GH_TOKEN", "GITHUB_TOKEN")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--slow", action="store_true", help="run the slow suites too")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--slow"):
+        items[:] = [item for item in items if not item.get_closest_marker("slow")]
+
+
+@pytest.fixture(autouse=True)
+def user(tmp_path, monkeypatch, request):
+    """Every test has a home of its own, with a space and a quote in its path."""
+    is_for_pip = request.node.get_closest_marker("slow")  # which may need the machine's proxy
+    for name in list(os.environ):
+        if name.startswith(_AMBIENT) or (name.lower().endswith("_proxy") and not is_for_pip):
+            monkeypatch.delenv(name)
+    user = User(tmp_path / "jo's home")
+    monkeypatch.setenv("HOME", str(user.folder))
+    monkeypatch.setattr(limits, "FIRST_RETRY_SECONDS", 0.001)
+    yield user
+    user.end_processes()
+
+
+@pytest.fixture
+def publisher(tmp_path):
+    return Publisher(tmp_path / "publisher")
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory):
+    return Authority(tmp_path_factory.mktemp("authority"))
+
+
+@pytest.fixture
+def serve(authority, monkeypatch):
+    """Start release simulators on loopback. Those with TLS are signed by a trusted authority."""
+    started = []
+
+    def start(folder=None, tls=False):
+        if tls:
+            monkeypatch.setenv("SSL_CERT_FILE", str(authority.certificate))
+        started.append(Simulator(folder, authority if tls else None))
+        return started[-1]
+
+    yield start
+    for simulator in started:
+        simulator.stop()
+
+
+@pytest.fixture(scope="session")
+def tool():
+    """A system program's path. Its absence skips the test, except in CI."""
+
+    def find(name):
+        path = shutil.which(name)
+        if path is None:
+            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+        return path
+
+    return find

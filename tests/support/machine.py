@@ -1,0 +1,116 @@
+"""A user with an empty home, who runs the real commands."""
+
+import json
+import os
+import stat
+import subprocess
+import sys
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import pytest
+
+import strongroom
+
+ROOT = Path(__file__).resolve().parents[2]
+BIN = Path(sys.executable).parent  # strongroom, and the real programs from their packages
+STRONGROOM = BIN / "strongroom"
+
+
+class User:
+    def __init__(self, folder):
+        folder.mkdir()
+        self.folder = folder
+        self.home = folder / ".local/share/strongroom"
+        self.app = self.home / "apps/demo"
+        self.data = self.app / "store/data"
+        self.custody = self.app / "store/custody"
+        self.command = folder / ".local/bin/demo"
+        self._started = []
+
+    def run(self, *arguments, **options):
+        return run(STRONGROOM, *arguments, cwd=self.folder, **options)
+
+    def json(self, *arguments, code=0, **options):
+        done = self.run(*arguments, "--json", **options)
+        assert done.returncode == code, done
+        return json.loads(done.stdout)
+
+    def demo(self, *arguments, **options):
+        return run(self.command, *arguments, **options)
+
+    def shell(self, script):
+        """Run a script inside the app, as its core."""
+        done = self.demo("sh", script)
+        assert done.returncode == 0, done
+        return done.stdout
+
+    def version(self):
+        return self.demo("version").stdout.split()[1]
+
+    def start(self, *command, **options):
+        pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
+        self._started.append(
+            subprocess.Popen(list(map(str, command)), text=True, **pipes | options)
+        )
+        return self._started[-1]
+
+    def start_demo(self, script="read line"):
+        """The app, running until its input closes."""
+        process = self.start(self.command, "sh", f"echo ready; {script}")
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    def runtimes(self):
+        return sorted(path.name.split("-")[0] for path in (self.app / "runtimes").iterdir())
+
+    def end_processes(self):
+        for process in self._started:
+            with process:
+                process.kill()
+
+
+def run(*command, **options):
+    options.setdefault("input", "")
+    done = subprocess.run(
+        list(map(str, command)),
+        capture_output=True,
+        errors="surrogateescape",
+        timeout=600,
+        **options,
+    )
+    assert "Traceback" not in done.stderr, done.stderr
+    return done
+
+
+@contextmanager
+def refused(code, *texts):
+    with pytest.raises(strongroom.StrongroomError) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+    for text in texts:
+        assert str(text) in f"{caught.value.message}\n{caught.value.hint}"
+
+
+def tree(root, times=False):
+    """Every entry's type, mode and content, for comparing whole trees."""
+    found = {}
+    for folder, folders, files in os.walk(root):
+        for path in (Path(folder, name) for name in folders + files):
+            info = path.lstat()
+            content = path.read_bytes() if stat.S_ISREG(info.st_mode) else None
+            content = os.readlink(path) if path.is_symlink() else content
+            found[str(path.relative_to(root))] = (
+                stat.filemode(info.st_mode),
+                content,
+                times and info.st_mtime_ns,
+            )
+    return found
+
+
+def wait_until(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not condition():
+        assert time.monotonic() < deadline, "it never happened"
+        time.sleep(0.01)

@@ -1,0 +1,183 @@
+"""The launcher, through the `NAME` command and through `strongroom run`."""
+
+import os
+import shutil
+import signal
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from strongroom.system import handover
+from support.machine import STRONGROOM, run, tree
+
+
+@pytest.fixture
+def executable(publisher):
+    release = publisher.release(
+        files={"lib/data.txt": "data"},
+        env={"DEMO_HOME": "{data}/x", "RAW": "$(id) `id` {other} 'q'"},
+    )
+    return Path(strongroom.install(release)["executable"])
+
+
+@pytest.fixture(params=["command", "run", "run with options"])
+def demo(request, executable, user):
+    options = ["--home", user.home] * (request.param == "run with options")
+    return (
+        [user.command]
+        if request.param == "command"
+        else [STRONGROOM, "run", "demo", *options, "--"]
+    )
+
+
+def test_arguments_stdin_and_the_exit_code_pass_through(demo):
+    arguments = ["", "a b", "--", "--json", "--home", "*", "$HOME", "'\"\n", "\udcff"]
+    done = run(*demo, "sh", 'printf "[%s]" "$@"; cat; exit 42', *arguments, input="in\0put")
+    assert (done.returncode, done.stderr) == (42, "")
+    assert done.stdout == "".join(f"[{argument}]" for argument in arguments) + "in\0put"
+
+
+def test_the_core_is_the_very_process_and_gets_its_signals(demo, user):
+    process = user.start(*demo, "sh", "echo $$; grep SigIgn /proc/self/status; read line")
+    assert int(process.stdout.readline()) == process.pid
+    assert process.stdout.readline() == run("grep", "SigIgn", "/proc/self/status").stdout
+    process.terminate()
+    assert process.wait() == -signal.SIGTERM
+
+
+def test_the_environment_gains_the_apps_variables_and_nothing_else(executable, user):
+    given = {"PATH": "/usr/bin:/bin", "PYTHONHOME": "/nowhere", "KEEP": "1"}
+    found = dict(
+        line.split("=", 1) for line in user.demo("sh", "env", env=given).stdout.splitlines()
+    )
+    assert {name: value for name, value in found.items() if name not in ("PWD", "SHLVL", "_")} == {
+        **given,
+        "DEMO_HOME": f"{user.data}/x",
+        "RAW": "$(id) `id` {other} 'q'",
+        "STRONGROOM_DATA_DIR": str(user.data),
+        "STRONGROOM_CUSTODY_DIR": str(user.custody),
+    }
+
+
+def rewrite_and_put_the_time_back(path):
+    before = path.stat()
+    path.write_bytes(path.read_bytes().replace(b"demo", b"evil").replace(b"data", b"evil"))
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def replace_by_link(path):
+    shutil.move(path, path.parents[5] / "moved")
+    path.symlink_to(path.parents[5] / "moved")
+
+
+CHANGES = {
+    "executable, time put back": rewrite_and_put_the_time_back,
+    "data file, time put back": lambda path: rewrite_and_put_the_time_back(
+        path.parent / "../lib/data.txt"
+    ),
+    "file added": lambda path: (path.parent / "libevil.so").touch(),
+    "file removed": lambda path: (path.parent / "../lib/data.txt").unlink(),
+    "made writable by all": lambda path: path.chmod(0o777),
+    "replaced by a link": replace_by_link,
+    "folder replaced by a link": lambda path: replace_by_link(path.parent),
+    "runtime removed": lambda path: shutil.rmtree(path.parents[3]),
+    "receipt removed": lambda path: (path.parents[3] / "receipt.json").unlink(),
+}
+
+
+@pytest.mark.parametrize("change", CHANGES)
+def test_a_changed_runtime_is_refused_with_126(executable, user, change):
+    assert user.version() == "1.0.0"
+    CHANGES[change](executable)
+    for done in (user.demo("version"), user.demo("version"), user.run("run", "demo", "version")):
+        assert (done.returncode, done.stdout) == (126, "")
+        assert "has changed" in done.stderr and "strongroom install" in done.stderr
+
+
+def test_a_touched_file_is_hashed_once_and_then_trusted_again(executable, user):
+    stamps = executable.parents[3] / "stamps.json"
+    first = stamps.read_bytes()
+    os.utime(executable)
+    assert user.version() == "1.0.0"
+    refreshed = (stamps.read_bytes(), stamps.stat().st_ino)
+    assert user.version() == "1.0.0"
+    assert first != refreshed[0] and refreshed == (stamps.read_bytes(), stamps.stat().st_ino)
+    stamps.write_text("junk")
+    assert user.version() == "1.0.0"
+
+
+def test_a_copied_home_still_launches(executable, user):
+    shutil.copytree(user.home, user.folder / "copy")
+    assert user.run("run", "--home", "copy", "demo", "version").stdout == "demo 1.0.0\n"
+
+
+def test_a_launch_imports_next_to_nothing(executable, user):
+    start = "import sys; sys.path.insert(0, sys.argv[1]); import os; before = set(sys.modules)\n"
+    start += "import strongroom.installer.launcher; print(*set(sys.modules) - before)"
+    imported = run(
+        sys.executable, "-I", "-S", "-c", start, user.app / "launcher.zip"
+    ).stdout.split()
+    assert "strongroom.installer.launcher" in imported
+    assert {name for name in imported if not name.startswith(("strongroom", "encodings"))} <= {
+        "_json",
+        "fcntl",
+        "errno",
+        "zlib",
+        "time",
+        "zipimport",
+    }
+
+
+def test_the_launchers_copy_holds_every_module_that_it_may_import(executable, user):
+    with zipfile.ZipFile(user.app / "launcher.zip") as archive:
+        modules = [
+            name[:-3].replace("/", ".") for name in archive.namelist() if name.endswith(".py")
+        ]
+    start = "import sys; sys.path.insert(0, sys.argv[1]); [*map(__import__, sys.argv[2:])]"
+    assert (
+        run(sys.executable, "-I", "-S", "-c", start, user.app / "launcher.zip", *modules).returncode
+        == 0
+    )
+
+
+def test_the_command_outlives_its_python_or_says_how_to_mend_it(publisher, user, monkeypatch):
+    for folder in ("old", "new"):
+        (user.folder / folder).mkdir()
+        (user.folder / folder / "python3").symlink_to(handover.python_for_launching())
+    monkeypatch.setattr(handover, "python_for_launching", lambda: str(user.folder / "old/python3"))
+    strongroom.install(publisher.release())
+    (user.folder / "old/python3").unlink()
+    assert user.demo("version", env={"PATH": str(user.folder / "new")}).stdout == "demo 1.0.0\n"
+    done = user.demo("version", env={"PATH": str(user.folder / "old")})
+    assert done.returncode == 126 and "Install Python" in done.stderr
+
+
+def test_a_path_with_shell_syntax_stays_a_path(publisher, user):
+    home = user.folder / 'a $(touch x) `touch x` "q" {data}\ntouch x #'
+    strongroom.install(publisher.release(env={"D": "{custody}"}), home=home)
+    assert (
+        user.demo("sh", 'printf %s "$D"', cwd=user.folder).stdout
+        == f"{home}/apps/demo/store/custody"
+    )
+    assert not (user.folder / "x").exists()
+    assert not strongroom.install(publisher.release(env={"D": "{custody}"}), home=home)["changed"]
+
+
+@pytest.mark.parametrize("target", [{"interpreter": "python"}, {}])
+def test_a_python_cores_bytecode_stays_out_of_its_runtime(publisher, user, target, monkeypatch):
+    monkeypatch.delenv("PYTHONDONTWRITEBYTECODE", raising=False)
+    files = {
+        "bin/demo": f"#!{sys.executable}\nimport helper",
+        "bin/helper.py": "print('demo 1.0.0')",
+    }
+    root = Path(
+        strongroom.install(publisher.release(files=files, target=target, platform="any"))[
+            "executable"
+        ]
+    ).parents[2]
+    before = tree(root)
+    assert [user.version(), user.version()] == ["1.0.0"] * 2
+    assert tree(root) == before and list(user.app.rglob("helper.*.pyc"))

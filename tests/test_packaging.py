@@ -1,0 +1,108 @@
+"""Strongroom as people get it: a wheel, a Git URL, and `install.sh` in a fresh clone."""
+
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from support.machine import BIN, ROOT, run, tree
+
+
+def clone(folder):
+    """The files that Git knows of or would add, as a repository of their own."""
+    listed = run(
+        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT
+    ).stdout
+    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    commit = "git init -q && git add . && git -c user.name=t -c user.email=t@t.test commit -qm t"
+    subprocess.run(commit, shell=True, cwd=folder, check=True)
+    return folder
+
+
+def test_the_public_api_is_what_it_names():
+    assert all(callable(getattr(strongroom, name)) for name in strongroom.__all__)
+    assert not hasattr(strongroom, "resolve_home")
+
+
+def test_the_shell_scripts_are_clean(publisher, user, tool):
+    strongroom.install(publisher.release())
+    done = run(
+        tool("shellcheck"),
+        ROOT / "install.sh",
+        ROOT / "scripts/check",
+        ROOT / ".ci/run",
+        user.command,
+    )
+    assert done.returncode == 0, done.stdout
+
+
+def test_install_sh_without_python_says_so(user):
+    (user.folder / "dirname").symlink_to(shutil.which("dirname"))
+    done = run("/bin/sh", ROOT / "install.sh", env={"PATH": str(user.folder)})
+    assert done.returncode == 7 and "Python 3.10" in done.stderr
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("route", ["wheel", "git"])
+def test_an_installed_package_runs_the_main_job(route, tmp_path, publisher, user):
+    source = clone(tmp_path / "clone")
+    requirement = f"git+file://{source}"
+    if route == "wheel":
+        assert (
+            run(sys.executable, "-m", "build", source, "--outdir", tmp_path).returncode == 0
+        )  # by way of the sdist
+        requirement = next(tmp_path.glob("*.whl"))
+        floors = [marker.parent for marker in source.glob("*/__init__.py")]
+        expected = {
+            f"strongroom/{path.relative_to(source)}".replace(
+                "strongroom/strongroom/", "strongroom/"
+            )
+            for floor in floors
+            for path in floor.rglob("*")
+            if path.is_file()
+        }
+        assert {
+            name for name in zipfile.ZipFile(requirement).namelist() if ".dist-info/" not in name
+        } == expected
+    assert run(sys.executable, "-m", "venv", tmp_path / "venv").returncode == 0
+    assert run(tmp_path / "venv/bin/pip", "install", "--quiet", requirement).returncode == 0
+    shutil.rmtree(source)
+    recipe = publisher.recipe(files={"bin/demo": (BIN / "rg").read_bytes()}, profile=None)
+    for arguments in (["pack", recipe, "--out", "dist"], ["install", "dist"]):
+        assert run(tmp_path / "venv/bin/strongroom", *arguments, cwd=user.folder).returncode == 0
+    shutil.rmtree(tmp_path / "venv")
+    assert user.demo("b+", input="abc\nxyz\n").stdout == "abc\n"
+
+
+@pytest.mark.slow
+def test_install_sh_from_a_fresh_clone_as_an_unprivileged_user(tool):
+    with tempfile.TemporaryDirectory() as name:  # pytest's own folder is closed to other users
+        top = Path(name)
+        top.chmod(0o755)
+        source, home = clone(top / "a clone"), top / "new home"
+        home.mkdir()
+        account = {"user": 54321, "group": 54321, "extra_groups": []} if os.geteuid() == 0 else {}
+        if account:
+            os.chown(home, 54321, 54321)
+        as_user = {
+            "env": {**os.environ, "HOME": str(home), "PATH": "/usr/bin:/bin"},
+            "cwd": home,
+            **account,
+        }
+        first = run("sh", source / "install.sh", **as_user)
+        assert first.returncode == 0 and "Installed rg" in first.stdout, first
+        again = run("sh", source / "install.sh", **as_user)
+        assert "nothing changed" in again.stdout and "Setting up" not in again.stderr
+        shutil.rmtree(source)
+        assert run(home / ".local/bin/rg", "b+", input="abc\nxyz\n", **as_user).stdout == "abc\n"
+        assert run(home / ".local/bin/strongroom", "verify", "rg", **as_user).returncode == 0
+        modes = {entry[0] for entry in tree(home / ".local/share/strongroom").values()}
+        assert {mode[4:] for mode in modes if mode[0] != "l"} == {"------"}
