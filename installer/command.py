@@ -3,21 +3,23 @@
 With that copy, a command keeps working when the toolkit that installed it is gone.
 """
 
-import importlib.util
-import io
 import marshal
 import os
-from importlib.abc import InspectLoader
-from typing import cast
+import sys
+from importlib.util import find_spec
+from types import CodeType
+from typing import TYPE_CHECKING, cast
 
 from strongroom.installer.home import App
 from strongroom.system import files, handover, machine, scripts
 from strongroom.system.errors import StrongroomError
-from strongroom.system.zipindex import BadZip
-from strongroom.system.zipread import ZipReader
-from strongroom.system.zipwrite import ZipWriter
 
+if TYPE_CHECKING:
+    from importlib.abc import InspectLoader
+
+_PORTABLE_MARSHAL = 4  # every supported Python reads this version
 LAUNCHER_MODULES = (
+    "installer.boot",
     "installer.launcher",
     "installer.home",
     "installer.integrity",
@@ -32,17 +34,18 @@ LAUNCHER_MODULES = (
     "system.records",
     "system.trees",
 )
-_PACKAGES = ("strongroom", "strongroom/installer", "strongroom/system")
-_UNCHECKED_BYTECODE = importlib.util.MAGIC_NUMBER + (1).to_bytes(4, "little") + bytes(8)  # PEP 552
+_PACKAGES = ("strongroom", "strongroom.installer", "strongroom.system")
 _START = """\
-import sys
-sys.path.insert(0, sys.argv.pop(1))
+import marshal, sys
 try:
-    from strongroom.installer.launcher import main
+    made_by, modules = marshal.loads(open(sys.argv[1], "rb", 0).read())
+    source, code = modules["strongroom.installer.boot"]
+    fits = made_by == sys.hexversion >> 16
+    exec(marshal.loads(code) if fits else source)
 except Exception:
-    sys.stderr.write(f"strongroom: {sys.path[0]} is missing or damaged. Install the app again.\\n")
+    sys.stderr.write(f"strongroom: {sys.argv[1]} is missing or damaged. Install the app again.\\n")
     sys.exit(126)
-sys.exit(main(*sys.argv[1:]))"""
+sys.exit(boot(modules, fits))"""
 
 
 def choose_path(app: App, bin_dir: str | None, recorded: str | None) -> str | None:
@@ -82,7 +85,7 @@ def is_current(app: App, path: str | None) -> bool:
 
 def write(app: App, path: str | None) -> None:
     if not _launcher_is_current(app):
-        files.write_atomic(app.launcher, _launcher_archive())
+        files.write_atomic(app.launcher, _launcher_file())
     if path:
         scripts.write(path, script(app))
 
@@ -92,39 +95,26 @@ def remove(app: App, path: str | None) -> None:
         files.remove_file(path)
 
 
-def _loaders() -> dict[str, InspectLoader]:
-    specs = [importlib.util.find_spec(f"strongroom.{module}") for module in LAUNCHER_MODULES]
-    return {spec.name: cast(InspectLoader, spec.loader) for spec in specs if spec}
+def _modules() -> dict[str, tuple[str, CodeType | None]]:
+    modules: dict[str, tuple[str, CodeType | None]] = dict.fromkeys(_PACKAGES, ("", None))
+    for spec in filter(None, (find_spec(f"strongroom.{name}") for name in LAUNCHER_MODULES)):
+        loader = cast("InspectLoader", spec.loader)
+        modules[spec.name] = (loader.get_source(spec.name) or "", loader.get_code(spec.name))
+    return modules
 
 
-def _sources() -> dict[str, bytes]:
-    sources = {f"{package}/__init__.py": b"" for package in _PACKAGES}
-    for name, loader in _loaders().items():
-        sources[f"{name.replace('.', '/')}.py"] = (loader.get_source(name) or "").encode()
-    return sources
-
-
-def _launcher_archive() -> bytes:
-    # Another Python passes over this one's bytecode and takes the source.
-    members = _sources()
-    for name, loader in _loaders().items():
-        code = marshal.dumps(loader.get_code(name))
-        members[f"{name.replace('.', '/')}.pyc"] = _UNCHECKED_BYTECODE + code
-    archive = io.BytesIO()
-    with ZipWriter(archive.write, quick=True) as writer:
-        for name, data in members.items():
-            writer.add_bytes(name, data)
-    return archive.getvalue()
+def _launcher_file() -> bytes:
+    modules = {name: (source, marshal.dumps(code)) for name, (source, code) in _modules().items()}
+    return marshal.dumps((sys.hexversion >> 16, modules), _PORTABLE_MARSHAL)
 
 
 def _launcher_is_current(app: App) -> bool:
+    # Equal code may marshal to different bytes, so it is compared as code.
     try:
-        with open(files.open_unfollowed(app.launcher), "rb") as file:
-            reader = ZipReader(file.fileno(), most_members=None)
-            found = {member.name: b"".join(reader.read(member)) for member in reader.members}
-    except (OSError, BadZip):
+        made_by, modules = marshal.loads(files.read_unfollowed(app.launcher))
+        if made_by != sys.hexversion >> 16:
+            return False
+        found = {name: (source, marshal.loads(code)) for name, (source, code) in modules.items()}
+    except (OSError, ValueError, EOFError, TypeError, AttributeError):
         return False
-    is_for_this_python = found.get("strongroom/installer/launcher.pyc", b"").startswith(
-        _UNCHECKED_BYTECODE
-    )
-    return is_for_this_python and _sources().items() <= found.items()
+    return found == _modules()

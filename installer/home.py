@@ -51,7 +51,7 @@ class App:
         self.folder = os.path.join(home, "apps", name)
         self.state = self.path("state.json")
         self.turn_lock = self.path("turn.lock")
-        self.launcher = self.path("launcher.zip")
+        self.launcher = self.path("launcher.bin")
         self.runtimes = self.path("runtimes")
         self.downloads = self.path("downloads")
         self.store = Store(self.path("store"))

@@ -1,5 +1,6 @@
 """The `strongroom` command."""
 
+import gc
 import sys
 
 
@@ -15,9 +16,15 @@ def main() -> int:
         from strongroom.installer import home, launcher
 
         return launcher.main(home.resolve_home(None), arguments[1], *arguments[3:])
+    # Imports make many objects and next to no cycles. Collecting them, as the command starts and
+    # as it ends, would be a tenth of an install's time.
+    gc.set_threshold(200_000)
     from strongroom import cli
 
-    return cli.main(arguments)
+    try:
+        return cli.main(arguments)
+    finally:
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -24,7 +24,7 @@ _scan = make_scanner(_ScannerSettings())  # type: ignore[arg-type]
 def read(path: str, newest_format: int) -> "dict[str, Any] | None":
     """The record, or None if there is no file."""
     try:
-        record, _end = _scan(files.read_unfollowed(path).decode("utf-8-sig").lstrip(), 0)
+        record, _end = _scan(files.read_unfollowed(path).decode().lstrip("\ufeff \t\r\n"), 0)
     except FileNotFoundError:
         return None
     # Before 3.12 the scanner reports bad text as SystemError while `json` is not imported.

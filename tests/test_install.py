@@ -65,7 +65,7 @@ def test_installing_again_changes_nothing(publisher, user):
     [
         "runtimes/*/files/*/bin/demo",
         "runtimes/*/receipt.json",
-        "launcher.zip",
+        "launcher.bin",
         "../../../../bin/demo",
     ],
 )

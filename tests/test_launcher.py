@@ -1,10 +1,10 @@
 """The launcher, through the `NAME` command and through `strongroom run`."""
 
+import marshal
 import os
 import shutil
 import signal
 import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -115,32 +115,29 @@ def test_a_copied_home_still_launches(executable, user):
 
 
 def test_a_launch_imports_next_to_nothing(executable, user):
-    start = "import sys; sys.path.insert(0, sys.argv[1]); import os; before = set(sys.modules)\n"
-    start += "import strongroom.installer.launcher; print(*set(sys.modules) - before)"
-    imported = run(
-        sys.executable, "-I", "-S", "-c", start, user.app / "launcher.zip"
-    ).stdout.split()
-    assert "strongroom.installer.launcher" in imported
-    assert {name for name in imported if not name.startswith(("strongroom", "encodings"))} <= {
+    traced = user.folder / "traced"
+    traced.write_text(user.command.read_text().replace("-I -S", "-I -S -X importtime"))
+    baseline = run(
+        handover.python_for_launching(), "-I", "-S", "-X", "importtime", "-c", "import os, marshal"
+    )
+    ours, theirs = (
+        {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
+        for done in (run("sh", traced), baseline)
+    )
+    assert "strongroom.installer.launcher" in ours
+    assert {name for name in ours - theirs if not name.startswith("strongroom")} <= {
         "_json",
         "fcntl",
         "errno",
-        "zlib",
-        "time",
-        "zipimport",
     }
 
 
-def test_the_launchers_copy_holds_every_module_that_it_may_import(executable, user):
-    with zipfile.ZipFile(user.app / "launcher.zip") as archive:
-        modules = [
-            name[:-3].replace("/", ".") for name in archive.namelist() if name.endswith(".py")
-        ]
-    start = "import sys; sys.path.insert(0, sys.argv[1]); [*map(__import__, sys.argv[2:])]"
-    assert (
-        run(sys.executable, "-I", "-S", "-c", start, user.app / "launcher.zip", *modules).returncode
-        == 0
-    )
+def test_another_python_takes_the_launchers_source(executable, user):
+    made_by, modules = marshal.loads((user.app / "launcher.bin").read_bytes())
+    foreign = {name: (source, b"other bytecode") for name, (source, _) in modules.items()}
+    (user.app / "launcher.bin").write_bytes(marshal.dumps((made_by + 1, foreign)))
+    os.utime(executable)  # so that the modules for hashing are needed too
+    assert user.version() == "1.0.0"
 
 
 def test_the_command_outlives_its_python_or_says_how_to_mend_it(publisher, user, monkeypatch):

@@ -1,7 +1,7 @@
 """Show every installed app, or one in full. Nothing is changed."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TypedDict
+from typing import TypedDict, cast
 
 from strongroom import api
 from strongroom.commands import describe_gaps
@@ -33,9 +33,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Status | Overview:
 
 
 def render(result: Status | Overview) -> str:
-    if "apps" not in result:
-        return _describe(result)  # type: ignore[arg-type]
-    apps: list[Status] = result["apps"]
+    apps = cast(Overview, result)["apps"] if "apps" in result else [result]
     return "\n\n".join(map(_describe, apps)) or "Nothing is installed."
 
 

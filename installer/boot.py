@@ -1,0 +1,42 @@
+"""Start the launcher from an app's `launcher.bin`, which holds this module and all it imports.
+
+One file read and no search of folders: importing the same modules from a ZIP takes twice as long.
+"""
+
+import marshal
+import sys
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+
+Modules = dict[str, tuple[str, bytes]]  # each one's source, and its marshalled code
+
+
+class _Importer:
+    def __init__(self, modules: Modules, code_fits: bool) -> None:
+        self._modules = modules
+        self._code_fits = code_fits
+
+    def find_spec(self, name: str, *_search: object) -> "ModuleSpec | None":
+        if name not in self._modules or sys.__spec__ is None:
+            return None
+        is_package = not self._modules[name][0]
+        return type(sys.__spec__)(name, self, is_package=is_package)  # type: ignore[arg-type]
+
+    def create_module(self, _spec: "ModuleSpec") -> None:
+        return None
+
+    def exec_module(self, module: "ModuleType") -> None:
+        source, code = self._modules[module.__name__]
+        if source:
+            exec(marshal.loads(code) if self._code_fits else source, vars(module))
+
+
+def boot(modules: Modules, code_fits: bool) -> int:
+    """Another Python than the one that installed the app compiles the sources instead."""
+    sys.meta_path.insert(0, _Importer(modules, code_fits))
+    from strongroom.installer import launcher
+
+    return launcher.main(*sys.argv[2:])
