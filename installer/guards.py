@@ -11,6 +11,17 @@ from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
 
 
+def require_same_app(wanted: str | None, offered: str) -> None:
+    if wanted not in (None, offered):
+        raise StrongroomError(
+            "publisher_changed",
+            f"The place that {wanted} is updated from now offers another app.",
+            expected=wanted,
+            found=offered,
+            hint="Ask the publisher where its updates are, and install from there.",
+        )
+
+
 def require_same_publisher(state: State, admitted: AdmittedLock) -> None:
     old, new, origin = state.active.lock, admitted.lock, admitted.offer.origin
     # The installed lock speaks for its publisher, so the place that it names is theirs too.

@@ -26,6 +26,7 @@ class Options(NamedTuple):
     allow_downgrade: bool = False
     replace_publisher: bool = False
     dry_run: bool = False
+    updating: str | None = None  # the app that the lock must be for
 
 
 class Installed(TypedDict):
@@ -48,6 +49,7 @@ def install(home: str, offer: Offer, options: Options, reporter: Reporter) -> In
     with Leaving(UNTOUCHED):
         admitted = admit(offer, reporter)
         app = App(home, admitted.lock.name)
+        guards.require_same_app(options.updating, app.name)
         if options.dry_run:
             return _rehearse(app, admitted, options, reporter)
         with turns.turn(app, reporter):
@@ -55,7 +57,9 @@ def install(home: str, offer: Offer, options: Options, reporter: Reporter) -> In
             path = _clear_the_way(app, old, admitted, options, reporter)
             proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
             proven = proven or _obtain(app, old, admitted, options, reporter)
-            new = _next_state(old, activation.release_of(proven, admitted.signed_by), offer, path)
+            new = _next_state(
+                app, old, activation.release_of(proven, admitted.signed_by), offer, path
+            )
             action = _action(app, old, new)
             copy = _switch(app, old, new, reporter)
         return _result(app, new, action, copy, reporter, dry_run=False)
@@ -76,10 +80,13 @@ def _clear_the_way(
     app: App, old: State | None, admitted: AdmittedLock, options: Options, reporter: Reporter
 ) -> str | None:
     """Apply the guards, and return the command's path."""
-    if old and not options.replace_publisher:
-        guards.require_same_publisher(old, admitted)
-    if old and not options.allow_downgrade and not admitted.offer.is_built_here:
-        guards.require_no_downgrade(old.active.lock, admitted.lock)
+    if options.updating and not (old and old.installed):
+        raise app.not_installed()
+    if old and (old.installed or os.path.isdir(app.store.folder)):
+        if not options.replace_publisher:
+            guards.require_same_publisher(old, admitted)
+        if not options.allow_downgrade and not admitted.offer.is_built_here:
+            guards.require_no_downgrade(old.active.lock, admitted.lock)
     guards.require_readable_store(app, admitted.lock)
     path = command.choose_path(app, options.bin_dir, old and old.command)
     if path is None:
@@ -90,14 +97,17 @@ def _clear_the_way(
     return path
 
 
-def _next_state(old: State | None, release: Release, offer: Offer, path: str | None) -> State:
+def _next_state(
+    app: App, old: State | None, release: Release, offer: Offer, path: str | None
+) -> State:
     if old is None:
         return State(release, None, True, offer.source, offer.origin, None, path)
     is_same_core = release.lock.archive.sha256 == old.active.lock.archive.sha256
     is_same_version = is_same_core and release.lock.version == old.active.lock.version
+    is_purged = not os.path.isdir(app.runtime(old.active.runtime).folder)
     return old._replace(
         active=release,
-        previous=old.previous if is_same_version else old.active,
+        previous=old.previous if is_same_version or is_purged else old.active,
         installed=True,
         source=offer.source,
         origin=offer.origin or old.origin,
@@ -138,7 +148,7 @@ def _rehearse(app: App, admitted: AdmittedLock, options: Options, reporter: Repo
         if proven
         else Release("", admitted.lock, None)
     )
-    new = _next_state(old, release, admitted.offer, path)
+    new = _next_state(app, old, release, admitted.offer, path)
     return _result(app, new, _action(app, old, new), None, reporter, dry_run=True)
 
 

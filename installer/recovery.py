@@ -1,12 +1,15 @@
 """Recovery copies: the stores that restore, reset and a raised format set aside."""
 
 import os
+import re
 from typing import TypedDict
 
 from strongroom.installer import store
 from strongroom.installer.home import App, Store
 from strongroom.system import files, trees
 from strongroom.system.errors import StrongroomError
+
+_NAME = r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z-[a-z0-9-]+"
 
 
 class RecoveryCopy(TypedDict):
@@ -15,13 +18,16 @@ class RecoveryCopy(TypedDict):
     store_format: int | None
 
 
-def copies(app: App) -> list[RecoveryCopy]:
-    """Oldest first."""
+def paths(app: App) -> list[str]:
+    """Oldest first. Whatever else someone put in that folder is not ours."""
     names = sorted(os.listdir(app.recovery)) if os.path.isdir(app.recovery) else []
-    paths = [os.path.join(app.recovery, name) for name in names]
+    return [os.path.join(app.recovery, name) for name in names if re.fullmatch(_NAME, name)]
+
+
+def copies(app: App) -> list[RecoveryCopy]:
     return [
         RecoveryCopy(path=path, size=trees.size_of(path), store_format=_format_of(path))
-        for path in paths
+        for path in paths(app)
     ]
 
 

@@ -1,6 +1,7 @@
 """The runtimes that an app keeps: add one, find one again, and drop those not needed."""
 
 import os
+import re
 from collections.abc import Iterable
 
 from strongroom.installer import contents, integrity, staging
@@ -52,7 +53,9 @@ def made_from(app: App, lock: Lock) -> list[str]:
 
 
 def identifiers(app: App) -> list[str]:
-    return sorted(os.listdir(app.runtimes)) if os.path.isdir(app.runtimes) else []
+    """Whatever else someone put in that folder is not ours."""
+    names = sorted(os.listdir(app.runtimes)) if os.path.isdir(app.runtimes) else []
+    return [name for name in names if re.fullmatch(r".+-[0-9a-f]{16}-[0-9a-f]{8}", name)]
 
 
 def drop_all_but(app: App, wanted: Iterable[str]) -> list[str]:

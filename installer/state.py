@@ -54,6 +54,13 @@ def require(app: App) -> State:
     return state
 
 
+def require_installed(app: App) -> State:
+    state = require(app)
+    if not state.installed:
+        raise app.not_installed()
+    return state
+
+
 def save(app: App, state: State) -> None:
     releases = {"active": _plain(state.active), "previous": _plain(state.previous)}
     records.write(app.state, {"format": STATE_FORMAT, **state._asdict(), **releases})
@@ -70,7 +77,7 @@ def named_app(home: str, name: str) -> App:
 def all_apps(home: str) -> list[App]:
     folder = os.path.join(home, "apps")
     apps = [App(home, name) for name in sorted(os.listdir(folder))] if os.path.isdir(folder) else []
-    return [app for app in apps if os.path.lexists(app.state)]
+    return [app for app in apps if NAME.fits(app.name) and os.path.lexists(app.state)]
 
 
 def _read_release(app: App, record: dict[str, Any]) -> Release:

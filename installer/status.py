@@ -6,6 +6,7 @@ from strongroom.installer import integrity, recovery, store
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.recovery import RecoveryCopy
+from strongroom.installer.state import State
 from strongroom.locks import urls
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
@@ -47,17 +48,21 @@ def status(app: App) -> Status:
         installed=state.installed,
         intact=intact,
         executable=active.executable(app),
-        command=state.command,
+        command=state.command if state.installed else None,
         data_dir=app.store.data,
         custody_dir=app.store.custody,
         store_format=store.marked_format(app.store),
         interrupted_swap=store.swap_is_pending(app),
-        source=urls.shown(state.source) if urls.is_url(state.source) else state.source,
+        source=shown_source(state),
         archive_sha256=lock.archive.sha256,
         signed_by=active.signed_by,
         not_pinned=not_pinned(lock, active.signed_by),
         recovery=recovery.copies(app),
     )
+
+
+def shown_source(state: State) -> str:
+    return urls.shown(state.source) if urls.is_url(state.source) else state.source
 
 
 def not_pinned(lock: Lock, signed_by: str | None) -> list[str]:

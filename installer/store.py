@@ -5,11 +5,15 @@ import time
 
 from strongroom.installer.home import App, Store
 from strongroom.system import files, records
-from strongroom.system.errors import StrongroomError
+from strongroom.system.errors import Leaving, StrongroomError
 from strongroom.system.filelock import FileLock
 
 _MARKER_FORMAT = 1
 _INTENT_FORMAT = 1
+_OLD_OR_NEW = (
+    "The store is wholly the old one or wholly the new one, and neither is lost. "
+    "`strongroom status` shows a swap that the next launch or change will finish."
+)
 
 
 def make_parts(store: Store) -> None:
@@ -45,9 +49,16 @@ def swap(app: App, synced_replacement: str, reason: str) -> str | None:
     """Replace the store, which the caller holds exclusively. Return where the old one went."""
     kept = new_recovery_folder(app, reason)
     files.move(synced_replacement, app.incoming_store.folder)
-    # From this write on, whoever comes next finishes the swap.
-    records.write(app.swap_intent, {"format": _INTENT_FORMAT, "keep_as": os.path.basename(kept)})
-    _carry_out_swap(app)
+    intent = {"format": _INTENT_FORMAT, "keep_as": os.path.basename(kept)}
+    with Leaving(_OLD_OR_NEW):
+        try:
+            records.write(
+                app.swap_intent, intent
+            )  # from here, whoever comes next finishes the swap
+            _carry_out_swap(app)
+        except KeyboardInterrupt:
+            _carry_out_swap(app)
+            raise
     return kept if os.path.lexists(kept) else None
 
 

@@ -3,9 +3,10 @@
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
 from strongroom.installer import integrity, invocation, store
+from strongroom.installer import state as states
 from strongroom.installer.home import App, Store, make_home
 from strongroom.installer.state import Release
 from strongroom.system import files, limits, process, trees
@@ -39,6 +40,12 @@ def turn(app: App, reporter: Reporter) -> Iterator[None]:
         lock.release()
 
 
+def turn_with_state(app: App, reporter: Reporter, *, dry_run: bool) -> AbstractContextManager[None]:
+    """A turn that makes no folder for an unknown app. A dry run only reads, so it takes none."""
+    states.require(app)
+    return nullcontext() if dry_run else turn(app, reporter)
+
+
 @contextmanager
 def store_alone(app: App, active: Release | None, reporter: Reporter) -> Iterator[None]:
     """Ask the core to let go of the store, and keep every launch waiting meanwhile."""
@@ -48,7 +55,14 @@ def store_alone(app: App, active: Release | None, reporter: Reporter) -> Iterato
         if active and active.lock.data.stop:
             # Whether the lock comes free is what counts, not how `stop` fares.
             with suppress(StrongroomError, OSError, process.OverLimit):
-                run_core(app, active, active.lock.data.stop, app.store, limits.PROBE_SECONDS)
+                run_core(
+                    app,
+                    active,
+                    active.lock.data.stop,
+                    app.store,
+                    app.store_lock,
+                    limits.PROBE_SECONDS,
+                )
         if lock.acquire(seconds=min(_SECONDS_BETWEEN_STOPS, limits.STORE_WAIT_SECONDS)):
             break
         if time.monotonic() >= deadline:
@@ -71,11 +85,12 @@ def busy(app: App, lock: FileLock) -> StrongroomError:
 
 
 def run_core(
-    app: App, release: Release, arguments: Sequence[str], on: Store, seconds: float
+    app: App, release: Release, arguments: Sequence[str], on: Store, store_lock: str, seconds: float
 ) -> process.Finished:
     """Run one of the core's `[data]` commands, without the launcher's hold on the store."""
     runtime = app.runtime(release.runtime)
     plan = integrity.require_intact(runtime)
-    environment = {**os.environ, **invocation.variables(runtime, plan, on, app.store_lock)}
+    environment = {**os.environ, **invocation.variables(runtime, plan, on, store_lock)}
+    environment.pop("STRONGROOM_PASSPHRASE", None)
     command = [*invocation.command(runtime, plan), *arguments]
     return process.run(command, environment=environment, folder=app.folder, seconds=seconds)

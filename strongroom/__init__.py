@@ -7,16 +7,42 @@ __version__ = "0.1.0"
 __all__ = [
     "Reporter",
     "StrongroomError",
+    "backup",
+    "check_update",
+    "doctor",
     "install",
     "lock",
     "pack",
+    "prune",
+    "reset",
+    "restore",
+    "rollback",
     "status",
+    "uninstall",
+    "update",
     "verify",
 ]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from strongroom.api import Reporter, StrongroomError, install, lock, pack, status, verify
+    from strongroom.api import (
+        Reporter,
+        StrongroomError,
+        backup,
+        check_update,
+        doctor,
+        install,
+        lock,
+        pack,
+        prune,
+        reset,
+        restore,
+        rollback,
+        status,
+        uninstall,
+        update,
+        verify,
+    )
 else:
 
     def __getattr__(name: str) -> object:

@@ -20,11 +20,20 @@ if TYPE_CHECKING:
     from strongroom.installer.home import App
     from strongroom.installer.install import Installed
     from strongroom.installer.status import Status
+    from strongroom.lifecycle.backup import BackedUp
+    from strongroom.lifecycle.doctor import Diagnosis
+    from strongroom.lifecycle.prune import Pruned
+    from strongroom.lifecycle.reset import Reset
+    from strongroom.lifecycle.restore import Restored
+    from strongroom.lifecycle.rollback import RolledBack
+    from strongroom.lifecycle.uninstall import Uninstalled
+    from strongroom.lifecycle.update import Checked
     from strongroom.release.pack import Packed
     from strongroom.release.pin import Pinned
 
 PathLike = str | os.PathLike[str]
 _READ_ONLY = "Nothing was changed."
+_STORE_UNTOUCHED = "The store is as it was."
 
 
 def pack(
@@ -122,6 +131,154 @@ def verify(
         ):
             return audit.verify_installed(_app(target, home), reporter)
         return audit.verify_source(target, _text(archive), reporter)
+
+
+def doctor(name: str | None = None, *, home: PathLike | None = None) -> Diagnosis:
+    """Gather the findings for one app or all. Problems are in the result, and are not raised."""
+    from strongroom.installer.state import all_apps
+    from strongroom.lifecycle.doctor import diagnose
+
+    with Leaving(_READ_ONLY):
+        return diagnose([_app(name, home)] if name else all_apps(resolve_home(_text(home))))
+
+
+def update(
+    name: str,
+    *,
+    allow_downgrade: bool = False,
+    replace_publisher: bool = False,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Installed:
+    """Install what the lock's `updates` address, or else the app's source, now offers."""
+    from strongroom.installer.install import UNTOUCHED, Options
+    from strongroom.installing import install_source
+    from strongroom.lifecycle.update import update
+
+    options = Options(
+        allow_downgrade=allow_downgrade, replace_publisher=replace_publisher, dry_run=dry_run
+    )
+    with Leaving(UNTOUCHED):
+        return update(_app(name, home), install_source, options, reporter or Reporter())
+
+
+def check_update(name: str, *, home: PathLike | None = None) -> Checked:
+    """`update --check`."""
+    from strongroom.installer.install import Options
+    from strongroom.installing import install_source
+    from strongroom.lifecycle.update import check
+
+    with Leaving(_READ_ONLY):
+        return check(_app(name, home), install_source, Options(), Reporter())
+
+
+def rollback(
+    name: str,
+    *,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> RolledBack:
+    """Make the previous version the active one, and the active one the previous."""
+    from strongroom.installer.install import UNTOUCHED
+    from strongroom.lifecycle.rollback import rollback
+
+    with Leaving(UNTOUCHED):
+        return rollback(_app(name, home), reporter or Reporter(), dry_run=dry_run)
+
+
+def backup(
+    name: str,
+    *,
+    destination: PathLike,
+    passphrase: str | None = None,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> BackedUp:
+    """Save the store in a new file, encrypted if there is a passphrase."""
+    from strongroom.lifecycle.backup import backup
+
+    with Leaving(_STORE_UNTOUCHED):
+        return backup(
+            _app(name, home),
+            os.fspath(destination),
+            passphrase,
+            reporter or Reporter(),
+            dry_run=dry_run,
+        )
+
+
+def restore(
+    name: str,
+    *,
+    backup: PathLike,
+    passphrase: str | None = None,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Restored:
+    """Replace the store by a backup or a recovery copy, and keep what it replaces."""
+    from strongroom.lifecycle.restore import restore
+
+    with Leaving(_STORE_UNTOUCHED):
+        return restore(
+            _app(name, home), os.fspath(backup), passphrase, reporter or Reporter(), dry_run=dry_run
+        )
+
+
+def reset(
+    name: str,
+    *,
+    confirm: str | None = None,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Reset:
+    """Start with an empty store, and keep the old one. The token is `RESET-NAME`."""
+    from strongroom.lifecycle.reset import reset
+
+    with Leaving(_STORE_UNTOUCHED):
+        return reset(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
+
+
+def prune(
+    name: str,
+    *,
+    confirm: str | None = None,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Pruned:
+    """Delete the recovery copies. The token is `DELETE-NAME`."""
+    from strongroom.lifecycle.prune import prune
+
+    with Leaving(_READ_ONLY):
+        return prune(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
+
+
+def uninstall(
+    name: str,
+    *,
+    purge_data: bool = False,
+    purge_runtime: bool = False,
+    confirm: str | None = None,
+    dry_run: bool = False,
+    home: PathLike | None = None,
+    reporter: Reporter | None = None,
+) -> Uninstalled:
+    """Remove the app. Either purge needs the token `DELETE-NAME`."""
+    from strongroom.lifecycle.uninstall import Purge, uninstall
+
+    with Leaving(_READ_ONLY):
+        return uninstall(
+            _app(name, home),
+            Purge(purge_data, purge_runtime),
+            confirm,
+            reporter or Reporter(),
+            dry_run=dry_run,
+        )
 
 
 def _app(name: str, home: PathLike | None) -> App:

@@ -21,6 +21,14 @@ COMMANDS = {
         "run": "start an installed app",
         "status": "show what is installed",
         "verify": "check an installed app, or a release, and change nothing",
+        "doctor": "find what is wrong, and say how to mend it",
+        "update": "install the newest version",
+        "rollback": "go back to the previous version",
+        "backup": "save an app's data and keys in one file",
+        "restore": "put a backup or a recovery copy in place",
+        "reset": "start with an empty store, and keep the old one",
+        "prune": "delete the recovery copies",
+        "uninstall": "remove an app, and on request its data",
     },
     "For publishers": {
         "pack": "make a core and a lock for each platform of a recipe",
@@ -64,13 +72,12 @@ def main(arguments: list[str]) -> int:
     try:
         command, options = parse(arguments)
         result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
-        text = (
-            json.dumps({"ok": True, "changed": False, **result}, indent=2)
-            if as_json
-            else printable(command.render(result))
-        )
-        _print(text)
-        return 0
+        failure = command.failure(result) if hasattr(command, "failure") else None
+        if not as_json:
+            _print(printable(command.render(result)))
+        elif not failure:
+            _print(json.dumps({"ok": True, "changed": False, **result}, indent=2))
+        return fail(failure, as_json, result) if failure else 0
     except KeyboardInterrupt:
         hint = "Run the command again. Everything is wholly in its old state or its new one."
         return fail(StrongroomError("interrupted", "Interrupted.", hint=hint), as_json)
@@ -120,12 +127,16 @@ def _top_parser() -> Parser:
     return top
 
 
-def fail(error: StrongroomError, as_json: bool) -> int:
+def fail(error: StrongroomError, as_json: bool, result: Mapping[str, Any] | None = None) -> int:
     if as_json:
         details = {
             key: getattr(error, key) for key in ("code", "message", "hint", "expected", "found")
         }
-        _print(json.dumps({"ok": False, "changed": False, "error": details}, indent=2))
+        _print(
+            json.dumps(
+                {"ok": False, "changed": False, **(result or {}), "error": details}, indent=2
+            )
+        )
     else:
         print(
             printable(f"error ({error.code}): {error.message}\nNext: {error.hint}"), file=sys.stderr

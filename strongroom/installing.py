@@ -2,7 +2,7 @@
 
 import os
 
-from strongroom.installer import install, sources
+from strongroom.installer import guards, install, sources
 from strongroom.installer.home import App
 from strongroom.installer.install import Installed, Options
 from strongroom.locks import platforms, urls
@@ -20,6 +20,7 @@ def install_source(home: str, source: str, options: Options, reporter: Reporter)
     from strongroom.release.recipe import load
 
     recipe = load(source)
+    guards.require_same_app(options.updating, recipe.name)
     if options.dry_run and pack.target_for_here(recipe).build:
         reporter.note("A dry run does not run the recipe's build, so the core was not checked.")
         return install.foresee_build(App(home, recipe.name), recipe.version, reporter)

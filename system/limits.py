@@ -15,6 +15,8 @@ SBOM_BYTES = 64 * MIB
 PROBE_SECONDS = 10.0
 PROBE_OUTPUT_BYTES = 1 * MIB
 STORE_WAIT_SECONDS = 10.0
+CUSTODY_SECONDS = 60.0  # for a core's `export` or `import`
+SCRYPT_WORK_FACTOR = 20  # 1 GiB of memory
 
 REDIRECTS = 10
 FRUITLESS_ATTEMPTS = 4  # per address; an attempt that adds bytes does not count

@@ -1,6 +1,6 @@
 """How work tells a person what it is doing. The base class tells nobody."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 
 Advance = Callable[[int], object]
@@ -24,3 +24,9 @@ class Reporter:
     def progress(self, label: str, total: int | None) -> Iterator[Advance]:
         """Give a function to call with each count of bytes done."""
         yield lambda _count: None
+
+
+def counted(pieces: Iterable[bytes], advance: Advance) -> Iterator[bytes]:
+    for piece in pieces:
+        advance(len(piece))
+        yield piece

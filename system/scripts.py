@@ -58,14 +58,28 @@ def _heading(label: str) -> str:
     return f"#!/bin/sh\n# Made by Strongroom: {quote(os.fsencode(label), safe='/ ')}\n"
 
 
-def path_advice(command: str) -> str | None:
-    """What to do so that the command's bare name runs it, or None if it does already."""
+def python_of(path: str) -> str:
+    """The interpreter that one of our scripts tries first."""
+    assignment = os.fsdecode(files.read_unfollowed(path)).partition("\n_python=")[2]
+    return "".join(shlex.split(assignment.partition("\nif [ ! -x")[0]))
+
+
+def path_trouble(command: str) -> str | None:
+    """Why the command's bare name does not run it, if it does not."""
     folder, name = os.path.split(command)
     found = shutil.which(name)
     if found and os.path.realpath(found) == os.path.realpath(command):
         return None
-    problem = f"{found} comes first on your PATH" if found else f"{folder} is not on your PATH"
+    return f"{found} comes first on your PATH" if found else f"{folder} is not on your PATH"
+
+
+def path_fix(command: str) -> str:
+    return f'export PATH={shlex.quote(os.path.dirname(command))}:"$PATH"'
+
+
+def path_advice(command: str) -> str | None:
+    trouble = path_trouble(command)
     return (
-        f"{problem}. Run this, and add it to your shell's start-up file:\n"
-        f'  export PATH={shlex.quote(folder)}:"$PATH"'
+        trouble
+        and f"{trouble}. Run this, and add it to your shell's start-up file:\n  {path_fix(command)}"
     )

@@ -3,7 +3,7 @@
 import os
 import stat
 import sys
-from collections.abc import Iterator
+from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
 
 from strongroom.system import files
@@ -12,7 +12,7 @@ from strongroom.system import files
 _FEW_ENTRIES = 64
 
 
-def walk(root: str) -> Iterator[tuple[str, os.stat_result]]:
+def walk(root: str, unentered: Container[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
     """Each entry below `root` by its relative, slash-separated name; parents come first.
 
     A folder is listed only after it was yielded, so the caller may open it up first.
@@ -23,7 +23,7 @@ def walk(root: str) -> Iterator[tuple[str, os.stat_result]]:
         for name in sorted(os.listdir(os.path.join(root, prefix))):
             found = os.lstat(os.path.join(root, prefix + name))
             yield prefix + name, found
-            if stat.S_ISDIR(found.st_mode):
+            if stat.S_ISDIR(found.st_mode) and prefix + name not in unentered:
                 pending.append(f"{prefix}{name}/")
 
 

@@ -1,11 +1,37 @@
 """One module for each command. Its docstring is its help, and it has three functions:
 
 `configure` adds its options, `run` returns its result, and `render` words that for a person.
+A fourth, `failure`, may find in the result a reason to exit with an error.
 """
 
 from argparse import ArgumentParser
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+from strongroom.system.limits import describe_size
 
 _GAPS = {"sbom": "no SBOM", "profile": "no build profile", "signature": "signature not checked"}
+
+
+def add_name(parser: ArgumentParser) -> None:
+    parser.add_argument("name", metavar="NAME", help="the app")
+
+
+def add_confirm(parser: ArgumentParser, verb: str) -> None:
+    parser.add_argument(
+        "--confirm", metavar=f"{verb}-NAME", help="the token, with the app's name in upper case"
+    )
+
+
+def add_passphrase_file(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--passphrase-file", metavar="FILE", help="a file whose first line is the passphrase"
+    )
+
+
+def listed(heading: str, paths: Iterable[Mapping[str, Any]]) -> list[str]:
+    lines = [f"  {describe_size(each['size']):>10}  {each['path']}" for each in paths]
+    return [f"{heading}:", *lines] if lines else []
 
 
 def add_dry_run(parser: ArgumentParser) -> None:

@@ -8,6 +8,7 @@ example:
 
 from argparse import ArgumentParser, Namespace
 
+from strongroom.commands import add_name
 from strongroom.installer import launcher, state
 from strongroom.installer.home import resolve_home
 from strongroom.system.errors import StrongroomError
@@ -15,7 +16,7 @@ from strongroom.system.report import Reporter
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", help="the app")
+    add_name(parser)
     parser.add_argument(
         "arguments", metavar="ARGS", nargs="*", default=[], help="its arguments, after --"
     )

@@ -1,0 +1,1 @@
+"""An app's life after its install: update, rollback, backup, restore, reset, uninstall, doctor."""

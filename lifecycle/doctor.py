@@ -1,0 +1,195 @@
+"""`doctor`: gather everything that is wrong, each with the command that mends it. Only reads."""
+
+import os
+import shlex
+import stat
+from collections.abc import Callable, Iterator
+from typing import TypedDict
+
+from strongroom.installer import command, guards, recovery, requirements, runtimes, status, store
+from strongroom.installer import state as states
+from strongroom.installer.home import App
+from strongroom.installer.state import State
+from strongroom.system import scripts, trees
+from strongroom.system.errors import StrongroomError
+from strongroom.system.limits import describe_size
+
+_SHOWN_PATHS = 10
+
+
+class Finding(TypedDict):
+    app: str
+    code: str
+    is_problem: bool  # else it is only worth knowing
+    message: str
+    fix: str
+
+
+class Diagnosis(TypedDict):
+    changed: bool
+    healthy: bool
+    apps: list[str]
+    findings: list[Finding]
+
+
+def diagnose(apps: list[App]) -> Diagnosis:
+    findings = [finding for app in apps for finding in _examine(app)]
+    healthy = not any(finding["is_problem"] for finding in findings)
+    return Diagnosis(
+        changed=False, healthy=healthy, apps=[app.name for app in apps], findings=findings
+    )
+
+
+def _examine(app: App) -> Iterator[Finding]:
+    try:
+        state = states.require(app)
+    except StrongroomError as error:
+        if error.code == "not_installed":
+            raise
+        yield problem(app, error.code, error.summary, error.hint)
+        return
+    examinations: list[Callable[[App, State], Iterator[Finding]]] = [_modes, _store, _recovery]
+    for examination in [_runtimes, _requirements, _command] * state.installed + examinations:
+        try:
+            yield from examination(app, state)
+        except StrongroomError as error:  # one fault must not hide the others
+            yield problem(app, error.code, error.summary, error.hint)
+        except PermissionError as error:
+            yield problem(
+                app,
+                "unreadable",
+                f"{error.filename} cannot be read.",
+                shlex.join(["chmod", "u+rwX", error.filename]),
+            )
+
+
+def problem(app: App, code: str, message: str, fix: str) -> Finding:
+    return Finding(app=app.name, code=code, is_problem=True, message=message, fix=fix)
+
+
+def remark(app: App, code: str, message: str, fix: str) -> Finding:
+    return Finding(app=app.name, code=code, is_problem=False, message=message, fix=fix)
+
+
+def reinstall(state: State) -> str:
+    return shlex.join(["strongroom", "install", status.shown_source(state)])
+
+
+def _runtimes(app: App, state: State) -> Iterator[Finding]:
+    for release in filter(None, (state.active, state.previous)):
+        try:
+            runtimes.reopen(app.runtime(release.runtime), release.lock)
+        except StrongroomError as error:
+            version = release.lock.version
+            if release is state.active:
+                yield problem(
+                    app,
+                    "runtime_changed",
+                    f"{version} will not start: {error.found}.",
+                    reinstall(state),
+                )
+            else:
+                fix = f"strongroom install LOCK_OF_{version} --allow-downgrade"
+                yield remark(
+                    app,
+                    "previous_changed",
+                    f"A rollback to {version} would be refused: {error.found}.",
+                    fix,
+                )
+
+
+def _requirements(app: App, state: State) -> Iterator[Finding]:
+    for error in requirements.unmet(state.active.lock):
+        yield problem(
+            app, error.code, f"It needs {error.expected}; found: {error.found}.", error.hint
+        )
+
+
+def _command(app: App, state: State) -> Iterator[Finding]:
+    if state.command is None:
+        return
+    if not (
+        command.is_ours(app, state.command)
+        and os.access(state.command, os.X_OK)
+        and os.path.isfile(app.launcher)
+    ):
+        yield problem(
+            app,
+            "command_missing",
+            f"{state.command} is gone, replaced or broken.",
+            reinstall(state),
+        )
+        return
+    python = scripts.python_of(state.command)
+    if not os.access(python, os.X_OK):
+        yield problem(
+            app,
+            "interpreter_missing",
+            f"Its command's Python, {python}, is gone.",
+            reinstall(state),
+        )
+    if trouble := scripts.path_trouble(state.command):
+        yield remark(app, "not_on_path", f"{trouble}.", scripts.path_fix(state.command))
+
+
+def _modes(app: App, _state: State) -> Iterator[Finding]:
+    ours = [os.path.dirname(app.folder), app.folder]
+    # Inside these, the modes are the app's or Python's, and the closed folder shields them.
+    closed = [app.store.data, app.store.custody, *recovery.paths(app)]
+    closed += [app.runtime(identifier).bytecode for identifier in runtimes.identifiers(app)]
+    shielded = {os.path.relpath(path, app.folder) for path in closed}
+    entries = [(path, os.lstat(path)) for path in ours]
+    entries += [
+        (os.path.join(app.folder, name), found) for name, found in trees.walk(app.folder, shielded)
+    ]
+    loose = [
+        path
+        for path, found in entries
+        if found.st_mode & 0o077
+        and not stat.S_ISLNK(found.st_mode)
+        and os.path.basename(path) != "bytecode"
+    ]
+    if loose:
+        is_few = len(loose) <= _SHOWN_PATHS
+        fix = shlex.join(
+            ["chmod", "go-rwx", *loose] if is_few else ["chmod", "-R", "go-rwx", ours[0]]
+        )
+        more = f" and {len(loose) - 1} more" * (len(loose) > 1)
+        yield problem(app, "loose_modes", f"Other users have rights to {loose[0]}{more}.", fix)
+
+
+def _store(app: App, state: State) -> Iterator[Finding]:
+    if store.swap_is_pending(app):
+        message = "A restore or reset was interrupted. The next launch or change finishes it."
+        yield problem(
+            app,
+            "interrupted_swap",
+            message,
+            f"strongroom run {app.name}" if state.installed else reinstall(state),
+        )
+    elif state.installed and not (
+        os.path.isdir(app.store.data) and os.path.isdir(app.store.custody)
+    ):
+        yield problem(
+            app,
+            "store_missing",
+            f"{app.store.folder} is missing a folder.",
+            f"strongroom restore {app.name} --backup FILE",
+        )
+    elif state.installed:
+        guards.require_readable_store(app, state.active.lock)
+
+
+def _recovery(app: App, _state: State) -> Iterator[Finding]:
+    if copies := recovery.copies(app):
+        size = describe_size(sum(copy["size"] for copy in copies))
+        message = (
+            f"{len(copies)} recovery {'copy takes' if len(copies) == 1 else 'copies take'} "
+            f"{size} in {app.recovery}."
+        )
+        yield remark(
+            app,
+            "recovery_copies",
+            message,
+            f"strongroom prune {app.name} --confirm DELETE-{app.name.upper()}",
+        )

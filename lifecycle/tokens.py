@@ -1,0 +1,17 @@
+"""The words that a user types to confirm what cannot be a slip."""
+
+from strongroom.installer.home import App
+from strongroom.system.errors import StrongroomError
+
+
+def require(app: App, verb: str, given: str | None, *, dry_run: bool) -> None:
+    """A dry run needs no token, so that one can look before confirming."""
+    token = f"{verb}-{app.name.upper()}"
+    if given != token and not (dry_run and given is None):
+        raise StrongroomError(
+            "confirmation_required",
+            "This needs its exact token.",
+            expected=token,
+            found="none" if given is None else repr(given),
+            hint=f"See what would happen with --dry-run, then add --confirm {token}",
+        )

@@ -1,0 +1,118 @@
+"""`uninstall`: remove the command and, each on its own request, the data and the runtimes."""
+
+import os
+from contextlib import ExitStack, suppress
+from typing import NamedTuple, TypedDict
+
+from strongroom.installer import command, recovery, runtimes, turns
+from strongroom.installer import state as states
+from strongroom.installer.home import App
+from strongroom.installer.state import State
+from strongroom.lifecycle import affected, tokens
+from strongroom.lifecycle.affected import Affected
+from strongroom.system import files, machine, trees
+from strongroom.system.errors import Leaving, StrongroomError
+from strongroom.system.filelock import FileLock
+from strongroom.system.report import Reporter
+
+_UNFINISHED = "The app may be partly removed. Running the same command again finishes the job."
+_SECONDS_TO_EXIT = 2
+
+
+class Purge(NamedTuple):
+    data: bool
+    runtime: bool
+
+
+class Uninstalled(TypedDict):
+    changed: bool
+    dry_run: bool
+    name: str
+    purged_data: bool
+    removed: list[Affected]
+    kept: list[Affected]
+    warnings: list[str]
+
+
+def uninstall(
+    app: App, purge: Purge, confirm: str | None, reporter: Reporter, *, dry_run: bool
+) -> Uninstalled:
+    if any(purge):
+        tokens.require(app, "DELETE", confirm, dry_run=dry_run)
+    is_acting = app.exists() and not dry_run
+    with ExitStack() as held:
+        if is_acting:
+            held.enter_context(turns.turn(app, reporter))
+        state = _readable_state(app)
+        path = state.command if state else os.path.join(machine.user_command_folder(), app.name)
+        commands = [path] if path and command.is_ours(app, path) else []
+        data = [app.store.folder, app.incoming_store.folder, *recovery.paths(app)]
+        code = [
+            *(app.runtime(name).folder for name in runtimes.identifiers(app)),
+            app.downloads,
+            app.launcher,
+        ]
+        doomed = data * purge.data + code * purge.runtime
+        removed = affected.measure(commands + doomed)
+        kept = affected.measure(data * (not purge.data) + code * (not purge.runtime))
+        is_last = any(purge) and not kept and app.exists()
+        changed = bool(removed or is_last or (state and state.installed))
+        if is_acting:
+            if any(purge):
+                _hold_everything(app, state, held, reporter)
+            with Leaving(_UNFINISHED):
+                _retire(app, state, purge)
+                command.remove(app, path)
+                for each in doomed:
+                    trees.discard(each, app.folder)
+                if is_last:
+                    _remove_folder(app)
+    return Uninstalled(
+        changed=changed,
+        dry_run=dry_run,
+        name=app.name,
+        purged_data=purge.data,
+        removed=removed,
+        kept=kept,
+        warnings=reporter.warnings,
+    )
+
+
+def _readable_state(app: App) -> State | None:
+    try:
+        return states.load(app)
+    except StrongroomError as error:
+        if error.code != "state_damaged":  # which must not keep an app from being removed
+            raise
+        return None
+
+
+def _hold_everything(app: App, state: State | None, held: ExitStack, reporter: Reporter) -> None:
+    """A core that does its own locking may be running without holding the store."""
+    held.enter_context(turns.store_alone(app, state and state.active, reporter))
+    for identifier in runtimes.identifiers(app):
+        lock = FileLock(app.runtime(identifier).use_lock)
+        if not os.path.islink(app.runtime(identifier).folder) and not lock.acquire(
+            seconds=_SECONDS_TO_EXIT
+        ):
+            raise turns.busy(app, lock)
+        held.callback(lock.release)
+
+
+def _retire(app: App, state: State | None, purge: Purge) -> None:
+    """First of all, so that nothing starts on what is half deleted."""
+    if state is None:
+        return
+    retired = state._replace(installed=False, previous=None if purge.runtime else state.previous)
+    if purge.data:  # the publisher's hold on the app was there to protect that data
+        retired = retired._replace(key=None, origin=None)
+    if retired != state:
+        states.save(app, retired)
+
+
+def _remove_folder(app: App) -> None:
+    for path in (app.state, app.store_lock, app.turn_lock):
+        files.remove_file(path)
+    for folder in (app.runtimes, app.recovery, app.folder):
+        with suppress(OSError):  # it holds someone else's file, or a new install has begun
+            os.rmdir(folder)

@@ -1,0 +1,51 @@
+"""Save an app's data and keys in one new owner-only file, outside Strongroom's home.
+
+The file is an ordinary ZIP. With --encrypt it is that ZIP in the `age` format, under a
+passphrase from the terminal, --passphrase-file or STRONGROOM_PASSPHRASE.
+"""
+
+import shlex
+from argparse import ArgumentParser, Namespace
+
+from strongroom import api, passphrase
+from strongroom.commands import add_dry_run, add_name, add_passphrase_file
+from strongroom.lifecycle.backup import BackedUp
+from strongroom.system.limits import describe_size
+
+
+def configure(parser: ArgumentParser) -> None:
+    add_name(parser)
+    parser.add_argument("--destination", metavar="FILE", required=True, help="the new file")
+    parser.add_argument("--encrypt", action="store_true", help="protect it with a passphrase")
+    add_passphrase_file(parser)
+    add_dry_run(parser)
+
+
+def run(options: Namespace, reporter: api.Reporter) -> BackedUp:
+    # Whoever names a passphrase file does not expect a backup in the clear.
+    is_encrypted = options.encrypt or options.passphrase_file is not None
+    return api.backup(
+        options.name,
+        destination=options.destination,
+        passphrase=passphrase.obtain(options.passphrase_file, is_new=True)
+        if is_encrypted
+        else None,
+        dry_run=options.dry_run,
+        home=options.home,
+        reporter=reporter,
+    )
+
+
+def render(result: BackedUp) -> str:
+    name, destination = result["name"], result["destination"]
+    if result["size"] is None:
+        return f"Would back up {describe_size(result['store_size'])} of {name} to {destination}"
+    secrecy = (
+        "Without its passphrase, nobody can restore it."
+        if result["encrypted"]
+        else "It is not encrypted, and holds the app's keys."
+    )
+    return (
+        f"Backed up {name} to {destination} ({describe_size(result['size'])}).\n{secrecy}\n"
+        f"To restore it: strongroom restore {name} --backup {shlex.quote(destination)}"
+    )

@@ -1,0 +1,47 @@
+"""A passphrase from a file, the environment or the terminal. Never from an argument."""
+
+import os
+import sys
+
+from strongroom.system import documents
+from strongroom.system.errors import StrongroomError
+
+VARIABLE = "STRONGROOM_PASSPHRASE"
+
+
+def given(file: str | None) -> str | None:
+    """One that needs no asking. A file's is its first line."""
+    if file is None:
+        return os.environ.get(VARIABLE) or None
+    first_line = (
+        documents.decode(documents.read(file, "usage"), file, "usage")
+        .partition("\n")[0]
+        .removesuffix("\r")
+    )
+    if not first_line:
+        raise StrongroomError(
+            "usage", f"The first line of {file} is empty.", hint="Put the passphrase there."
+        )
+    return first_line
+
+
+def obtain(file: str | None, *, is_new: bool) -> str:
+    passphrase = given(file) or (ask(is_new=is_new) if sys.stdin and sys.stdin.isatty() else None)
+    if not passphrase:
+        hint = f"Type one at a terminal, name a file with --passphrase-file, or set {VARIABLE}."
+        raise StrongroomError("usage", "This needs a passphrase, and none was given.", hint=hint)
+    return passphrase
+
+
+def ask(*, is_new: bool) -> str:
+    from getpass import getpass
+
+    try:
+        passphrase = getpass("Passphrase: ")
+        if is_new and passphrase and getpass("The same again: ") != passphrase:
+            raise StrongroomError(
+                "usage", "The two passphrases differ.", hint="Run the command again."
+            )
+    except EOFError:
+        raise KeyboardInterrupt from None
+    return passphrase

@@ -1,0 +1,64 @@
+"""`doctor` finds every fault at once, changes nothing, and its commands mend them."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from strongroom.installer import store
+from strongroom.system import handover
+from support.machine import BIN, run, tree
+
+
+def codes(diagnosis):
+    return {finding["code"] for finding in diagnosis["findings"]}
+
+
+def test_every_finding_comes_with_a_command_that_mends_it(publisher, user, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(handover, "python_for_launching", lambda: "/gone/python")
+        Path(strongroom.install(publisher.release())["executable"]).write_text("changed")
+        strongroom.reset("demo", confirm="RESET-DEMO")
+        patch.setattr(store, "_carry_out_swap", lambda app: None)
+        strongroom.reset("demo", confirm="RESET-DEMO")
+    user.data.chmod(0o755)
+    before = tree(user.folder, times=True)
+    diagnosis = user.json("doctor", code=3)
+    assert codes(diagnosis) == {
+        "runtime_changed",
+        "interpreter_missing",
+        "not_on_path",
+        "loose_modes",
+        "interrupted_swap",
+        "recovery_copies",
+    }
+    assert (
+        strongroom.status("demo")["interrupted_swap"]
+        and "fix: " in user.run("doctor", "demo").stdout
+    )
+    assert tree(user.folder, times=True) == before
+    fixes = [finding["fix"] for finding in diagnosis["findings"]]
+    script = "\n".join([*fixes, "strongroom doctor >&2"])
+    done = run("sh", "-ec", script, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"})
+    assert (done.returncode, done.stderr) == (0, "No problems with demo.\n")
+
+
+@pytest.mark.parametrize(
+    ("harm", "code"),
+    [
+        (lambda user: user.command.unlink(), "command_missing"),
+        (lambda user: user.custody.rmdir(), "store_missing"),
+        (lambda user: (user.app / "state.json").write_text("junk"), "state_damaged"),
+        (lambda user: (user.folder / "interpreter").unlink(), "requirement_unmet"),
+    ],
+)
+def test_other_problems(publisher, user, harm, code):
+    (user.folder / "interpreter").touch(0o700)
+    strongroom.install(
+        publisher.release(requires={"interpreter": str(user.folder / "interpreter")})
+    )
+    (user.data / "the app's own file").touch(0o644)
+    assert strongroom.doctor()["healthy"]
+    harm(user)
+    assert code in codes(strongroom.doctor()) and not strongroom.doctor()["healthy"]

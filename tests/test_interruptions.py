@@ -1,0 +1,198 @@
+"""Interrupt each command at every step that changes the disk."""
+
+import os
+import re
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from strongroom import cli
+from strongroom.system import trees
+from support import faults
+from support.machine import STRONGROOM, run, tree
+
+pytestmark = [pytest.mark.slow, pytest.mark.filterwarnings("ignore:.*fork")]
+
+FAULTS = {
+    "kill": ("signal=KILL", faults.NEEDS_SPACE + faults.SYNCS + faults.OTHER_CHANGES),
+    "full disk": ("error=ENOSPC", faults.NEEDS_SPACE),
+    "failed sync": ("error=EIO", faults.SYNCS),
+}
+COMMANDS = [
+    "install",
+    "update",
+    "format update",
+    "rollback",
+    "backup",
+    "restore",
+    "reset",
+    "prune",
+    "purge",
+]
+
+
+def prepare(command, publisher, user):
+    """Bring the home to the state before the command, and return its arguments."""
+    site = publisher.release().folder
+    (user.folder / "out").mkdir()
+    if command == "install":
+        return ["install", site]
+    strongroom.install(site)
+    (user.data / "note").write_text("saved")
+    (user.data / "link").symlink_to("note")
+    (user.custody / "key").write_text("saved")
+    strongroom.backup("demo", destination=user.folder / "saved")
+    publisher.release("2.0.0", out=site)
+    strongroom.update("demo")
+    strongroom.reset("demo", confirm="RESET-DEMO")
+    user.shell('printf live | tee "$STRONGROOM_DATA_DIR/note" >"$STRONGROOM_CUSTODY_DIR/key"')
+    publisher.release(
+        "3.0.0", out=site, data={"format": 2, "reads": [1, 2]} if "format" in command else None
+    )
+    return {
+        "backup": ["backup", "demo", "--destination", user.folder / "out/backup"],
+        "restore": ["restore", "demo", "--backup", user.folder / "saved"],
+        "reset": ["reset", "demo", "--confirm", "RESET-DEMO"],
+        "prune": ["prune", "demo", "--confirm", "DELETE-DEMO"],
+        "purge": [
+            "uninstall",
+            "demo",
+            "--purge-data",
+            "--purge-runtime",
+            "--confirm",
+            "DELETE-DEMO",
+        ],
+    }.get(command, [command.split()[-1], "demo"])
+
+
+def contents(store):
+    return tuple(sorted((name, entry) for name, entry in tree(store).items() if "/" in name))
+
+
+def observe(user):
+    """What a user finds by starting the app; None if it is not installed."""
+    launched = user.demo("version") if user.command.exists() else None
+    if launched is None or launched.returncode == 2:
+        return None
+    assert launched.returncode == 0, launched
+    status = strongroom.status("demo")
+    copies = {contents(copy["path"]) for copy in status["recovery"]}
+    store = contents(user.app / "store")
+    # A spare copy of the very same data is no difference.
+    return (
+        launched.stdout,
+        status["previous"],
+        status["store_format"],
+        store,
+        copies - {store},
+        os.listdir(user.folder / "out"),
+    )
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+@pytest.mark.parametrize("command", COMMANDS)
+def test_wholly_old_or_wholly_new(command, fault, publisher, user, tmp_path, tool, record_property):
+    arguments = list(map(str, prepare(command, publisher, user)))
+    pristine, log = (
+        shutil.copytree(user.folder, tmp_path / "pristine", symlinks=True),
+        tmp_path / "log",
+    )
+
+    def start_over():
+        trees.remove(str(user.folder))
+        shutil.copytree(pristine, user.folder, symlinks=True)
+
+    old = observe(user)
+    assert cli.main(arguments) == 0  # which also loads every module that the forks need
+    new = observe(user)
+    start_over()
+    assert old != new and faults.traced(tool("strace"), arguments, log) == 0
+    action, calls = FAULTS[fault]
+    points = [(call, number) for call, number, _ in faults.disk_changes(log) if call in calls]
+    record_property("points", len(points))
+    for call, number in points:
+        start_over()
+        code = faults.traced(tool("strace"), arguments, log, f"{call}:{action}:when={number}")
+        where = (call, number, code)
+        assert (
+            code == -signal.SIGKILL
+            if fault == "kill"
+            else (code in (0, 1) and "(INJECTED)" in log.read_text())
+        ), where
+        found = observe(user)
+        assert found in ([new] if code == 0 else [old, new]), where
+        if found == old or command == "purge":
+            assert cli.main(arguments) == 0 and observe(user) == new, where
+        if command == "purge":
+            assert (os.listdir(user.home / "apps"), user.command.exists()) == ([], False), where
+            continue
+        if command == "backup":
+            assert strongroom.restore("demo", backup=user.folder / "out/backup", dry_run=True), (
+                where
+            )
+        strongroom.prune("demo", confirm="DELETE-DEMO")
+        assert strongroom.doctor("demo")["healthy"] and not list(
+            user.app.glob(".strongroom-tmp-*")
+        ), where
+    assert points
+
+
+@pytest.mark.parametrize("command", ["install", "format update", "restore", "reset", "backup"])
+def test_content_is_synced_before_the_reference_that_switches_to_it(
+    command, publisher, user, tmp_path, tool
+):
+    """A kill leaves the page cache intact, so the order that a power cut needs is read here."""
+    assert faults.traced(tool("strace"), prepare(command, publisher, user), tmp_path / "log") == 0
+    unsynced, renames = set(), 0
+    for call, _, line in faults.disk_changes(tmp_path / "log"):
+        descriptor = re.match(r"\w+\(\d+<(.*?)>", line)
+        paths = [path for path in re.findall(r'"(.*?)"', line) if path.startswith("/")]
+        if call == "write":
+            unsynced.add(descriptor[1])
+        elif call == "fsync":
+            unsynced.discard(descriptor[1])
+        elif call.startswith("mkdir") and not Path(paths[0]).name.startswith(".strongroom-tmp-"):
+            unsynced.add(os.path.dirname(paths[0]))
+        elif call.startswith("unlink"):
+            unsynced.discard(paths[0])
+        elif call.startswith("rmdir"):
+            unsynced = {path for path in unsynced if not path.startswith(paths[0])}
+        elif call.startswith(("rename", "link")):
+            assert not unsynced, line
+            renames += 1
+            if not (call.startswith("link") and ".strongroom-tmp-" in Path(paths[-1]).name):
+                unsynced.add(os.path.dirname(paths[-1]))
+    assert renames and not unsynced
+
+
+def test_a_really_full_disk(publisher, user, tool):
+    blob = os.urandom(1_500_000)
+    small, large = publisher.release(), publisher.release("2.0.0", files={"blob": blob})
+    script = """
+        mkdir disk; mount -t tmpfs -o size=2m tmpfs disk; export STRONGROOM_HOME=$PWD/disk/home
+        "$0" install "$1" >/dev/null; data=$STRONGROOM_HOME/apps/demo/store/data
+        head -c 1200000 /dev/urandom >"$data/note"; sum=$(cksum <"$data/note")
+        "$0" backup demo --destination outside >/dev/null
+        "$0" install "$2" >/dev/null; echo $?
+        "$0" backup demo --destination disk/backup; echo $?
+        "$0" restore demo --backup outside; echo $?
+        cat /dev/zero >disk/filler; "$0" run demo version
+        [ "$sum" = "$(cksum <"$data/note")" ] && ls -A disk
+        "$0" uninstall demo --purge-data --purge-runtime --confirm DELETE-DEMO >/dev/null; echo $?
+    """
+    done = run(
+        tool("unshare"),
+        "--mount",
+        "--map-root-user",
+        "sh",
+        "-c",
+        script,
+        STRONGROOM,
+        small,
+        large,
+        cwd=user.folder,
+    )
+    assert done.stdout.split("\n") == ["1", "1", "1", "demo 1.0.0", "filler", "home", "0", ""], done

@@ -1,0 +1,136 @@
+"""Random sequences of commands, against a model that fits on a page."""
+
+import random
+from pathlib import Path
+
+import pytest
+
+import strongroom
+
+VERSIONS = {1: (1, [1]), 2: (1, [1]), 3: (2, [1, 2]), 4: (3, [2, 3])}  # writes, reads
+
+
+class Model:
+    """A store is a pair of its note and its marked format."""
+
+    def __init__(self):
+        self.active, self.previous, self.installed = 1, None, True
+        self.store, self.copies, self.backups = (None, 1), [], []
+
+    def reads(self, version, store):
+        return store is None or store[1] in (None, *VERSIONS[version][1])
+
+    def mark(self):
+        note, marked = self.store
+        self.store = (note, max(marked or 0, VERSIONS[self.active][0]))
+
+    def activate(self, version):
+        if not self.reads(version, self.store):
+            return "store_format"
+        if (version, True) != (self.active, self.installed):
+            self.store = self.store or (None, None)
+            if (self.store[1] or 99) < VERSIONS[version][0]:
+                self.copies.append(self.store)
+            if version != self.active:
+                self.previous, self.active = self.active, version
+            self.installed = True
+            self.mark()
+        return None
+
+    def install(self, version, allow_downgrade):
+        if version < self.active and not allow_downgrade and (self.installed or self.store):
+            return "downgrade_refused"
+        return self.activate(version)
+
+    def rollback(self):
+        if not self.installed:
+            return "not_installed"
+        return self.activate(self.previous) if self.previous else "no_previous_version"
+
+    def replace(self, store):
+        if not self.reads(self.active, store):
+            return "store_format"
+        self.copies += [self.store] if self.store else []
+        self.store = store
+        return None
+
+
+def outcome(command, *arguments, **options):
+    try:
+        command(*arguments, **options)
+    except strongroom.StrongroomError as error:
+        return error.code
+    return None
+
+
+def note_in(store):
+    note = Path(store, "data/note")
+    return note.read_text() if note.exists() else None
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_commands_agree_with_the_model(seed, publisher, user):
+    releases = {
+        n: publisher.release(str(n), data={"format": writes, "reads": reads})
+        for n, (writes, reads) in VERSIONS.items()
+    }
+    chance, model = random.Random(seed), Model()
+    strongroom.install(releases[1])
+    for step in range(70):
+        move = chance.choice(
+            ["install"] * 4
+            + ["write"] * 3
+            + ["rollback", "backup", "restore"] * 2
+            + ["reset", "prune", "uninstall"]
+        )
+        if move == "install":
+            version, flag = chance.choice(list(VERSIONS)), chance.random() < 0.5
+            assert outcome(
+                strongroom.install, releases[version], allow_downgrade=flag
+            ) == model.install(version, flag)
+        elif move == "rollback":
+            assert outcome(strongroom.rollback, "demo") == model.rollback()
+        elif move == "write" and model.installed:
+            user.shell(f'printf {step} >"$STRONGROOM_DATA_DIR/note"')
+            model.store = (str(step), model.store[1])
+            model.mark()
+        elif move == "backup" and model.store:
+            model.backups.append(
+                (
+                    strongroom.backup("demo", destination=user.folder / str(step))["destination"],
+                    model.store,
+                )
+            )
+        elif move == "restore" and model.backups:
+            copies = zip(
+                [copy["path"] for copy in strongroom.status("demo")["recovery"]],
+                model.copies,
+                strict=True,
+            )
+            source, store = chance.choice([*model.backups, *copies])
+            assert outcome(strongroom.restore, "demo", backup=source) == model.replace(store)
+        elif move == "reset":
+            assert outcome(strongroom.reset, "demo", confirm="RESET-DEMO") == model.replace(
+                (None, None)
+            )
+        elif move == "prune":
+            assert strongroom.prune("demo", confirm="DELETE-DEMO")["changed"] == bool(model.copies)
+            model.copies = []
+        elif move == "uninstall":
+            purge = chance.random() < 0.4
+            strongroom.uninstall("demo", purge_data=purge, confirm="DELETE-DEMO")
+            model.installed = False
+            model.store, model.copies = (None, []) if purge else (model.store, model.copies)
+        status = strongroom.status("demo")
+        assert (status["version"], status["previous"], status["installed"]) == (
+            str(model.active),
+            model.previous and str(model.previous),
+            model.installed,
+        )
+        assert (note_in(user.app / "store"), status["store_format"]) == (
+            model.store or (None, None)
+        )
+        assert [
+            (note_in(copy["path"]), copy["store_format"]) for copy in status["recovery"]
+        ] == model.copies
+        assert set(user.runtimes()) == {status["version"], status["previous"]} - {None}
