@@ -1,5 +1,6 @@
 """`uninstall`: remove the command and, each on its own request, the data and the runtimes."""
 
+import errno
 import os
 from contextlib import ExitStack, suppress
 from typing import NamedTuple, TypedDict
@@ -106,8 +107,15 @@ def _retire(app: App, state: State | None, purge: Purge) -> None:
     retired = state._replace(installed=False, previous=None if purge.runtime else state.previous)
     if purge.data:  # the publisher's hold on the app was there to protect that data
         retired = retired._replace(key=None, origin=None)
-    if retired != state:
-        states.save(app, retired)
+    try:
+        if retired != state:
+            states.save(app, retired)
+    except OSError as error:
+        if not purge.data or error.errno not in (errno.ENOSPC, errno.EDQUOT):
+            raise
+        # A full disk is a reason to purge, and without a state nothing starts either.
+        command.remove(app, state.command)
+        files.remove_file(app.state)
 
 
 def _remove_folder(app: App) -> None:

@@ -4,7 +4,6 @@ import argparse
 import importlib
 import io
 import json
-import os
 import signal
 import sys
 from collections.abc import Mapping
@@ -13,7 +12,7 @@ from typing import Any, NoReturn
 
 import strongroom
 from strongroom.system.errors import StrongroomError, from_os_error
-from strongroom.terminal import Terminal, printable
+from strongroom.terminal import Terminal, printable, say
 
 COMMANDS = {
     "For users": {
@@ -74,9 +73,9 @@ def main(arguments: list[str]) -> int:
         result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
         failure = command.failure(result) if hasattr(command, "failure") else None
         if not as_json:
-            _print(printable(command.render(result)))
+            say(printable(command.render(result)))
         elif not failure:
-            _print(json.dumps({"ok": True, "changed": False, **result}, indent=2))
+            say(json.dumps({"ok": True, "changed": False, **result}, indent=2))
         return fail(failure, as_json, result) if failure else 0
     except KeyboardInterrupt:
         hint = "Run the command again. Everything is wholly in its old state or its new one."
@@ -132,7 +131,7 @@ def fail(error: StrongroomError, as_json: bool, result: Mapping[str, Any] | None
         details = {
             key: getattr(error, key) for key in ("code", "message", "hint", "expected", "found")
         }
-        _print(
+        say(
             json.dumps(
                 {"ok": False, "changed": False, **(result or {}), "error": details}, indent=2
             )
@@ -142,10 +141,3 @@ def fail(error: StrongroomError, as_json: bool, result: Mapping[str, Any] | None
             printable(f"error ({error.code}): {error.message}\nNext: {error.hint}"), file=sys.stderr
         )
     return error.exit_code
-
-
-def _print(text: str) -> None:
-    try:
-        print(text, flush=True)
-    except BrokenPipeError:  # as in `strongroom status | head -1`
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

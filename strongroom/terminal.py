@@ -1,5 +1,6 @@
 """Tell a person what is going on: passed checks on stdout, the rest on stderr."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
@@ -13,6 +14,13 @@ def printable(text: str) -> str:
     return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found.group())[1:-1], text)
 
 
+def say(text: str) -> None:
+    try:
+        print(text, flush=True)
+    except BrokenPipeError:  # as in `strongroom install ... | head -1`, which must still install
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
 class Terminal(Reporter):
     def __init__(self, *, shows_checks: bool) -> None:
         super().__init__()
@@ -21,7 +29,7 @@ class Terminal(Reporter):
     def passed(self, check: str, detail: str) -> None:
         super().passed(check, detail)
         if self._shows_checks:
-            print(printable(f"  ok  {check:<11} {detail}"), flush=True)
+            say(printable(f"  ok  {check:<11} {detail}"))
 
     def warn(self, text: str) -> None:
         super().warn(text)

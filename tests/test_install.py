@@ -82,6 +82,12 @@ def test_installing_over_damage_repairs_it_and_keeps_the_data(publisher, user, v
     assert user.shell('cat "$STRONGROOM_DATA_DIR/note"') == "mine"
 
 
+def test_a_reader_that_hangs_up_does_not_stop_the_install(publisher, user):
+    process = user.start(STRONGROOM, "install", publisher.release())
+    process.stdout.close()
+    assert (process.wait(), user.version()) == (0, "1.0.0")
+
+
 def test_a_dry_run_fetches_and_writes_nothing(publisher, serve, user):
     server = serve(publisher.release().folder)
     assert user.json("install", server.url, "--dry-run")["changed"]

@@ -1,0 +1,34 @@
+"""The manual says what the code does."""
+
+import os
+import re
+
+from strongroom.system.errors import EXIT_CODES
+from support.machine import BIN, ROOT, run
+
+
+def block(page, language, number=0):
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[number]
+
+
+def follow(script, user):
+    path = f"{user.command.parent}:{BIN}:{os.environ['PATH']}"
+    done = run(
+        "sh", "-ec", script, cwd=ROOT, env={**os.environ, "PATH": path, "TMPDIR": str(user.folder)}
+    )
+    assert done.returncode == 0, done
+    assert set(re.findall("# prints: (.*)", script)) <= set(done.stdout.splitlines())
+
+
+def test_the_lifecycle_walk(user):
+    follow(block("docs/lifecycle.md", "sh"), user)
+    assert os.listdir(user.home / "apps") == []
+
+
+def test_every_error_code_is_listed_under_its_exit_code():
+    rows = re.findall(
+        r"^\| (\d+) \|.*\|(.*)\|$", (ROOT / "docs/commands.md").read_text(), re.MULTILINE
+    )
+    assert {
+        code: int(number) for number, codes in rows for code in re.findall("`(.*?)`", codes)
+    } == EXIT_CODES
