@@ -2,22 +2,32 @@
 
 from typing import NamedTuple
 
-from strongroom.installer import requirements
+from strongroom.installer import requirements, sources
 from strongroom.installer.sources import Offer
 from strongroom.locks import lock as locks
-from strongroom.locks import urls
+from strongroom.locks import minisign, urls
 from strongroom.locks.lock import Lock
+from strongroom.locks.minisign import PublicKey
 from strongroom.system.report import Reporter
 
 
 class AdmittedLock(NamedTuple):
     lock: Lock
     offer: Offer
-    signed_by: str | None = None
+    key: PublicKey | None  # whose signature was checked
+
+    @property
+    def signed_by(self) -> str | None:
+        return self.key.id if self.key else None
 
 
-def admit(offer: Offer, reporter: Reporter, *, to_run_here: bool = True) -> AdmittedLock:
-    """Checks 2 and 3. An audit runs nothing, so it admits a lock of any platform."""
+def admit(
+    offer: Offer, key: PublicKey | None, reporter: Reporter, *, to_run_here: bool = True
+) -> AdmittedLock:
+    """Checks 1 to 3. An audit runs nothing, so it admits a lock of any platform."""
+    if key:
+        signer = minisign.verify(key, [offer.data], sources.signature_of(offer), offer.shown)
+        reporter.passed("signature", f"by key {signer}")
     lock = locks.parse(offer.data, offer.shown)
     if to_run_here:
         requirements.require_met(lock)
@@ -27,4 +37,4 @@ def admit(offer: Offer, reporter: Reporter, *, to_run_here: bool = True) -> Admi
             urls.require_core_address(address)
     if lock.updates:
         urls.require_secure(lock.updates)
-    return AdmittedLock(lock, offer)
+    return AdmittedLock(lock, offer, key)

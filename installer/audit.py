@@ -2,15 +2,17 @@
 
 from typing import TypedDict
 
-from strongroom.installer import contents, layout, runtimes, sources, status
+from strongroom.installer import contents, extras, layout, runtimes, sources, status
 from strongroom.installer import state as states
 from strongroom.installer.admission import admit
 from strongroom.installer.fetch import fetch
 from strongroom.installer.home import App
 from strongroom.installer.sources import Offer
 from strongroom.locks.lock import Lock
+from strongroom.locks.minisign import PublicKey
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.system import trees
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
@@ -27,8 +29,17 @@ class Verified(TypedDict):
     warnings: list[str]
 
 
-def verify_installed(app: App, reporter: Reporter) -> Verified:
-    active = states.require(app).active
+def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Verified:
+    state = states.require(app)
+    active = state.active
+    if key and (state.key, active.signed_by) != (key.text, key.id):
+        raise StrongroomError(
+            "signature_invalid",
+            f"{app.name} was not installed under that key.",
+            expected=f"key {key.id}",
+            found=f"key {active.signed_by}" if active.signed_by else "no checked signature",
+            hint="Install it again with --key.",
+        )
     runtimes.reopen(app.runtime(active.runtime), active.lock)
     reporter.passed("runtime", "every file has the digest and the mode in its receipt")
     return Verified(
@@ -36,21 +47,28 @@ def verify_installed(app: App, reporter: Reporter) -> Verified:
     )
 
 
-def verify_source(source: str, archive: str | None, reporter: Reporter) -> Verified:
+def verify_source(
+    source: str, archive: str | None, key: PublicKey | None, reporter: Reporter
+) -> Verified:
     """Every platform's lock there, through every check but those that depend on this machine."""
-    offers = [] if archive else list(sources.find_all(source, PLATFORMS))
-    cores = [_verify_offer(offer, archive, reporter) for offer in offers or [sources.find(source)]]
+    offers = ([] if archive else list(sources.find_all(source, PLATFORMS))) or [
+        sources.find(source)
+    ]
+    cores = [_verify_offer(offer, archive, key, reporter) for offer in offers]
     return Verified(changed=False, verified=cores, warnings=reporter.warnings)
 
 
-def _verify_offer(offer: Offer, archive: str | None, reporter: Reporter) -> VerifiedCore:
+def _verify_offer(
+    offer: Offer, archive: str | None, key: PublicKey | None, reporter: Reporter
+) -> VerifiedCore:
     reporter.note(f"Checking {offer.shown}")
-    admitted = admit(offer, reporter, to_run_here=False)
+    admitted = admit(offer, key, reporter, to_run_here=False)
     with trees.scratch_folder() as scratch, fetch(admitted, scratch, reporter, archive) as verified:
         safe = layout.check_layout(verified)
         sha256s = layout.digest_members(safe.layout)
         reporter.passed("layout", layout.describe(safe.layout))
         contents.check_contents(safe, sha256s, reporter)
+    extras.check_extras(admitted, reporter)
     return _core(admitted.lock, admitted.signed_by)
 
 

@@ -4,8 +4,9 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO, NamedTuple
-from urllib.parse import unquote, urljoin, urlsplit
+from urllib.parse import unquote, urlsplit
 
+from strongroom.installer import sources
 from strongroom.installer.admission import AdmittedLock
 from strongroom.installer.spool import Spool
 from strongroom.locks import urls
@@ -97,14 +98,9 @@ def _addresses(admitted: AdmittedLock) -> list[str]:
         return [archive.url, *archive.mirrors]
     if not urls.is_url(location):
         return list(archive.mirrors)
-    beside, above = (urljoin(location, f"{step}/{archive.url}") for step in (".", ".."))
-    urls.require_core_address(beside)
-    # A GitHub release is flat, so it has no folder above.
-    return [
-        beside,
-        *([] if urls.github_asset(beside) or above == beside else [above]),
-        *archive.mirrors,
-    ]
+    near = sources.near(location, archive.url)
+    urls.require_core_address(near[0])
+    return [*near, *archive.mirrors]
 
 
 def _download_any(addresses: list[str], spool: Spool, reporter: Reporter) -> str:

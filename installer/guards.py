@@ -28,6 +28,8 @@ def require_same_publisher(state: State, admitted: AdmittedLock) -> None:
     known = {state.origin, urls.origin(old.updates) if old.updates else None}
     if state.origin and origin and origin not in known:
         raise publisher_changed(new.name, "comes from another place", state.origin, origin)
+    if state.key and admitted.key and admitted.key.text != state.key:
+        raise publisher_changed(new.name, "has another key", state.key, admitted.key.text)
     if old.profile and not new.profile:
         raise publisher_changed(new.name, "drops a check", "a build profile", "none")
     if dropped := {item.kind for item in old.evidence} - {item.kind for item in new.evidence}:

@@ -13,6 +13,9 @@ from strongroom.installer.probe import ProvenRuntime, probe
 from strongroom.installer.sources import Offer
 from strongroom.installer.staging import stage
 from strongroom.installer.state import Release, State
+from strongroom.locks import lock as locks
+from strongroom.locks import minisign
+from strongroom.locks.minisign import PublicKey
 from strongroom.system import scripts, trees
 from strongroom.system.errors import Leaving
 from strongroom.system.report import Reporter
@@ -23,6 +26,7 @@ UNTOUCHED = "Whatever was installed is still active, and its data is as it was."
 class Options(NamedTuple):
     archive: str | None = None
     bin_dir: str | None = None
+    key: PublicKey | None = None
     allow_downgrade: bool = False
     replace_publisher: bool = False
     dry_run: bool = False
@@ -47,22 +51,37 @@ class Installed(TypedDict):
 
 def install(home: str, offer: Offer, options: Options, reporter: Reporter) -> Installed:
     with Leaving(UNTOUCHED):
-        admitted = admit(offer, reporter)
-        app = App(home, admitted.lock.name)
-        guards.require_same_app(options.updating, app.name)
+        app, admitted = _admit(home, offer, options, reporter)
         if options.dry_run:
-            return _rehearse(app, admitted, options, reporter)
+            return _foresee(app, admitted, options, reporter)
         with turns.turn(app, reporter):
             old = states.load(app)
+            if _key_for(old, options) != admitted.key:  # the command ahead pinned one
+                app, admitted = _admit(home, offer, options, reporter)
             path = _clear_the_way(app, old, admitted, options, reporter)
             proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
             proven = proven or _obtain(app, old, admitted, options, reporter)
-            new = _next_state(
-                app, old, activation.release_of(proven, admitted.signed_by), offer, path
-            )
+            release = activation.release_of(proven, admitted.signed_by)
+            new = _next_state(app, old, release, admitted, path)
             action = _action(app, old, new)
             copy = _switch(app, old, new, reporter)
         return _result(app, new, action, copy, reporter, dry_run=False)
+
+
+def _admit(
+    home: str, offer: Offer, options: Options, reporter: Reporter
+) -> tuple[App, AdmittedLock]:
+    key = options.key
+    if key is None:  # only the app's name tells whether one is pinned
+        name = options.updating or locks.parse(offer.data, offer.shown).name
+        key = _key_for(states.load(App(home, name)), options)
+    admitted = admit(offer, key, reporter)
+    guards.require_same_app(options.updating, admitted.lock.name)
+    return App(home, admitted.lock.name), admitted
+
+
+def _key_for(state: State | None, options: Options) -> PublicKey | None:
+    return options.key or (minisign.public_key_of(state.key) if state and state.key else None)
 
 
 def _obtain(
@@ -82,7 +101,7 @@ def _clear_the_way(
     """Apply the guards, and return the command's path."""
     if options.updating and not (old and old.installed):
         raise app.not_installed()
-    if old and (old.installed or os.path.isdir(app.store.folder)):
+    if old and (old.installed or old.key or os.path.isdir(app.store.folder)):
         if not options.replace_publisher:
             guards.require_same_publisher(old, admitted)
         if not options.allow_downgrade and not admitted.offer.is_built_here:
@@ -98,10 +117,11 @@ def _clear_the_way(
 
 
 def _next_state(
-    app: App, old: State | None, release: Release, offer: Offer, path: str | None
+    app: App, old: State | None, release: Release, admitted: AdmittedLock, path: str | None
 ) -> State:
+    offer, key = admitted.offer, admitted.key.text if admitted.key else None
     if old is None:
-        return State(release, None, True, offer.source, offer.origin, None, path)
+        return State(release, None, True, offer.source, offer.origin, key, path)
     is_same_core = release.lock.archive.sha256 == old.active.lock.archive.sha256
     is_same_version = is_same_core and release.lock.version == old.active.lock.version
     is_purged = not os.path.isdir(app.runtime(old.active.runtime).folder)
@@ -111,6 +131,7 @@ def _next_state(
         installed=True,
         source=offer.source,
         origin=offer.origin or old.origin,
+        key=key,
         command=path,
     )
 
@@ -139,16 +160,16 @@ def _switch(app: App, old: State | None, new: State, reporter: Reporter) -> str 
             command.remove(app, path)
 
 
-def _rehearse(app: App, admitted: AdmittedLock, options: Options, reporter: Reporter) -> Installed:
+def _foresee(app: App, admitted: AdmittedLock, options: Options, reporter: Reporter) -> Installed:
     old = states.load(app)
     path = _clear_the_way(app, old, admitted, options, reporter)
     proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
     release = (
         activation.release_of(proven, admitted.signed_by)
         if proven
-        else Release("", admitted.lock, None)
+        else Release("", admitted.lock, admitted.signed_by)
     )
-    new = _next_state(app, old, release, admitted.offer, path)
+    new = _next_state(app, old, release, admitted, path)
     return _result(app, new, _action(app, old, new), None, reporter, dry_run=True)
 
 

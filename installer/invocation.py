@@ -9,6 +9,13 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+# For a script in a subfolder, as `pip install --target` leaves it, whose packages are at the top.
+_RUN_WITH_ROOT = """\
+import os, runpy, sys
+_, root, *sys.argv = sys.argv
+sys.path[:1] = os.path.dirname(sys.argv[0]), root
+runpy.run_path(sys.argv[0], run_name="__main__")"""
+
 
 def command(runtime: Runtime, plan: "dict[str, Any]") -> list[str]:
     executable = os.path.join(runtime.files, plan["executable"])
@@ -16,14 +23,19 @@ def command(runtime: Runtime, plan: "dict[str, Any]") -> list[str]:
         return [executable]
     # -E and -s keep the user's PYTHONPATH and packages from standing in for the core's files.
     flags = ["-E", "-s", "-X", f"pycache_prefix={runtime.bytecode}"]
-    return [handover.python_for_launching(), *flags, executable]
+    root = _root(runtime, plan)
+    start = [] if os.path.dirname(executable) == root else ["-c", _RUN_WITH_ROOT, root]
+    return [handover.python_for_launching(), *flags, *start, executable]
+
+
+def _root(runtime: Runtime, plan: "dict[str, Any]") -> str:
+    return os.path.normpath(os.path.join(runtime.files, plan["root"]))
 
 
 def variables(
     runtime: Runtime, plan: "dict[str, Any]", store: Store, store_lock: str
 ) -> dict[str, str]:
-    root = os.path.normpath(os.path.join(runtime.files, plan["root"]))
-    places = {"data": store.data, "custody": store.custody, "runtime": root}
+    places = {"data": store.data, "custody": store.custody, "runtime": _root(runtime, plan)}
     added = {name: fill(value, places) for name, value in plan["env"].items()}
     added["STRONGROOM_DATA_DIR"] = store.data
     added["STRONGROOM_CUSTODY_DIR"] = store.custody

@@ -8,7 +8,7 @@ from strongroom.locks.lock import Lock
 from strongroom.system import digests, limits, names
 from strongroom.system.errors import StrongroomError
 from strongroom.system.zipindex import BadZip, Member
-from strongroom.system.zipread import ZipReader
+from strongroom.system.zipread import ZipReader, file_reader
 
 
 class Layout(NamedTuple):
@@ -28,7 +28,7 @@ def check_layout(archive: VerifiedArchive) -> SafeArchive:
 
 def read_layout(descriptor: int) -> Layout:
     try:
-        reader = ZipReader(descriptor, most_members=limits.MEMBERS)
+        reader = ZipReader(*file_reader(descriptor), most_members=limits.MEMBERS)
         unpacked = sum(member.size for member in reader.members)
         if unpacked > limits.UNPACKED_BYTES:
             limit = limits.describe_size(limits.UNPACKED_BYTES)

@@ -3,9 +3,9 @@
 import os
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import urljoin, urlsplit
 
-from strongroom.locks import platforms, urls
+from strongroom.locks import minisign, platforms, urls
 from strongroom.system import documents, machine
 from strongroom.system.errors import StrongroomError
 
@@ -59,7 +59,7 @@ def find_all(source: str, wanted: Sequence[str]) -> Iterator[Offer]:
     if urls.is_url(source):
         urls.require_secure(source)
         if urlsplit(source).path.endswith(".toml"):
-            yield _download(source, source)
+            yield _download(source, source, "invalid_lock")
             return
     else:
         source = os.path.abspath(source)
@@ -72,31 +72,53 @@ def find_all(source: str, wanted: Sequence[str]) -> Iterator[Offer]:
             yield offer
 
 
+def near(url: str, name: str) -> list[str]:
+    """Beside that address, then one folder above. A GitHub release is flat."""
+    beside, above = (urljoin(url, f"{step}/{name}") for step in (".", ".."))
+    return [beside] if urls.github_asset(beside) or above == beside else [beside, above]
+
+
+def signature_of(offer: Offer) -> bytes | None:
+    place = offer.location + minisign.SUFFIX
+    if urls.is_url(place):
+        parts = urlsplit(offer.location)
+        place = parts._replace(path=parts.path + minisign.SUFFIX).geturl()
+    return read_if_there(place, "signature_invalid")
+
+
+def read_if_there(place: str, code: str) -> bytes | None:
+    """A small file on the disk or the web."""
+    found = _offer_if_there(place, place, code)
+    return found and found.data
+
+
 def _try(folder: str, name: str) -> Offer | None:
     if not urls.is_url(folder):
-        path = os.path.join(folder, name)
-        return (
-            Offer(documents.read(path, "invalid_lock"), path, folder)
-            if os.path.isfile(path)
-            else None
-        )
+        return _offer_if_there(os.path.join(folder, name), folder, "invalid_lock")
+    parts = urlsplit(folder)
+    url = parts._replace(path=f"{parts.path.rstrip('/')}/{name}").geturl()
+    return _offer_if_there(url, folder, "invalid_lock")
+
+
+def _offer_if_there(place: str, source: str, code: str) -> Offer | None:
+    if not urls.is_url(place):
+        return Offer(documents.read(place, code), place, source) if os.path.isfile(place) else None
     from strongroom.installer.download import NotFound
 
-    parts = urlsplit(folder)
     try:
-        return _download(parts._replace(path=f"{parts.path.rstrip('/')}/{name}").geturl(), folder)
+        return _download(place, source, code)
     except NotFound:
         return None
 
 
-def _download(url: str, source: str) -> Offer:
+def _download(url: str, source: str, code: str) -> Offer:
     from strongroom.installer.download import download_document
 
     try:
         data, hops = download_document(url)
     except StrongroomError as error:
         if error.code == "size_mismatch":
-            raise documents.too_large(urls.shown(url), "invalid_lock") from None
+            raise documents.too_large(urls.shown(url), code) from None
         raise
     # GitHub's `latest` leads to a tagged release, and the lock's neighbours are in that one.
     tagged = (

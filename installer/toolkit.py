@@ -2,12 +2,13 @@
 
 import os
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NamedTuple
 
 from strongroom.installer.home import make_home
-from strongroom.system import files, machine, records, scripts, trees
+from strongroom.system import digests, files, handover, machine, records, scripts, trees
 from strongroom.system.filelock import FileLock
 from strongroom.system.report import Reporter
 
@@ -67,27 +68,46 @@ def adopt(home: str, toolkit: Toolkit, bin_dir: str | None, reporter: Reporter) 
         records.write(
             os.path.join(folder(home), "toolkit.json"), {"format": _FORMAT, **toolkit._asdict()}
         )
-    path = os.path.join(
-        os.path.abspath(os.path.expanduser(bin_dir or machine.user_command_folder())), "strongroom"
-    )
+    chosen = os.path.expanduser(bin_dir or machine.user_command_folder())
+    path = os.path.join(os.path.abspath(chosen), "strongroom")
     if _may_take(path, home, toolkit):
         python, *arguments = toolkit.command()
-        scripts.write(
-            path,
-            scripts.python_command(
-                home, python, arguments, "Install Python, then run the install script again."
-            ),
-        )
+        mend = "Install Python, then run the install script again."
+        scripts.write(path, scripts.python_command(home, python, arguments, mend))
     else:
-        reporter.note(f"{path} is another installation's command, and was left as it is.")
+        reporter.note("You have a strongroom command from elsewhere, which was left as it is.")
     own = os.path.relpath(toolkit.code, folder(home)).split(os.sep)[0]
     for name in set(os.listdir(folder(home))) - {own, "toolkit.json", "turn.lock"}:
         trees.remove(os.path.join(folder(home), name))
 
 
+def adopt_embedded(
+    home: str, archive: str, version: str, bin_dir: str | None, reporter: Reporter
+) -> None:
+    """Keep a copy of this embedded installer, unless the home has one as good or better."""
+    with turn(home):
+        with open(archive, "rb") as file:
+            data = file.read()
+        identity = digests.sha256_of([data])
+        code = os.path.join(folder(home), f"embedded-{identity[:16]}.pyz")
+        best = Toolkit(False, version, identity, handover.python_for_launching(), code)
+        if (kept := current(home)) and kept.rank() >= best.rank() and kept.code != code:
+            best = kept
+        elif not os.path.isfile(code) or files.read_unfollowed(code) != data:
+            files.write_atomic(code, data)
+        adopt(home, best, bin_dir, reporter)
+
+
+def _would_hide_another(path: str) -> bool:
+    folders = [os.path.abspath(each) for each in os.get_exec_path()]
+    ours = os.path.dirname(path)
+    later = folders[folders.index(ours) + 1 :] if ours in folders else []
+    return shutil.which("strongroom", path=os.pathsep.join(later)) is not None
+
+
 def _may_take(path: str, home: str, toolkit: Toolkit) -> bool:
     its_home = scripts.label_of(path)
     if its_home is None:
-        return not os.path.lexists(path)
+        return not os.path.lexists(path) and (toolkit.is_full or not _would_hide_another(path))
     theirs = None if its_home == home else current(its_home)
     return theirs is None or theirs.rank() < toolkit.rank()

@@ -1,10 +1,11 @@
-"""Passphrase encryption in the age v1 format (age-encryption.org/v1), as a stream."""
+"""Passphrase encryption in the age v1 format (age-encryption.org/v1)."""
 
 import base64
 import hmac
 import os
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
+from functools import lru_cache
 from typing import IO
 
 from cryptography.exceptions import InvalidTag
@@ -15,6 +16,8 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from strongroom.lifecycle.manifest import AGE_START, BadBackup
 from strongroom.system import limits
+from strongroom.system.zipindex import ReadAt
+from strongroom.system.zipread import file_reader
 
 WORK_FACTOR = 16  # scrypt's log2(N), which takes 64 MiB
 _CHUNK_BYTES = 64 * limits.KIB
@@ -62,20 +65,29 @@ class Encryptor:
         self._count += 1
 
 
-def decrypt(file: IO[bytes], passphrase: str) -> Iterator[bytes]:
-    """A cut shows only at the end, so nothing may be acted on before the last chunk."""
+def decrypting_reader(file: IO[bytes], passphrase: str) -> tuple[ReadAt, int]:
+    """How to read the plain bytes at any offset, and how many there are."""
     file_key = _open_header(file, passphrase)
     cipher = ChaCha20Poly1305(_derive(file_key, file.read(16), b"payload"))
-    count, sealed = 0, file.read(_CHUNK_BYTES + _TAG_BYTES)
-    while True:
-        following = file.read(_CHUNK_BYTES + _TAG_BYTES)
+    start, sealed_bytes = file.tell(), _CHUNK_BYTES + _TAG_BYTES
+    read_sealed, file_size = file_reader(file.fileno())
+    last = max(0, file_size - start - 1) // sealed_bytes
+
+    @lru_cache(maxsize=16)
+    def chunk(number: int) -> bytes:
+        sealed = read_sealed(start + number * sealed_bytes, sealed_bytes)
         try:
-            yield cipher.decrypt(_nonce(count, not following), sealed, None)
+            return cipher.decrypt(_nonce(number, number == last), sealed, None)
         except InvalidTag:
             raise BadBackup("its encrypted content was altered or cut short") from None
-        if not following:
-            return
-        count, sealed = count + 1, following
+
+    def read_at(offset: int, length: int) -> bytes:
+        first, skipped = divmod(offset, _CHUNK_BYTES)
+        numbers = range(first, min(last, (offset + length) // _CHUNK_BYTES) + 1)
+        return b"".join(map(chunk, numbers))[skipped : skipped + length]
+
+    # Only the true last chunk opens as the last, so a cut shows here.
+    return read_at, last * _CHUNK_BYTES + len(chunk(last))
 
 
 def _open_header(file: IO[bytes], passphrase: str) -> bytes:

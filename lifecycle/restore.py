@@ -35,10 +35,7 @@ def restore(
     ):
         active, staged, kept = states.require(app).active, Store(folder), None
         if os.path.isfile(backup):
-            with (
-                trees.scratch_folder(parent) as scratch,
-                unpacking.opened(backup, passphrase, scratch, reporter) as opened,
-            ):
+            with unpacking.opened(backup, passphrase) as opened:
                 _stage_backup(app, active, opened, staged, reporter)
             if opened.manifest.custody_exported and not dry_run:
                 custody.bind(app, active, staged)

@@ -3,22 +3,27 @@
 import errno
 import os
 import shutil
+from collections import deque
 from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from typing import IO
 
 from strongroom.lifecycle import manifest
 from strongroom.lifecycle.manifest import BadBackup, Manifest, Saved
-from strongroom.system import digests, files, limits, snapshot
+from strongroom.system import digests, limits, machine, snapshot
 from strongroom.system.errors import StrongroomError
-from strongroom.system.report import Reporter, counted
-from strongroom.system.zipindex import BadZip
-from strongroom.system.zipread import ZipReader
+from strongroom.system.report import Advance, Reporter, counted
+from strongroom.system.zipindex import BadZip, Member, ReadAt
+from strongroom.system.zipread import ZipReader, file_reader
+
+_BATCH_BYTES, _BATCH_FILES = limits.MIB, 64
+Batch = list[tuple[Saved, Member]]
 
 
 class OpenBackup:
-    def __init__(self, file: IO[bytes]) -> None:
-        self._reader = ZipReader(file.fileno(), most_members=None)
+    def __init__(self, read_at: ReadAt, size: int) -> None:
+        self._reader = ZipReader(read_at, size, most_members=None)
         listed = [member for member in self._reader.members if not member.is_folder]
         self._unread = {member.name: member for member in listed}
         if len(self._unread) != len(listed):
@@ -42,9 +47,7 @@ class OpenBackup:
             raise OSError(errno.ENOSPC, needs, os.path.dirname(empty_folder))
         builder = snapshot.Builder(empty_folder)
         with reporter.progress("Restoring", self.size) as advance:
-            for saved in manifest.read_entries(self._reader.read(self._entries)):
-                if builder.add(saved.entry, counted(self._content(saved), advance)) != saved.sha256:
-                    raise BadBackup(f"{saved.entry.path!r} was altered")
+            self._build(builder, advance)
         for name in self._unread:
             raise BadBackup(f"it holds {name!r}, which its manifest does not list")
         for part in manifest.PARTS:
@@ -52,11 +55,49 @@ class OpenBackup:
                 raise BadBackup(f"it has no {part} folder")
         builder.finish()
 
-    def _content(self, saved: Saved) -> Iterator[bytes]:
+    def _build(self, builder: snapshot.Builder, advance: Advance) -> None:
+        """Small files go to threads in batches. A large one uses the threads by itself."""
+        threads = machine.worker_threads()
+        running: deque[Future[int]] = deque()
+        batch: Batch = []
+
+        def catch_up(leaving: int) -> None:
+            while len(running) > leaving:
+                advance(running.popleft().result())
+
+        with ThreadPoolExecutor(threads) as pool:
+            for saved in manifest.read_entries(self._reader.read(self._entries)):
+                if saved.entry.kind == "hardlink":  # its file must be there
+                    catch_up(0)
+                    self._write(builder, batch, advance)
+                    batch = []
+                if saved.entry.kind != "file":
+                    builder.add(saved.entry)
+                elif saved.entry.size > _BATCH_BYTES:
+                    self._write(builder, [(saved, self._take(saved))], advance)
+                else:
+                    batch.append((saved, self._take(saved)))
+                if len(batch) >= _BATCH_FILES or sum(each.size for _, each in batch) > _BATCH_BYTES:
+                    running.append(pool.submit(self._write, builder, batch, lambda _count: None))
+                    batch = []
+                    catch_up(4 * threads)
+            self._write(builder, batch, advance)
+            catch_up(0)
+
+    def _take(self, saved: Saved) -> Member:
         member = self._unread.pop(saved.member or "", None)
         if member is None or member.size != saved.entry.size:
             raise BadBackup(f"{saved.entry.path!r} is missing or was altered")
-        yield from self._reader.read(member)
+        return member
+
+    def _write(self, builder: snapshot.Builder, batch: Batch, advance: Advance) -> int:
+        for saved, member in batch:
+            if (
+                builder.add(saved.entry, counted(self._reader.read(member), advance))
+                != saved.sha256
+            ):
+                raise BadBackup(f"{saved.entry.path!r} was altered")
+        return sum(member.size for _, member in batch)
 
 
 def is_encrypted(path: str) -> bool:
@@ -67,14 +108,16 @@ def is_encrypted(path: str) -> bool:
 
 
 @contextmanager
-def opened(
-    path: str, passphrase: str | None, scratch: str, reporter: Reporter
-) -> Iterator[OpenBackup]:
+def opened(path: str, passphrase: str | None) -> Iterator[OpenBackup]:
     """Any fault that shows inside the `with` block becomes one refusal."""
     try:
-        plain = _decrypt(path, passphrase, scratch, reporter) if is_encrypted(path) else path
-        with open(plain, "rb") as file:
-            yield OpenBackup(file)
+        with open(path, "rb") as file:
+            reader = (
+                _decrypting(file, path, passphrase)
+                if is_encrypted(path)
+                else file_reader(file.fileno())
+            )
+            yield OpenBackup(*reader)
     except (BadBackup, BadZip, snapshot.BadEntry) as problem:
         raise StrongroomError(
             "backup_invalid",
@@ -85,22 +128,15 @@ def opened(
         ) from None
 
 
-def _decrypt(path: str, passphrase: str | None, scratch: str, reporter: Reporter) -> str:
+def _decrypting(file: IO[bytes], path: str, passphrase: str | None) -> tuple[ReadAt, int]:
     from strongroom.lifecycle import age
 
     if passphrase is None:
         raise StrongroomError("usage", f"{path} is encrypted.", hint="Give its passphrase.")
-    plain = os.path.join(scratch, "decrypted")
-    with (
-        open(path, "rb") as source,
-        open(files.create_private(plain), "wb") as target,
-        reporter.progress("Decrypting", os.path.getsize(path)) as advance,
-    ):
-        try:
-            target.writelines(counted(age.decrypt(source, passphrase), advance))
-        except age.WrongPassphrase:
-            message = f"The passphrase is wrong for {path}, or the start of the file was altered."
-            raise StrongroomError(
-                "wrong_passphrase", message, hint="Try the passphrase again."
-            ) from None
-    return plain
+    try:
+        return age.decrypting_reader(file, passphrase)
+    except age.WrongPassphrase:
+        message = f"The passphrase is wrong for {path}, or the start of the file was altered."
+        raise StrongroomError(
+            "wrong_passphrase", message, hint="Try the passphrase again."
+        ) from None

@@ -1,11 +1,13 @@
 """`update`: install again from where the publisher puts new versions."""
 
+import os
 from collections.abc import Callable
 from typing import TypedDict
 
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.install import Installed, Options
+from strongroom.locks import urls
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
@@ -25,6 +27,13 @@ class Checked(TypedDict):
 def update(app: App, install: InstallSource, options: Options, reporter: Reporter) -> Installed:
     state = states.require_installed(app)
     source = state.active.lock.updates or state.source
+    if not urls.is_url(source) and not os.path.exists(source):
+        raise StrongroomError(
+            "download_failed",
+            f"{app.name} came from {source}, which is gone, and its lock names no place for "
+            "updates.",
+            hint="Get the new version, and install that. It keeps the data.",
+        )
     return install(app.home, source, options._replace(updating=app.name), reporter)
 
 

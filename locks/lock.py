@@ -50,6 +50,15 @@ class Lock(NamedTuple):
     data: Data = Data()
     evidence: tuple[Evidence, ...] = ()
 
+    @property
+    def core_name(self) -> str:
+        """The file name that `pack` gives it."""
+        return f"{self.name}-{self.version}-{self.platform}.zip"
+
+    @property
+    def bundle_name(self) -> str:
+        return f"{self.name}-{self.version}-{self.platform}-bundle.zip"
+
     def identity(self) -> str:
         """Equal for locks that say the same, however their files are laid out."""
         return hashlib.sha256(json.dumps(to_table(self), sort_keys=True).encode()).hexdigest()

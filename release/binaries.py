@@ -7,6 +7,7 @@ from typing import IO, NamedTuple
 
 from strongroom.locks.platforms import ANY, PLATFORMS
 from strongroom.locks.sections import Requires
+from strongroom.system import limits
 
 _ELF_MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
 _PE_MACHINES = {0x8664: "x86_64", 0xAA64: "aarch64"}
@@ -27,6 +28,7 @@ class Binary(NamedTuple):
     glibc: str | None = None
     interpreter: str | None = None
     libraries: tuple[str, ...] = ()
+    auditable: bytes | None = None  # the crates that cargo-auditable listed in it
 
     def added_to(self, requires: Requires) -> Requires:
         floors = [floor for floor in (requires.glibc, self.glibc) if floor]
@@ -97,7 +99,7 @@ def _elf(file: IO[bytes]) -> Binary:
     from elftools.elf.gnuversions import GNUVerNeedSection
     from elftools.elf.segments import InterpSegment
 
-    loader, libraries, versions = None, [], []
+    loader, auditable, libraries, versions = None, None, [], []
     try:
         elf = ELFFile(file)
         is_supported = elf.elfclass == 64 and elf.little_endian
@@ -108,24 +110,27 @@ def _elf(file: IO[bytes]) -> Binary:
             elif isinstance(segment, DynamicSegment):
                 libraries += [getattr(tag, "needed", "") for tag in segment.iter_tags("DT_NEEDED")]
         for section in elf.iter_sections():
+            if section.name == ".dep-v0" and section.data_size <= limits.SBOM_BYTES:
+                auditable = section.data()
             if isinstance(section, GNUVerNeedSection):
                 needs = (need for _library, needs in section.iter_versions() for need in needs)
                 versions += [need.name for need in needs if not need["vna_flags"] & _WEAK_VERSION]
     except (ELFError, ValueError, OverflowError, AssertionError) as error:
         raise NotRunnable(f"is a damaged ELF file ({error})") from None
     (platform,) = binary.platforms
+    binary = binary._replace(libraries=tuple(libraries), auditable=auditable)
     if loader is None:
-        return Binary(f"a static program for {platform}", (platform, f"{platform}-musl"))
-    if "musl" in loader:
-        return Binary(
-            f"a program for {platform}-musl", (f"{platform}-musl",), None, loader, tuple(libraries)
+        return binary._replace(
+            description=f"a static program for {platform}", platforms=(platform, f"{platform}-musl")
         )
-    return Binary(
-        f"a program for {platform}, linked to glibc",
-        (platform,),
-        _glibc_floor(versions),
-        None,
-        tuple(libraries),
+    if "musl" in loader:
+        return binary._replace(
+            description=f"a program for {platform}-musl",
+            platforms=(f"{platform}-musl",),
+            interpreter=loader,
+        )
+    return binary._replace(
+        description=f"a program for {platform}, linked to glibc", glibc=_glibc_floor(versions)
     )
 
 

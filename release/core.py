@@ -5,11 +5,12 @@ import subprocess
 import sys
 from pathlib import Path
 
-from strongroom.locks.lock import Archive, Executable, Lock, Sha256
+from strongroom.locks.lock import Archive, Evidence, Executable, Lock, Sha256
 from strongroom.locks.sections import Profile
 from strongroom.locks.table import nearest
 from strongroom.release import binaries, inputs
 from strongroom.release.binaries import Binary
+from strongroom.release.evidence import add_evidence
 from strongroom.release.inputs import BadInput, Inputs
 from strongroom.release.recipe import Recipe, Target
 from strongroom.system import digests, limits, names, trees
@@ -26,13 +27,10 @@ def build_core(
     with trees.scratch_folder(str(folder)) as scratch, trees.scratch_folder(str(folder)) as built:
         target = _resolved(recipe, target, built)
         _run_build(recipe, target, reporter)
-        source = Path(target.source)
         try:
-            contents = inputs.gather(source, target.executable, Path(scratch), leave_out)
-            if inputs.is_archive(source) and target.executable not in contents.files:
-                contents = contents.without_top_folder()
-            executable = _find_executable(recipe, target, contents)
+            contents, executable = _gather(recipe, target, Path(scratch), leave_out)
             binary = _inspect(recipe, target, contents.files[executable])
+            evidence = add_evidence(recipe, target, contents, executable, binary, reporter)
             sha256s, size, sha256 = _write_zip(folder / f"{top}.zip", top, contents, executable)
         except BadInput as problem:
             hint = "Mend the input, or the path in `from`, which is relative to the recipe."
@@ -52,7 +50,28 @@ def build_core(
         requires=binary.added_to(recipe.requires),
         env=recipe.env,
         data=recipe.data,
+        evidence=tuple(Evidence(kind, f"{top}/{name}", sha256s[name]) for kind, name in evidence),
     )
+
+
+def _gather(
+    recipe: Recipe, target: Target, scratch: Path, leave_out: Path | None
+) -> tuple[Inputs, str]:
+    source, local = Path(target.source), target.local_binary
+    if local and not (source.is_dir() or inputs.is_archive(source)):
+        source = local
+    contents = inputs.gather(source, target.executable, scratch, leave_out)
+    if inputs.is_archive(source) and target.executable not in contents.files:
+        contents = contents.without_top_folder()
+    if (
+        local
+        and (target.executable or recipe.name) not in contents.files
+        and (target.executable or not contents.files)
+    ):
+        contents.add_file(target.executable or recipe.name, local)  # the build would have made it
+    executable = _find_executable(recipe, target, contents)
+    contents.files[executable] = local or contents.files[executable]
+    return contents, executable
 
 
 def _filled_profile(recipe: Recipe, profile: Profile, platform: str) -> Profile:
@@ -63,7 +82,10 @@ def _resolved(recipe: Recipe, target: Target, scratch: str) -> Target:
     values = {"python": sys.executable, "scratch": scratch}
     source = recipe.path.parent / recipe.filled(target.source, target.platform, **values)
     build = tuple(recipe.filled(word, target.platform, **values) for word in target.build)
-    return target._replace(source=str(source), build=build)
+    sbom = target.sbom and str(
+        recipe.path.parent / recipe.filled(target.sbom, target.platform, **values)
+    )
+    return target._replace(source=str(source), build=build, sbom=sbom)
 
 
 def _run_build(recipe: Recipe, target: Target, reporter: Reporter) -> None:

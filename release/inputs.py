@@ -11,7 +11,7 @@ from pathlib import Path
 
 from strongroom.system import digests, limits, names
 from strongroom.system.zipindex import BadZip
-from strongroom.system.zipread import ZipReader
+from strongroom.system.zipread import ZipReader, file_reader
 
 _ZIPS = (".zip", ".whl")
 _TARBALLS = (".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tbz2", ".tar.xz", ".txz")
@@ -43,6 +43,14 @@ class Inputs:
         self._take(name, size, is_folder=False)
         self.files[name] = self._scratch / str(len(self.tree))
         digests.write_new_file(str(self.files[name]), pieces)
+
+    def add_generated(self, name: str, data: bytes) -> str:
+        """Under that name or, where the input has taken it, in a folder of our own."""
+        for place in (name, *(f"strongroom-{number}/{name}" for number in range(1, 100))):
+            if self.tree.is_free(place):
+                break
+        self.add_content(place, [data], len(data))
+        return place
 
     def add_link(self, name: str, target: str) -> None:
         """`target` is relative to the top. A core holds no links, so this becomes a copy."""
@@ -126,7 +134,7 @@ def _gather_folder(inputs: Inputs, root: Path, leave_out: Path | None) -> None:
 def _gather_zip(inputs: Inputs, source: Path) -> None:
     with source.open("rb") as file:
         try:
-            reader = ZipReader(file.fileno(), most_members=limits.MEMBERS)
+            reader = ZipReader(*file_reader(file.fileno()), most_members=limits.MEMBERS)
             if sum(member.size for member in reader.members) > limits.UNPACKED_BYTES:
                 raise BadInput(
                     f"it passes the limit of {limits.describe_size(limits.UNPACKED_BYTES)} unpacked"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from strongroom.locks import minisign
 from strongroom.system import files, trees
 from strongroom.system.errors import Leaving, StrongroomError
 
@@ -26,6 +27,12 @@ def staged(out: Path) -> Iterator[Path]:
                     folder.rmdir()
 
 
+def _remove_stale_signature(path: Path) -> None:
+    """Only one that an earlier release of ours left, for the file that was just replaced."""
+    if path.is_file() and path.read_bytes().startswith(minisign.OUR_COMMENT.encode()):
+        path.unlink()
+
+
 def _publish(scratch: Path, out: Path) -> None:
     made = [(name, stat.S_ISDIR(found.st_mode)) for name, found in trees.walk(str(scratch))]
     for name, is_folder in made:
@@ -43,4 +50,6 @@ def _publish(scratch: Path, out: Path) -> None:
                 (out / name).mkdir(exist_ok=True)
             else:
                 os.replace(scratch / name, out / name)
+                if (name + minisign.SUFFIX, False) not in made:
+                    _remove_stale_signature(out / f"{name}{minisign.SUFFIX}")
         files.sync_folder(str(out))

@@ -73,8 +73,8 @@ def write_core(recipe: Recipe, target: Target, folder: Path, out: Path, reporter
     # With `--out .` beside `from = "."`, at least our own scratch folder stays out of the core.
     leave_out = folder if out.resolve() == (recipe.path.parent / target.source).resolve() else out
     lock = build_core(recipe, target, folder, leave_out.resolve(), reporter)
-    name = f"{recipe.stem(target.platform)}.zip"
-    (folder / f"{name}.sha256").write_bytes(sidecars.dump(lock.archive.sha256, name))
+    sidecar = sidecars.dump(lock.archive.sha256, lock.core_name)
+    (folder / f"{lock.core_name}{sidecars.SUFFIX}").write_bytes(sidecar)
     (folder / "locks").mkdir(exist_ok=True)
     text = locks.dump(lock)
     locks.parse(text, f"the lock for {target.platform}")  # a fault is the pack's, not the user's
@@ -111,9 +111,16 @@ def target_for_here(recipe: Recipe) -> Target:
 
 
 @contextmanager
-def built_for_here(recipe: Recipe, reporter: Reporter) -> Iterator[tuple[Offer, str]]:
+def built_for_here(
+    recipe: Recipe, binary: str | None, reporter: Reporter
+) -> Iterator[tuple[Offer, str]]:
     """A source install's lock and core, which then go through the whole chain like any others."""
     target = target_for_here(recipe)
+    if binary:
+        if not Path(binary).is_file():
+            raise StrongroomError("usage", f"{binary} is not a file.", hint="Check --binary.")
+        # The publisher's SBOM describes the build that this replaces.
+        target = target._replace(build=(), sbom=None, local_binary=Path(binary))
     with trees.scratch_folder() as scratch:
         folder = Path(scratch)
         write_core(recipe, target, folder, folder, reporter)

@@ -19,6 +19,7 @@ FILE_NAME = "strongroom.toml"
 _KEYS = (
     *("name", "version", "description", "license", "url", "mirrors", "updates"),
     *("platforms", "profile", "requires", "env", "data"),
+    *("sbom", "cargo_lock", "licenses"),
 )
 _URL_PLACEHOLDERS = ("name", "version", "platform", "archive")
 
@@ -31,6 +32,8 @@ class Target(NamedTuple):
     executable: str | None
     interpreter: str | None
     build: tuple[str, ...]
+    sbom: str | None
+    local_binary: Path | None = None  # a developer's, in place of the build
 
 
 class Recipe(NamedTuple):
@@ -39,6 +42,8 @@ class Recipe(NamedTuple):
     version: str
     description: str | None
     license: str | None
+    licenses: tuple[str, ...]
+    cargo_lock: str | None
     url: str
     mirrors: tuple[str, ...]
     updates: str | None
@@ -74,6 +79,8 @@ def load(given: str) -> Recipe:
         version=table.text("version", sections.VERSION),
         description=table.optional_text("description"),
         license=table.optional_text("license"),
+        licenses=table.texts("licenses"),
+        cargo_lock=table.optional_text("cargo_lock"),
         url=table.optional_text("url") or "{archive}",
         mirrors=table.texts("mirrors"),
         updates=read_updates(table),
@@ -103,7 +110,7 @@ def _read_targets(recipe: Table) -> dict[str, Target]:
     targets = {}
     for platform in sorted(listed.values):
         table = listed.table(platform)
-        table.allow("from", "executable", "interpreter", "build")
+        table.allow("from", "executable", "interpreter", "build", "sbom")
         targets[platform] = Target(
             platform=platform,
             source=table.text("from"),
@@ -112,6 +119,7 @@ def _read_targets(recipe: Table) -> dict[str, Target]:
             else None,
             interpreter=sections.read_interpreter(table),
             build=table.texts("build"),
+            sbom=table.optional_text("sbom") or recipe.optional_text("sbom"),
         )
     return targets
 

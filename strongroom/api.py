@@ -6,7 +6,7 @@ Each raises StrongroomError, and imports what it needs when it is called.
 from __future__ import annotations
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from strongroom.installer.audit import Verified
     from strongroom.installer.home import App
     from strongroom.installer.install import Installed
+    from strongroom.installer.inventory import Sbom
     from strongroom.installer.status import Status
     from strongroom.lifecycle.backup import BackedUp
     from strongroom.lifecycle.doctor import Diagnosis
@@ -28,8 +29,12 @@ if TYPE_CHECKING:
     from strongroom.lifecycle.rollback import RolledBack
     from strongroom.lifecycle.uninstall import Uninstalled
     from strongroom.lifecycle.update import Checked
+    from strongroom.locks.minisign import PublicKey
+    from strongroom.release.keys import Generated
     from strongroom.release.pack import Packed
     from strongroom.release.pin import Pinned
+    from strongroom.release.publish import Released
+    from strongroom.release.starter import Started
 
 PathLike = str | os.PathLike[str]
 _READ_ONLY = "Nothing was changed."
@@ -51,6 +56,45 @@ def pack(
     with Leaving(_READ_ONLY):
         loaded = recipes.load(os.fspath(recipe))
         return pack.pack(loaded, _absolute(out), platforms, reporter or Reporter(), dry_run=dry_run)
+
+
+def init(path: PathLike = ".", *, dry_run: bool = False) -> Started:
+    """Write a first recipe from what a folder holds, or for one program."""
+    from strongroom.release import starter
+
+    with Leaving(_READ_ONLY):
+        return starter.init(_absolute(path), dry_run=dry_run)
+
+
+def keygen(*, out: PathLike, passphrase: str | None = None, dry_run: bool = False) -> Generated:
+    """Write a minisign key pair: `out` with .key and with .pub."""
+    from strongroom.release import keys
+
+    with Leaving("No key was overwritten."):
+        return keys.generate(_absolute(out), passphrase, dry_run=dry_run)
+
+
+def build_release(
+    recipe: PathLike = ".",
+    *,
+    out: PathLike,
+    platforms: Sequence[str] = (),
+    sign: PathLike | None = None,
+    passphrase: str | Callable[[], str] | None = None,
+    dry_run: bool = False,
+    reporter: Reporter | None = None,
+) -> Released:
+    """`release`. A `passphrase` function is called only if the key has one."""
+    from strongroom.release import keys, publish
+    from strongroom.release import recipe as recipes
+
+    with Leaving(_READ_ONLY):
+        loaded = recipes.load(os.fspath(recipe))
+        ask = passphrase if callable(passphrase) else lambda: passphrase
+        key = None if sign is None else keys.load(os.fspath(sign), ask)
+        return publish.release(
+            loaded, _absolute(out), platforms, key, reporter or Reporter(), dry_run=dry_run
+        )
 
 
 def lock(
@@ -81,6 +125,8 @@ def install(
     *,
     archive: PathLike | None = None,
     bin_dir: PathLike | None = None,
+    key: PathLike | None = None,
+    binary: PathLike | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
     dry_run: bool = False,
@@ -94,13 +140,18 @@ def install(
     options = install.Options(
         archive=_text(archive),
         bin_dir=_text(bin_dir),
+        key=_public_key(key),
         allow_downgrade=allow_downgrade,
         replace_publisher=replace_publisher,
         dry_run=dry_run,
     )
     with Leaving(install.UNTOUCHED):
         return installing.install_source(
-            resolve_home(_text(home)), os.fspath(source), options, reporter or Reporter()
+            resolve_home(_text(home)),
+            os.fspath(source),
+            options,
+            reporter or Reporter(),
+            _text(binary),
         )
 
 
@@ -116,6 +167,7 @@ def verify(
     name_or_source: PathLike,
     *,
     archive: PathLike | None = None,
+    key: PathLike | None = None,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
 ) -> Verified:
@@ -129,8 +181,16 @@ def verify(
         if NAME.fits(target) and (
             os.path.lexists(_app(target, home).state) or not os.path.exists(target)
         ):
-            return audit.verify_installed(_app(target, home), reporter)
-        return audit.verify_source(target, _text(archive), reporter)
+            return audit.verify_installed(_app(target, home), _public_key(key), reporter)
+        return audit.verify_source(target, _text(archive), _public_key(key), reporter)
+
+
+def sbom_of(name: str, *, home: PathLike | None = None) -> Sbom:
+    """`sbom`."""
+    from strongroom.installer import inventory
+
+    with Leaving(_READ_ONLY):
+        return inventory.sbom_of(_app(name, home))
 
 
 def doctor(name: str | None = None, *, home: PathLike | None = None) -> Diagnosis:
@@ -145,6 +205,7 @@ def doctor(name: str | None = None, *, home: PathLike | None = None) -> Diagnosi
 def update(
     name: str,
     *,
+    key: PathLike | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
     dry_run: bool = False,
@@ -157,7 +218,10 @@ def update(
     from strongroom.lifecycle.update import update
 
     options = Options(
-        allow_downgrade=allow_downgrade, replace_publisher=replace_publisher, dry_run=dry_run
+        key=_public_key(key),
+        allow_downgrade=allow_downgrade,
+        replace_publisher=replace_publisher,
+        dry_run=dry_run,
     )
     with Leaving(UNTOUCHED):
         return update(_app(name, home), install_source, options, reporter or Reporter())
@@ -285,6 +349,13 @@ def _app(name: str, home: PathLike | None) -> App:
     from strongroom.installer.state import named_app
 
     return named_app(resolve_home(_text(home)), name)
+
+
+def _public_key(key: PathLike | None) -> PublicKey | None:
+    from strongroom.locks import minisign
+
+    with Leaving(_READ_ONLY):
+        return None if key is None else minisign.load_public_key(os.fspath(key))
 
 
 def _text(path: PathLike | None) -> str | None:

@@ -20,6 +20,7 @@ COMMANDS = {
         "run": "start an installed app",
         "status": "show what is installed",
         "verify": "check an installed app, or a release, and change nothing",
+        "sbom": "print an installed app's SBOM",
         "doctor": "find what is wrong, and say how to mend it",
         "update": "install the newest version",
         "rollback": "go back to the previous version",
@@ -30,6 +31,9 @@ COMMANDS = {
         "uninstall": "remove an app, and on request its data",
     },
     "For publishers": {
+        "init": "write a first recipe from the files in a folder",
+        "keygen": "make a key pair for signing releases",
+        "release": "make, sign and rehearse everything to upload",
         "pack": "make a core and a lock for each platform of a recipe",
         "lock": "pin a ZIP that someone else made",
     },
@@ -68,6 +72,7 @@ def main(arguments: list[str]) -> int:
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # clean up as for Ctrl-C
     ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
     as_json = "--json" in ours
+    options = None
     try:
         command, options = parse(arguments)
         result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
@@ -80,6 +85,10 @@ def main(arguments: list[str]) -> int:
     except KeyboardInterrupt:
         hint = "Run the command again. Everything is wholly in its old state or its new one."
         return fail(StrongroomError("interrupted", "Interrupted.", hint=hint), as_json)
+    except ModuleNotFoundError as missing:
+        from strongroom import fallback
+
+        return fail(fallback.hand_over(missing, arguments, options), as_json)
     except OSError as error:
         return fail(from_os_error(error), as_json)
     except StrongroomError as error:

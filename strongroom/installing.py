@@ -8,23 +8,30 @@ from strongroom.installer.install import Installed, Options
 from strongroom.locks import platforms, urls
 from strongroom.locks.table import Table
 from strongroom.system import documents
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 _RECIPE_NAME = "strongroom.toml"
 
 
-def install_source(home: str, source: str, options: Options, reporter: Reporter) -> Installed:
+def install_source(
+    home: str, source: str, options: Options, reporter: Reporter, binary: str | None = None
+) -> Installed:
     if not _is_recipe(source):
+        if binary:
+            raise StrongroomError(
+                "usage", "--binary goes with a recipe.", hint="Name one as SOURCE."
+            )
         return install.install(home, sources.find(source), options, reporter)
     from strongroom.release import pack
     from strongroom.release.recipe import load
 
     recipe = load(source)
     guards.require_same_app(options.updating, recipe.name)
-    if options.dry_run and pack.target_for_here(recipe).build:
+    if options.dry_run and not binary and pack.target_for_here(recipe).build:
         reporter.note("A dry run does not run the recipe's build, so the core was not checked.")
         return install.foresee_build(App(home, recipe.name), recipe.version, reporter)
-    with pack.built_for_here(recipe, reporter) as (offer, core):
+    with pack.built_for_here(recipe, binary, reporter) as (offer, core):
         return install.install(home, offer, options._replace(archive=core), reporter)
 
 

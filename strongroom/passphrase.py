@@ -26,6 +26,8 @@ def given(file: str | None) -> str | None:
 
 
 def obtain(file: str | None, *, is_new: bool) -> str:
+    import cryptography  # noqa: F401 - if it is missing, hand over before asking, not after
+
     passphrase = given(file) or (ask(is_new=is_new) if sys.stdin and sys.stdin.isatty() else None)
     if not passphrase:
         hint = f"Type one at a terminal, name a file with --passphrase-file, or set {VARIABLE}."

@@ -21,6 +21,7 @@ EXIT_CODES = {
     "backup_invalid": 3,
     "wrong_passphrase": 3,
     "problems_found": 3,
+    "rehearsal_failed": 3,
     "download_failed": 4,
     "busy": 5,
     "confirmation_required": 6,
@@ -34,6 +35,7 @@ EXIT_CODES = {
     "newer_format": 6,
     "unsupported_platform": 7,
     "requirement_unmet": 7,
+    "toolkit_required": 7,
     "interrupted": 130,
 }
 

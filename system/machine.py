@@ -5,6 +5,7 @@ import sys
 from typing import NamedTuple
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+_MOST_THREADS = 8  # each holds a few MiB, and beyond that the disk sets the pace
 
 
 class Machine(NamedTuple):
@@ -41,5 +42,6 @@ def user_command_folder() -> str:
     return os.path.expanduser("~/.local/bin")
 
 
-def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+def worker_threads() -> int:
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(cores, _MOST_THREADS)

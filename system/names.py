@@ -58,6 +58,15 @@ class Tree:
         """Take the name, or say why it cannot be taken."""
         return objection(name) or self._take(name, is_folder)
 
+    def is_free(self, name: str) -> bool:
+        """Whether a file could have this name."""
+        parts = name.split("/")
+        parents = ("/".join(parts[:end]) for end in range(1, len(parts)))
+        are_folders = all(
+            self._taken.get(folded(each), (each, True)) == (each, True) for each in parents
+        )
+        return are_folders and folded(name) not in self._taken
+
     def _take(self, name: str, is_folder: bool) -> str | None:
         key = folded(name)
         if taken := self._taken.get(key):

@@ -8,22 +8,27 @@ from typing import TYPE_CHECKING
 
 from strongroom.system import machine
 from strongroom.system import zipformat as z
-from strongroom.system.zipindex import BadZip, Member, read_index
+from strongroom.system.zipindex import BadZip, Member, ReadAt, read_index
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
-_MOST_THREADS = 8
+
+def file_reader(descriptor: int) -> tuple[ReadAt, int]:
+    """How to read an open file at any offset, and its size."""
+    return lambda at, length: os.pread(descriptor, length, at), os.fstat(descriptor).st_size
 
 
 class ZipReader:
-    """Reads through one open file, which stays the caller's. Raises BadZip."""
+    """Reads through one open file, which stays the caller's. Raises BadZip.
 
-    def __init__(self, descriptor: int, *, most_members: int | None) -> None:
-        self._descriptor = descriptor
-        self._size = os.fstat(descriptor).st_size
+    Members may be read from several threads at once.
+    """
+
+    def __init__(self, read_at: ReadAt, size: int, *, most_members: int | None) -> None:
+        self._read_at: ReadAt = lambda at, length: read_at(at, length) if at < size else b""
         self._zlib = z.fastest_zlib()
-        self.members = read_index(self._read_at, self._size, most_members)
+        self.members = read_index(self._read_at, size, most_members)
 
     def read(self, member: Member) -> Iterator[bytes]:
         """Never gives more than `member.size` bytes; the CRC is checked after the last."""
@@ -43,9 +48,6 @@ class ZipReader:
             raise _damaged(member) from None
         if (size, crc) != (member.size, member.crc):
             raise _damaged(member)
-
-    def _read_at(self, offset: int, length: int) -> bytes:
-        return os.pread(self._descriptor, length, offset) if offset < self._size else b""
 
     def _packed(self, member: Member) -> Iterator[bytes]:
         end = member.offset + member.packed_size
@@ -70,7 +72,7 @@ class ZipReader:
     def _inflate_pieces(self, member: Member) -> Iterator[bytes]:
         from concurrent.futures import ThreadPoolExecutor
 
-        threads = min(machine.usable_cores(), _MOST_THREADS)
+        threads = machine.worker_threads()
         offset = member.offset
         running: deque[Future[bytes]] = deque()
         with ThreadPoolExecutor(threads) as pool:

@@ -14,7 +14,6 @@ from typing import Any
 from strongroom.system import limits, machine
 from strongroom.system import zipformat as z
 
-_MOST_THREADS = 8
 _MOST_WAITING = 64
 _WORTH_A_THREAD = 16 * limits.KIB
 _SAMPLE_BYTES = 4 * limits.KIB
@@ -44,7 +43,7 @@ class ZipWriter:
         self._write = write
         self._zlib: Any = z.fastest_zlib() if quick else zlib
         self._level = 1 if quick else 6
-        threads = min(machine.usable_cores(), _MOST_THREADS)
+        threads = machine.worker_threads()
         self._pool = ThreadPoolExecutor(threads)
         self._most_waiting_bytes = 3 * threads * z.PIECE_BYTES
         self._waiting: deque[tuple[Callable[[], None], int]] = deque()

@@ -19,7 +19,7 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
-_AMBIENT = ("STRONGROOM_", "XDG_", "CODEX_", "CLAUDE_", "GH_TOKEN", "GITHUB_TOKEN")
+_AMBIENT = ("STRONGROOM_", "XDG_", "CARGO_", "CODEX_", "CLAUDE_", "GH_TOKEN", "GITHUB_TOKEN")
 
 
 def pytest_addoption(parser):

@@ -3,14 +3,12 @@
 import io
 import json
 import os
-import pty
 import random
 import signal
 import socket
 import stat
-import termios
+import tempfile
 import zipfile
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -23,6 +21,7 @@ from strongroom.lifecycle.manifest import BadBackup
 from strongroom.system import limits
 from support.machine import STRONGROOM, refused, run, tree, wait_until
 from support.publisher import make_zip, sha256
+from support.terminal import at_a_terminal
 
 LEDGER = {
     "files": {"bin/demo": (Path(__file__).parent / "support/ledger.py").read_text()},
@@ -64,6 +63,8 @@ def fill_with_oddities(data):
     ]:
         (data / name).write_text(ascii(name))
     (data / "large").write_bytes(random.Random(0).randbytes(1_500_000) + bytes(1_500_000))
+    for number in range(200):  # enough for several threads
+        (data / f"small{number}").write_text(str(number))
     (data / "empty/inner").mkdir(parents=True)
     (data / "frozen").mkdir()
     (data / "frozen/file").touch(0o444)
@@ -404,26 +405,6 @@ def test_passphrases_from_a_file_and_the_environment(saved, user, monkeypatch):
     assert user.json("restore", "demo", "--backup", "b")["changed"]
 
 
-def at_a_terminal(user, command, *answers):
-    ours, theirs = pty.openpty()
-    run("stty", "cols", "80", "rows", "24", "-F", os.ttyname(theirs))
-    process = user.start(
-        "setsid", "--ctty", *command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=user.folder
-    )
-    os.close(theirs)
-    screen = b""
-    with open(ours, "r+b", buffering=0) as terminal:
-        for number, answer in enumerate(answers, 1):
-            while screen.count(b": ") + screen.count(b":\x1b") < number:
-                screen += terminal.read(4096)
-            wait_until(lambda: not termios.tcgetattr(ours)[3] & termios.ECHO)
-            terminal.write(f"{answer}\n".encode())
-        with suppress(OSError):
-            while piece := terminal.read(4096):
-                screen += piece
-    return process.wait(), screen.decode()
-
-
 def test_the_real_age_opens_our_backups_and_we_open_its(saved, user, tool):
     (user.data / "large").write_bytes(random.Random(0).randbytes(200_000))
     ours = [STRONGROOM, "backup", "demo", "--destination", "b.age", "--encrypt"]
@@ -449,12 +430,20 @@ def encrypted(plain):
     return file.getvalue()
 
 
+def decrypted(sealed):
+    with tempfile.TemporaryFile() as file:
+        file.write(sealed)
+        file.seek(0)
+        read_at, size = age.decrypting_reader(file, "x")
+        return b"".join(read_at(at, 50_000) for at in range(0, size, 50_000))
+
+
 @given(st.sampled_from([0, 1, 65535, 65536, 65537, 131072]), st.integers(0, 140_000))
 @example(131072, 65552)  # cut between two chunks
 def test_encryption_gives_back_all_of_it_or_refuses(size, distance):
     plain = random.Random(size).randbytes(size)
     sealed = encrypted(plain)
-    assert b"".join(age.decrypt(io.BytesIO(sealed), "x")) == plain
+    assert decrypted(sealed) == plain
     at = (len(sealed) - distance) % len(sealed)
     for damaged in (
         sealed[:at],
@@ -462,12 +451,12 @@ def test_encryption_gives_back_all_of_it_or_refuses(size, distance):
         sealed + b"x",
     ):
         with pytest.raises((BadBackup, age.WrongPassphrase)):
-            list(age.decrypt(io.BytesIO(damaged), "x"))
+            decrypted(damaged)
 
 
 def test_a_huge_work_factor_is_refused_before_it_is_tried():
     with pytest.raises(BadBackup, match="limit is 20"):
-        list(age.decrypt(io.BytesIO(encrypted(b"").replace(b" 4\n", b" 21\n", 1)), "x"))
+        decrypted(encrypted(b"").replace(b" 4\n", b" 21\n", 1))
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])

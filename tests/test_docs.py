@@ -2,6 +2,9 @@
 
 import os
 import re
+import shutil
+
+import pytest
 
 from strongroom.system.errors import EXIT_CODES
 from support.machine import BIN, ROOT, run
@@ -32,3 +35,16 @@ def test_every_error_code_is_listed_under_its_exit_code():
     assert {
         code: int(number) for number, codes in rows for code in re.findall("`(.*?)`", codes)
     } == EXIT_CODES
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("program", ["rg", "uv"])
+def test_a_first_release_of_a_real_program(program, user, tool):
+    shutil.copy(BIN / program, user.folder)
+    follow(f'cd "$HOME"\n{block("docs/publishing.md", "sh")}', user)
+    (lock,) = user.folder.glob("dist/locks/*.toml")
+    assert run(tool("minisign"), "-Vm", lock, "-p", user.folder / "signing.pub").returncode == 0
+    steps = block("docs/publishing.md", "sh", 1).replace(
+        "demo-1.2.0-linux-x86_64", f"{program}-0.1.0-{lock.stem}"
+    )
+    follow(f'cd "$HOME/dist"\n{steps}\n"$HOME/.local/bin/{program}" --version', user)

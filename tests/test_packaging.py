@@ -38,6 +38,7 @@ def test_the_shell_scripts_are_clean(publisher, user, tool):
         tool("shellcheck"),
         ROOT / "install.sh",
         ROOT / "scripts/check",
+        ROOT / "scripts/fetch-tools",
         ROOT / ".ci/run",
         user.command,
     )

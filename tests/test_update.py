@@ -100,16 +100,10 @@ def test_on_github_the_repository_is_the_origin():
 
 
 def test_dropping_the_profile_or_evidence_needs_the_flag(publisher):
-    def with_evidence(release):
-        pinned = strongroom.locks.lock.parse(release.lock.read_bytes(), "lock").executable
-        return release.edit(
-            None, evidence=[{"kind": "license", "path": pinned.path, "sha256": pinned.sha256}]
-        )
-
-    strongroom.install(with_evidence(publisher.release()))
+    strongroom.install(publisher.release())
     with refused("publisher_changed", "profile"):
-        strongroom.install(with_evidence(publisher.release("2.0.0", profile=None)))
-    with refused("publisher_changed", "license"):
+        strongroom.install(publisher.release("2.0.0", profile=None))
+    with refused("publisher_changed", "sbom"):
         strongroom.install(publisher.release("2.0.0").edit(None, evidence=[]))
 
 

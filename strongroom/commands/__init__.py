@@ -29,6 +29,12 @@ def add_passphrase_file(parser: ArgumentParser) -> None:
     )
 
 
+def add_key(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument(
+        "--key", metavar="PUBKEY", help=f"a minisign public key, as a file or its line: {meaning}"
+    )
+
+
 def listed(heading: str, paths: Iterable[Mapping[str, Any]]) -> list[str]:
     lines = [f"  {describe_size(each['size']):>10}  {each['path']}" for each in paths]
     return [f"{heading}:", *lines] if lines else []

@@ -15,7 +15,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from strongroom import api
-from strongroom.commands import add_dry_run
+from strongroom.commands import add_dry_run, add_key
 
 if TYPE_CHECKING:
     from strongroom.installer.install import Installed
@@ -45,11 +45,15 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--bin-dir", metavar="DIR", help="where the app's command goes (default: ~/.local/bin)"
     )
+    parser.add_argument(
+        "--binary", metavar="FILE", help="with a recipe: use this program in place of its build"
+    )
     add_guard_options(parser)
     add_dry_run(parser)
 
 
 def add_guard_options(parser: ArgumentParser) -> None:
+    add_key(parser, "this and every later lock must be signed by it")
     parser.add_argument(
         "--allow-downgrade",
         action="store_true",
@@ -58,7 +62,7 @@ def add_guard_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--replace-publisher",
         action="store_true",
-        help="accept a lock from another origin, or one that pins less",
+        help="accept a lock from another origin or key, or one that pins less",
     )
 
 
@@ -67,6 +71,8 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed:
         options.source,
         archive=options.archive,
         bin_dir=options.bin_dir,
+        key=options.key,
+        binary=options.binary,
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
         dry_run=options.dry_run,

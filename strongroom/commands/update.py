@@ -24,6 +24,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed | Checked:
         return api.check_update(options.name, home=options.home)
     return api.update(
         options.name,
+        key=options.key,
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
         dry_run=options.dry_run,

@@ -8,7 +8,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
-from strongroom.commands import describe_gaps
+from strongroom.commands import add_key, describe_gaps
 from strongroom.installer.audit import Verified
 
 
@@ -21,10 +21,17 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--archive", metavar="ZIP", help="take the core from this file, not from the lock's address"
     )
+    add_key(parser, "check the signatures against it")
 
 
 def run(options: Namespace, reporter: api.Reporter) -> Verified:
-    return api.verify(options.target, archive=options.archive, home=options.home, reporter=reporter)
+    return api.verify(
+        options.target,
+        archive=options.archive,
+        key=options.key,
+        home=options.home,
+        reporter=reporter,
+    )
 
 
 def render(result: Verified) -> str:

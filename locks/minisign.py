@@ -1,0 +1,111 @@
+"""Check 1: public keys and signatures in minisign's formats."""
+
+import base64
+import hashlib
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from strongroom.system import documents
+from strongroom.system.errors import StrongroomError
+
+SUFFIX = ".minisig"
+KEY_ALGORITHM, HASHED_ALGORITHM = b"Ed", b"ED"
+UNTRUSTED, TRUSTED = "untrusted comment: ", "trusted comment: "
+OUR_COMMENT = f"{UNTRUSTED}signed by strongroom with key"
+_PUBLIC_KEY_BYTES = 42
+
+
+class PublicKey(NamedTuple):
+    number: bytes
+    key: bytes
+
+    @property
+    def id(self) -> str:
+        return key_id(self.number)
+
+    @property
+    def text(self) -> str:
+        return base64.b64encode(KEY_ALGORITHM + self.number + self.key).decode()
+
+
+def key_id(number: bytes) -> str:
+    return number[::-1].hex().upper()
+
+
+def content_lines(data: bytes, name: str, code: str) -> list[str]:
+    """The lines that count: not the blank ones, nor the untrusted comment."""
+    lines = [line.removesuffix("\r") for line in documents.decode(data, name, code).split("\n")]
+    return [line for line in lines if line.strip() and not line.startswith(UNTRUSTED.rstrip())]
+
+
+def decoded(line: str) -> bytes:
+    """Empty for what is not base64."""
+    try:
+        return base64.b64decode(line.strip(), validate=True)
+    except ValueError:
+        return b""
+
+
+def load_public_key(given: str) -> PublicKey:
+    """From a file, or from the key's one line."""
+    if len(decoded(given)) == _PUBLIC_KEY_BYTES:
+        return public_key_of(given)
+    return public_key_of(
+        "\n".join(content_lines(documents.read(given, "usage"), given, "usage")), given
+    )
+
+
+def public_key_of(line: str, name: str = "The key") -> PublicKey:
+    raw = decoded(line)
+    if len(raw) != _PUBLIC_KEY_BYTES or raw[:2] != KEY_ALGORITHM:
+        hint = "Give the publisher's .pub file, or the line in it that starts with RW."
+        raise StrongroomError("usage", f"{name} is not a minisign public key.", hint=hint)
+    return PublicKey(raw[2:10], raw[10:])
+
+
+def prehash(pieces: Iterable[bytes]) -> bytes:
+    digest = hashlib.blake2b()
+    for piece in pieces:
+        digest.update(piece)
+    return digest.digest()
+
+
+def verify(key: PublicKey, pieces: Iterable[bytes], signature_file: bytes | None, name: str) -> str:
+    """Return the key's id, once both the file's and the trusted comment's signatures hold."""
+    from cryptography.exceptions import InvalidSignature
+    from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PublicKey
+
+    if signature_file is None:
+        raise _invalid(key, name, f"no {SUFFIX} file beside it")
+    lines = content_lines(signature_file, name + SUFFIX, "signature_invalid")
+    raw = decoded(lines[0]) if len(lines) == 3 and lines[1].startswith(TRUSTED) else b""
+    algorithm, number, signature = raw[:2], raw[2:10], raw[10:]
+    if len(signature) != 64 or algorithm not in (KEY_ALGORITHM, HASHED_ALGORITHM):
+        raise _invalid(key, name, f"a {SUFFIX} file that is not in minisign's format")
+    if number != key.number:
+        raise _invalid(key, name, f"a signature by key {key_id(number)}")
+    # Old signers sign the file itself.
+    signed = prehash(pieces) if algorithm == HASHED_ALGORITHM else b"".join(pieces)
+    checker = Ed25519PublicKey.from_public_bytes(key.key)
+    try:
+        checker.verify(signature, signed)
+    except InvalidSignature:
+        raise _invalid(
+            key, name, "a file that changed after it was signed, if only in its line ends"
+        ) from None
+    try:
+        checker.verify(decoded(lines[2]), signature + lines[1].removeprefix(TRUSTED).encode())
+    except InvalidSignature:
+        raise _invalid(key, name, "a trusted comment that changed after it was signed") from None
+    return key.id
+
+
+def _invalid(key: PublicKey, name: str, found: str) -> StrongroomError:
+    return StrongroomError(
+        "signature_invalid",
+        f"{name} is not signed by the pinned key.",
+        expected=f"a signature by key {key.id}",
+        found=found,
+        hint="Get the files from the publisher again. If they have a new key that you trust, "
+        "add --key NEW_KEY --replace-publisher.",
+    )

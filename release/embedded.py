@@ -1,0 +1,79 @@
+"""The embedded installer: this code and its pure-Python dependencies, in one file."""
+
+import io
+from importlib import metadata, resources
+from pathlib import Path
+from typing import NamedTuple
+
+from packaging.specifiers import SpecifierSet
+
+from strongroom.sbom import distributions, notices
+from strongroom.system.errors import StrongroomError
+from strongroom.system.zipwrite import ZipWriter
+
+FILE_NAME = "strongroom.pyz"
+OLDEST_PYTHON = "3.10"
+_PACKAGES = ("", ".commands", ".installer", ".lifecycle", ".locks", ".release", ".sbom", ".system")
+_LIBRARIES = (
+    "certifi",
+    "charset_normalizer",
+    "idna",
+    "packaging",
+    "requests",
+    "tomli",
+    "tqdm",
+    "truststore",
+    "urllib3",
+)
+_MAIN = (
+    b"import sys\n\nfrom strongroom.first_run import embedded_main\n\nsys.exit(embedded_main())\n"
+)
+
+
+class Embedded(NamedTuple):
+    archive: bytes
+    notices: bytes
+
+
+def build() -> Embedded:
+    """Sources alone: they run on every supported Python, and compiled speed-ups are optional."""
+    members = {"__main__.py": _MAIN}
+    for package in (f"strongroom{suffix}" for suffix in _PACKAGES):
+        sources = [
+            entry for entry in resources.files(package).iterdir() if entry.name.endswith(".py")
+        ]
+        members |= {
+            f"{package.replace('.', '/')}/{entry.name}": entry.read_bytes() for entry in sources
+        }
+    described: dict[str, Path] = {}
+    for name in ("strongroom", *_LIBRARIES):
+        distribution = _portable(name)
+        for file in distribution.files or []:
+            if file.parts[0].endswith(".dist-info"):
+                described[file.as_posix()] = Path(str(file.locate()))
+            elif name in _LIBRARIES and file.parts[0] == name and file.suffix in (".py", ".pem"):
+                members[file.as_posix()] = file.read_binary()
+    members[notices.FILE_NAME] = notices.write(FILE_NAME, distributions.find(described).parts)
+    archive = io.BytesIO()
+    with ZipWriter(archive.write) as writer:
+        for name in sorted(members):
+            writer.add_bytes(name, members[name])
+    return Embedded(archive.getvalue(), members[notices.FILE_NAME])
+
+
+def _portable(name: str) -> metadata.Distribution:
+    # A checkout on sys.path may hold leftover build metadata, which lists no installed files.
+    installed = [found for found in metadata.distributions(name=name) if found.read_text("RECORD")]
+    supported = installed[0].metadata.get_all("Requires-Python", [""])[0] if installed else ""
+    if not installed or OLDEST_PYTHON not in SpecifierSet(supported):
+        raise StrongroomError(
+            "requirement_unmet",
+            f"The installed {name} cannot go into the embedded installer.",
+            expected=f"a version that pip installed, and that runs on Python {OLDEST_PYTHON}",
+            found=f"one for Python {supported}" if installed else "none from pip",
+            hint=(
+                "Install Strongroom with pip into a virtual environment, on Python "
+                f"{OLDEST_PYTHON}."
+            ),
+        )
+    return installed[0]

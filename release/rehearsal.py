@@ -1,0 +1,77 @@
+"""Take a bundle through a user's exact steps, in a throwaway home."""
+
+import os
+import sys
+from pathlib import Path
+
+from strongroom.installer import requirements
+from strongroom.locks import sidecars
+from strongroom.locks.lock import Lock
+from strongroom.system import digests, limits, process, trees
+from strongroom.system.errors import StrongroomError
+
+
+def obstacle(lock: Lock) -> str | None:
+    """Why this machine cannot run the lock's core, if it cannot."""
+    for error in requirements.unmet(lock):
+        is_foreign = error.code == "unsupported_platform"
+        return (
+            "this machine is of another platform"
+            if is_foreign
+            else f"this machine lacks {error.expected}"
+        )
+    return None
+
+
+def rehearse(bundle: Path, lock: Lock) -> list[str]:
+    """Return the steps that were taken."""
+    sidecars.check(
+        Path(f"{bundle}{sidecars.SUFFIX}").read_bytes(),
+        bundle.name,
+        digests.sha256_of_file(str(bundle)),
+    )
+    # Beside the output, since the system's temporary folder may forbid running programs.
+    with trees.scratch_folder(str(bundle.parent)) as home:
+        commands, name = Path(home, ".local/bin"), lock.name
+        strongroom = str(commands / "strongroom")
+        purge = ["--purge-data", "--purge-runtime", "--confirm", f"DELETE-{name.upper()}"]
+        steps = {
+            "extract": [sys.executable, "-I", "-m", "zipfile", "-e", str(bundle), "."],
+            "install": ["sh", f"{bundle.stem}/install.sh"],
+            "run": [str(commands / name), *lock.profile.args] if lock.profile else [],
+            "backup": [strongroom, "backup", name, "--destination", "backup.zip"],
+            "restore": [strongroom, "restore", name, "--backup", "backup.zip"],
+            "purge": [strongroom, "uninstall", name, *purge],
+        }
+        environment = {
+            "HOME": home,
+            "PATH": os.environ.get("PATH", os.defpath),
+            "STRONGROOM_PYTHON": sys.executable,
+        }
+        for step, command in steps.items():
+            if command:
+                _take(step, command, environment, bundle)
+            if step == "install":
+                trees.remove(os.path.join(home, bundle.stem))  # as the user may
+    return [step for step, command in steps.items() if command]
+
+
+def _take(step: str, command: list[str], environment: dict[str, str], bundle: Path) -> None:
+    try:
+        done = process.run(
+            command,
+            environment=environment,
+            folder=environment["HOME"],
+            seconds=limits.REHEARSAL_STEP_SECONDS,
+        )
+        failure = f"exit code {done.exit_code}\n{done.last_words()}" if done.exit_code else None
+    except (process.OverLimit, OSError) as error:
+        failure = str(error)
+    if failure:
+        raise StrongroomError(
+            "rehearsal_failed",
+            f"{bundle.name} would fail its users at the {step} step.",
+            expected="exit code 0",
+            found=failure,
+            hint="Mend the program or the recipe. `strongroom install RECIPE` tries it here.",
+        )

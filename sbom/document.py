@@ -1,0 +1,127 @@
+"""Write a core's SBOM. The same parts give the same bytes."""
+
+import json
+import uuid
+import warnings
+from typing import NamedTuple
+
+from cyclonedx.contrib.license.factories import LicenseFactory
+from cyclonedx.model import HashAlgorithm, HashType, Property
+from cyclonedx.model.bom import Bom
+from cyclonedx.model.component import Component, ComponentScope, ComponentType
+from cyclonedx.model.license import License
+from cyclonedx.output.json import JsonV1Dot6
+from packageurl import PackageURL
+
+from strongroom.sbom import check, supplied
+from strongroom.sbom.check import Object
+from strongroom.sbom.parts import Found, Part, Supplied
+
+_SUBJECT = "strongroom:executable"
+
+
+class Subject(NamedTuple):
+    name: str
+    version: str
+    platform: str
+    sha256: str
+    license: str | None
+
+
+def write(subject: Subject, found: Found, theirs: Supplied | None) -> bytes:
+    document = _describe(subject, found.parts)
+    graph = {part.ref: set(part.depends_on) for part in found.parts if part.depends_on is not None}
+    graph[_SUBJECT] = set(found.direct)
+    compositions = _merge(document, graph, theirs.document) if theirs else []
+    if not any(_SUBJECT in each.get("dependencies", []) for each in compositions):
+        # No source shows what a build linked in statically, so the list is never called complete.
+        is_partly_known = bool(document.get("components"))
+        compositions.append(
+            {
+                "aggregate": "incomplete" if is_partly_known else "unknown",
+                "dependencies": [_SUBJECT],
+            }
+        )
+    if unknown := sorted(part.ref for part in found.parts if part.depends_on is None):
+        compositions.append({"aggregate": "unknown", "dependencies": unknown})
+    # An entry with no dependencies states that there are none.
+    graph = {ref: others for ref, others in graph.items() if others or ref != _SUBJECT}
+    document["dependencies"] = [
+        {"ref": ref, "dependsOn": sorted(graph[ref])} for ref in sorted(graph)
+    ]
+    document["compositions"] = compositions  # which the library has no model for
+    document["serialNumber"] = uuid.uuid5(
+        uuid.NAMESPACE_URL, json.dumps(document, sort_keys=True)
+    ).urn
+    if (
+        theirs and theirs.document["specVersion"] < "1.5"
+    ):  # those allow shapes that later ones do not
+        supplied.require_schema(document)
+    return json.dumps(document, indent=1, sort_keys=True).encode() + b"\n"
+
+
+def _describe(subject: Subject, parts: list[Part]) -> Object:
+    bom = Bom(components=map(_component, parts))
+    bom.metadata.component = Component(
+        type=ComponentType.APPLICATION,
+        bom_ref=_SUBJECT,
+        name=subject.name,
+        version=subject.version,
+        purl=PackageURL("generic", None, subject.name, subject.version),
+        licenses=_licenses((subject.license,) if subject.license else ()),
+        hashes=[HashType(alg=HashAlgorithm.SHA_256, content=subject.sha256)],
+        properties=[Property(name=check.PLATFORM_PROPERTY, value=subject.platform)],
+    )
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # that the graph is missing; it is added afterwards
+        document: Object = json.loads(JsonV1Dot6(bom).output_as_string())
+    del document["serialNumber"], document["metadata"]["timestamp"]
+    return document
+
+
+def _component(part: Part) -> Component:
+    is_for_the_build = not part.is_shipped and part.purl is not None
+    return Component(
+        type=ComponentType.LIBRARY,
+        bom_ref=part.ref,
+        name=part.name,
+        version=part.version,
+        purl=PackageURL.from_string(part.purl) if part.purl else None,
+        scope=ComponentScope.EXCLUDED if is_for_the_build else None,
+        licenses=_licenses(part.licenses),
+        hashes=[HashType(alg=HashAlgorithm.SHA_256, content=part.sha256)] if part.sha256 else [],
+        properties=[Property(name="strongroom:source", value=part.source)],
+    )
+
+
+def _licenses(names: tuple[str, ...]) -> list[License]:
+    # An expression may not stand beside another licence.
+    factory = LicenseFactory()
+    return [
+        factory.make_from_string(name) if len(names) == 1 else factory.make_with_name(name)
+        for name in names
+    ]
+
+
+def _merge(document: Object, graph: dict[str, set[str]], theirs: Object) -> list[Object]:
+    """Add the publisher's entries, with their subject as ours. Return their compositions."""
+    own = check.subject(theirs)
+
+    def ours(ref: str) -> str:
+        return _SUBJECT if ref == own.get("bom-ref") else ref
+
+    document["specVersion"] = version = max(document["specVersion"], theirs["specVersion"])
+    document["$schema"] = f"http://cyclonedx.org/schema/bom-{version}.schema.json"
+    document["metadata"]["component"] = (
+        own | document["metadata"]["component"] | {key: own[key] for key in ("purl",) if key in own}
+    )
+    for key in ("components", "services"):
+        if listed := [*theirs.get(key, []), *document.get(key, [])]:
+            document[key] = listed
+    for entry in theirs.get("dependencies", []):
+        graph.setdefault(ours(entry["ref"]), set()).update(map(ours, entry.get("dependsOn", [])))
+    return [
+        each
+        | {key: [*map(ours, each[key])] for key in ("assemblies", "dependencies") if key in each}
+        for each in theirs.get("compositions", [])
+    ]

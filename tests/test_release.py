@@ -1,0 +1,354 @@
+"""`release`, bundles, the embedded installer, `init`, and source installs."""
+
+import os
+import shutil
+import sys
+import zipfile
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from strongroom.installer import toolkit
+from strongroom.release import bundle
+from strongroom.system import handover
+from strongroom.system.report import Reporter
+from support.machine import BIN, ROOT, refused, run, tree
+from support.publisher import HERE, Publisher, make_zip, script, sha256
+
+TARGET = {"from": "src", "executable": "bin/demo"}
+BUNDLE = f"demo-1.0.0-{HERE}-bundle"
+
+
+@pytest.fixture(scope="module")
+def made(tmp_path_factory):
+    """One signed release of two platforms. The rehearsal has a home of its own."""
+    publisher = Publisher(tmp_path_factory.mktemp("release") / "publisher")
+    recipe = publisher.recipe(
+        platforms={HERE: TARGET, "macos-aarch64": TARGET}, url="https://example.test/{archive}"
+    )
+    pair = strongroom.keygen(out=publisher.folder / "key")
+    return (
+        recipe,
+        pair,
+        strongroom.build_release(recipe, out=recipe.parent / "dist", sign=pair["secret_key"]),
+    )
+
+
+@pytest.fixture
+def dist(made, tmp_path):
+    return Path(shutil.copytree(made[0].parent / "dist", tmp_path / "dist"))
+
+
+@pytest.fixture(scope="module")
+def bare_python(tmp_path_factory):
+    """A folder for PATH whose python3 has no pip and no packages."""
+    folder = tmp_path_factory.mktemp("bare")
+    assert run(sys.executable, "-m", "venv", "--without-pip", folder).returncode == 0
+    return folder / "bin"
+
+
+@pytest.fixture
+def extracted(dist, user, bare_python, monkeypatch):
+    monkeypatch.setenv("PATH", f"{bare_python}:/usr/bin:/bin")
+    assert (
+        run("python3", "-m", "zipfile", "-e", dist / f"{BUNDLE}.zip", user.folder).returncode == 0
+    )
+    return user.folder / BUNDLE
+
+
+def test_what_a_release_holds(made, dist):
+    names = [path.name for path in dist.rglob("*") if path.is_file()]
+    endings = [".zip", ".zip.sha256", "-bundle.zip", "-bundle.zip.sha256", "-bundle.zip.minisig"]
+    expected = [
+        name
+        for p in (HERE, "macos-aarch64")
+        for name in (
+            f"{p}.toml",
+            f"{p}.toml.minisig",
+            *(f"demo-1.0.0-{p}{ending}" for ending in endings),
+        )
+    ]
+    assert sorted(names) == sorted(expected)
+    here, foreign = made[2]["cores"]
+    assert (here["rehearsed"], here["not_rehearsed"]) == (
+        ["extract", "install", "run", "backup", "restore", "purge"],
+        None,
+    )
+    assert (foreign["rehearsed"], foreign["not_rehearsed"]) == (
+        [],
+        "this machine is of another platform",
+    )
+    with zipfile.ZipFile(dist / f"{BUNDLE}.zip") as archive:
+        inside = {
+            name.removeprefix(f"{BUNDLE}/"): archive.read(name) for name in archive.namelist()
+        }
+    notices = inside.pop("INSTALLER-THIRD-PARTY-NOTICES.txt").decode()
+    assert set(inside) == {
+        "install.sh",
+        "strongroom.pyz",
+        f"locks/{HERE}.toml",
+        f"locks/{HERE}.toml.minisig",
+        "sbom/demo.cdx.json",
+        f"demo-1.0.0-{HERE}.zip",
+    }
+    assert len(inside["strongroom.pyz"]) < 1_500_000
+    assert (
+        all(f"\n{name} " in notices for name in ("requests", "certifi", "strongroom"))
+        and "not found" not in notices
+    )
+
+
+def test_a_release_is_reproducible_and_leaves_strangers_files(made, dist, user):
+    (dist / "mine.txt").write_text("mine")
+    before = tree(dist)
+    said = user.run(
+        "release",
+        made[0],
+        "--out",
+        dist,
+        "--sign",
+        made[1]["secret_key"],
+        "--platform",
+        "macos-aarch64",
+        umask=0o022,
+    ).stdout
+    assert tree(dist) == before and "not rehearsed" in said
+    strongroom.pack(made[0], out=dist)
+    assert not list(dist.glob("locks/*.minisig"))  # they would be stale
+
+
+def test_a_failed_rehearsal_fails_the_release_and_leaves_the_folder(publisher, dist, user):
+    recipe, before = publisher.recipe(files={"bin/demo": script("0.9")}), tree(dist)
+    with refused("rehearsal_failed", "install step", "demo 0.9"):
+        strongroom.build_release(recipe, out=dist)
+    assert (tree(dist), tree(user.folder)) == (before, {})
+
+
+def test_the_summary_says_what_was_not_rehearsed(publisher):
+    recipe = publisher.recipe(
+        platforms={"any": TARGET, "windows-x86_64": {**TARGET, "interpreter": "python"}},
+        profile=None,
+    )
+    anywhere, windows = strongroom.build_release(recipe, out=recipe.parent / "dist")["cores"]
+    assert "run" not in anywhere["rehearsed"] and "no [profile]" in anywhere["not_rehearsed"]
+    assert (windows["bundle"], windows["not_rehearsed"]) == (None, "Windows gets no bundle")
+
+
+def resummed(path, content):
+    path.write_bytes(content)
+    Path(f"{path}.sha256").write_text(f"SHA256 ({path.name}) = {sha256(content).upper()}")
+
+
+def with_another_lock(dist):
+    with zipfile.ZipFile(dist / f"{BUNDLE}.zip") as archive:
+        resummed(
+            dist / f"{BUNDLE}.zip",
+            make_zip(
+                [
+                    (name, archive.read(name) + b"#" * name.endswith(".toml"))
+                    for name in archive.namelist()
+                ]
+            ),
+        )
+
+
+@pytest.mark.parametrize(
+    ("harm", "code", "needs_key"),
+    [
+        (
+            lambda dist: (dist / "demo-1.0.0-macos-aarch64.zip.sha256").write_text("0" * 64),
+            "digest_mismatch",
+            False,
+        ),
+        (lambda dist: (dist / f"{BUNDLE}.zip").write_bytes(b"cut"), "digest_mismatch", False),
+        (lambda dist: (dist / f"{BUNDLE}.zip").unlink(), "evidence_mismatch", False),
+        (with_another_lock, "digest_mismatch", False),
+        (with_another_lock, "signature_invalid", True),
+        (
+            lambda dist: (dist / "locks/macos-aarch64.toml.minisig").unlink(),
+            "signature_invalid",
+            True,
+        ),
+    ],
+)
+def test_verify_audits_a_whole_release(made, dist, harm, code, needs_key):
+    assert len(strongroom.verify(dist, key=made[1]["key"])["verified"]) == 2
+    harm(dist)
+    with refused(code):
+        strongroom.verify(dist, key=made[1]["key"] if needs_key else None)
+
+
+def test_verify_audits_a_release_uploaded_side_by_side(publisher, serve, tmp_path):
+    recipe = publisher.recipe(platform="macos-aarch64")
+    (core,) = strongroom.build_release(recipe, out=tmp_path / "flat")["cores"]
+    shutil.move(core["lock"], tmp_path / "flat")
+    server, reporter = serve(tmp_path / "flat"), Reporter()
+    strongroom.verify(server.url, reporter=reporter)
+    assert reporter.checks[-2:] == ["checksum", "bundle"]
+
+
+def test_the_users_steps_without_a_network_or_a_package(dist, user, bare_python, tool):
+    steps = f"""
+        sha256sum --check {BUNDLE}.zip.sha256; python3 -m zipfile -e {BUNDLE}.zip .
+        find {BUNDLE} -type f -exec chmod a-wx {{}} +; before=$(ls -lcR --full-time {BUNDLE})
+        bash {BUNDLE}/install.sh; [ "$before" = "$(ls -lcR --full-time {BUNDLE})" ]; rm -rf {BUNDLE}
+        PATH=$HOME/.local/bin:$PATH; demo version
+        strongroom backup demo --destination saved; strongroom restore demo --backup saved
+        strongroom update demo 2>&1 | grep 'names no place'; strongroom uninstall demo
+    """
+    environment = {"HOME": str(user.folder), "PATH": f"{bare_python}:/usr/bin:/bin"}
+    done = run(
+        tool("unshare"), "--net", "--map-root-user", "sh", "-ec", steps, cwd=dist, env=environment
+    )
+    assert done.returncode == 0 and "demo 1.0.0\n" in done.stdout, done
+
+
+def test_a_tampered_bundle_installs_nothing(extracted, user):
+    core = next(extracted.glob("*.zip"))
+    core.write_bytes(core.read_bytes()[::-1])
+    assert run("sh", extracted / "install.sh").returncode == 3
+    assert not user.command.parent.exists()
+
+
+def test_the_embedded_installer_downloads_over_tls(extracted, publisher, serve, user):
+    url = serve(publisher.release("2.0.0").folder, tls=True).url
+    done = run("python3", "-I", extracted / "strongroom.pyz", "install", url)
+    assert (done.returncode, done.stderr, user.version()) == (0, "", "2.0.0")
+
+
+def test_without_cryptography_a_key_is_refused_or_handed_over_never_skipped(
+    made, extracted, user, monkeypatch
+):
+    install = ["sh", extracted / "install.sh", "--key", made[1]["public_key"]]
+    done = run(*install)
+    assert done.returncode == 7 and "cryptography" in done.stderr and not user.command.exists()
+    monkeypatch.setenv("PATH", f"{os.environ['PATH']}:{BIN}")
+    assert run(*install).returncode == 0
+    assert strongroom.status("demo")["signed_by"]
+
+
+def test_a_bundle_never_puts_its_installer_over_a_better_one(extracted, user, monkeypatch):
+    command = user.command.with_name("strongroom")
+    with monkeypatch.context() as patch:
+        patch.setenv("PATH", f"{command.parent}:{os.environ['PATH']}:{BIN}")
+        assert run("sh", extracted / "install.sh").returncode == 0 and not command.exists()
+    for is_full, version in ((True, "0.0.1"), (False, "99.0.0")):
+        with toolkit.turn(str(user.home)):
+            (user.home / "toolkit/better").touch()
+            better = toolkit.Toolkit(
+                is_full,
+                version,
+                "x",
+                handover.python_for_launching(),
+                str(user.home / "toolkit/better"),
+            )
+            toolkit.adopt(str(user.home), better, None, Reporter())
+        before = command.read_bytes()
+        for home in (user.home, user.folder / "second"):
+            assert run("sh", extracted / "install.sh", "--home", home).returncode == 0
+        assert (command.read_bytes(), toolkit.current(str(user.home))) == (before, better)
+
+
+def test_both_install_scripts_find_python_alike(tmp_path, tool):
+    (tmp_path / "install.sh").write_bytes(bundle.INSTALL_SH)
+    assert run(tool("shellcheck"), tmp_path / "install.sh").returncode == 0
+    ours, roots = (
+        [line for line in text.splitlines()[2:] if b"exec" not in line]
+        for text in (bundle.INSTALL_SH, (ROOT / "install.sh").read_bytes())
+    )
+    assert ours == roots
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
+def test_a_bundle_works_on_every_supported_python(extracted, publisher, serve, user, tool, version):
+    python = tool(str(ROOT / f"build/tools/python{version}/bin/python3"))
+    steps = (
+        'sh "$0/install.sh"; PATH=$HOME/.local/bin:$PATH; strongroom install "$1"; '
+        "strongroom backup demo --destination b; demo version"
+    )
+    url = serve(publisher.release("2.0.0").folder, tls=True).url
+    done = run(
+        "sh",
+        "-ec",
+        steps,
+        extracted,
+        url,
+        cwd=user.folder,
+        env={**os.environ, "STRONGROOM_PYTHON": python},
+    )
+    assert (done.returncode, done.stderr, done.stdout[-11:]) == (0, "", "demo 2.0.0\n"), done
+    assert f"python{version}" in user.command.read_text()
+    (user.app / "state.json").write_text('{"format": ')
+    assert "damaged" in user.demo().stderr
+
+
+def test_init_on_a_folder_with_a_real_program(publisher, user):
+    folder = publisher.new_folder()
+    (folder / "build").mkdir()
+    shutil.copy(BIN / "rg", folder / "build")
+    (folder / "deploy.sh").write_text(script())
+    assert (
+        strongroom.init(folder, dry_run=True)["platforms"] == [HERE]
+        and not (folder / "strongroom.toml").exists()
+    )
+    assert "Wrote" in user.run("init", folder).stdout
+    assert run(strongroom.install(folder)["command"], "b", input="abc\n").stdout == "abc\n"
+    with refused("path_taken"):
+        strongroom.init(folder)
+
+
+def test_init_asks_where_it_would_have_to_guess(publisher):
+    folder = publisher.new_folder()
+    for name in ("one.sh", "My Tool.py"):
+        (folder / name).write_text(script())
+    with refused("usage", "one.sh", "strongroom init PATH"):
+        strongroom.init(folder)
+    assert strongroom.init(folder / "My Tool.py")["name"] == "my-tool"
+    assert strongroom.pack(folder, out=folder / "dist")["cores"][0]["platform"] == "any"
+
+
+def test_init_reads_cargo_toml_and_a_local_binary_replaces_the_build(publisher, user):
+    folder = publisher.new_folder()
+    cargo = (
+        '[workspace.package]\nversion = "3.1.0"\n[package]\nname = '
+        '"pkg"\nversion.workspace = true\nlicense = "MIT"\n'
+    )
+    (folder / "Cargo.toml").write_text(
+        cargo + 'description = """Says "hi"\nloudly"""\n[[bin]]\nname = "demo"\n'
+    )
+    text = strongroom.init(folder)["text"]
+    assert all(
+        part in text
+        for part in ('version = "3.1.0"\n', 'license = "MIT"', '"cargo"', "target/release/demo")
+    )
+    (user.folder / "mine").write_text(script("dev"))
+    user.json("install", folder, "--binary", "mine")
+    assert user.version() == "dev"
+
+
+def test_a_local_binary_keeps_the_other_files_and_meets_the_same_checks(publisher, user):
+    recipe, mine = (
+        publisher.recipe(files={"bin/note": "kept"}, target={"build": ["false"]}),
+        user.folder / "mine",
+    )
+    mine.write_text(script("0.9"))
+    with refused("profile_mismatch"):
+        strongroom.install(recipe, binary=mine)
+    mine.write_text(script(first="echo mine"))
+    strongroom.install(recipe, binary=mine)
+    assert user.shell('cat "${0%/*}/note"') == "mine\nkept"
+    with refused("usage", "--binary"):
+        strongroom.install(publisher.release(), binary=mine)
+
+
+@pytest.mark.slow
+def test_init_on_a_python_project_gives_a_working_recipe(publisher, user):
+    folder = publisher.new_folder()
+    (folder / "pyproject.toml").write_text(
+        '[project]\nname = "demo"\nversion = "2.1"\nscripts.demo = "demo:main"\n'
+    )
+    (folder / "demo.py").write_text("import sys\ndef main(): print('demo', sys.argv[1:])")
+    strongroom.init(folder)
+    assert (strongroom.install(folder)["version"], user.demo("a").stdout) == ("2.1", "demo ['a']\n")

@@ -1,0 +1,173 @@
+"""Check 1, `keygen`, and both directions against the real minisign."""
+
+import json
+import stat
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from strongroom.release import keys
+from support.machine import STRONGROOM, refused, run
+from support.terminal import at_a_terminal
+
+
+@pytest.fixture
+def pair(user):
+    return strongroom.keygen(out=user.folder / "ours")
+
+
+def signed(release, pair):
+    keys.load(pair["secret_key"], lambda: None).sign_file(release.lock)
+    return release
+
+
+def signature(release):
+    return Path(f"{release.lock}.minisig")
+
+
+def replace_in(path, old, new):
+    path.write_bytes(path.read_bytes().replace(old, new))
+
+
+def test_keygen_says_that_there_is_no_passphrase_and_never_overwrites(user):
+    assert "no passphrase" in user.run("keygen", "--out", "keys/mine").stderr
+    secret = user.folder / "keys/mine.key"
+    before = secret.read_bytes()
+    user.json("keygen", "--out", "keys/mine", code=6)
+    assert (stat.S_IMODE(secret.stat().st_mode), secret.read_bytes()) == (0o600, before)
+
+
+FAULTS = {
+    "unsigned": (lambda release, other: signature(release).unlink(), "no .minisig"),
+    "edited": (lambda release, other: release.edit("env", EVIL="1"), "changed after"),
+    "other key": (lambda release, other: signed(release, other), "a signature by key"),
+    "comment edited": (
+        lambda release, other: replace_in(signature(release), b"hashed", b"edited"),
+        "trusted comment",
+    ),
+    "junk": (
+        lambda release, other: signature(release).write_text("<html>"),
+        "not in minisign's format",
+    ),
+}
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_check1_holds_once_a_key_is_pinned(publisher, serve, pair, user, fault):
+    site = signed(publisher.release(), pair).folder
+    assert "signature" in strongroom.install(serve(site).url, key=pair["public_key"])["checks"]
+    assert strongroom.status("demo")["signed_by"] in Path(pair["public_key"]).read_text()
+    alter, cause = FAULTS[fault]
+    release = signed(publisher.release("2.0.0", out=site), pair)
+    alter(release, strongroom.keygen(out=user.folder / "other"))
+    for attempt in (
+        lambda: strongroom.update("demo"),
+        lambda: strongroom.install(release, replace_publisher=True, allow_downgrade=True),
+    ):
+        with refused("signature_invalid", cause) as caught:
+            attempt()
+    assert (caught.value.exit_code, user.version()) == (3, "1.0.0")
+
+
+def test_a_key_beside_the_lock_proves_nothing(publisher, pair, user):
+    release = signed(publisher.release(), pair)
+    (release.folder / "demo.pub").write_text(Path(pair["public_key"]).read_text())
+    strongroom.install(release)
+    assert "signature not checked" in user.run("status", "demo").stdout
+    with refused("signature_invalid"):
+        strongroom.verify("demo", key=pair["key"])
+    assert strongroom.install(release, key=pair["key"])["changed"]
+    assert strongroom.verify("demo", key=pair["key"])["verified"][0]["not_pinned"] == []
+
+
+def test_a_new_key_needs_its_flag_and_only_a_data_purge_forgets_it(publisher, pair, user):
+    strongroom.install(signed(publisher.release(), pair), key=pair["key"])
+    other = strongroom.keygen(out=user.folder / "other")
+    release = signed(publisher.release("2.0.0"), other)
+    with refused("publisher_changed", "another key"):
+        strongroom.install(release, key=other["key"])
+    strongroom.install(release, key=other["key"], replace_publisher=True)
+    strongroom.uninstall("demo", purge_runtime=True, confirm="DELETE-DEMO")
+    with refused("signature_invalid"):
+        strongroom.install(signed(publisher.release("3.0.0"), pair))
+    strongroom.uninstall("demo", purge_data=True, confirm="DELETE-DEMO")
+    assert strongroom.install(publisher.release())["changed"]
+
+
+def test_a_key_pinned_by_the_command_ahead_counts(publisher, pair, user):
+    unsigned, first = publisher.release("2.0.0"), signed(publisher.release(), pair)
+
+    class Overtaken(strongroom.Reporter):
+        def passed(self, check, detail):
+            if check == "platform":
+                strongroom.install(first, key=pair["key"])
+
+    with refused("signature_invalid"):
+        strongroom.install(unsigned, reporter=Overtaken())
+
+
+def test_keys_and_signatures_as_windows_saves_them(publisher, pair):
+    def resave(path):
+        Path(path).write_bytes(
+            b"\xef\xbb\xbf" + Path(path).read_bytes().replace(b"\n", b"\r\n\r\n")
+        )
+
+    resave(pair["secret_key"])
+    release = signed(publisher.release(), pair)
+    for path in (pair["public_key"], signature(release), f"{release.core}.sha256"):
+        resave(path)
+    assert strongroom.verify(release, key=pair["public_key"])["verified"][0]["not_pinned"] == []
+
+
+def test_the_wrong_half_of_a_pair_is_named(publisher, pair):
+    with refused("usage", "not a minisign public key"):
+        strongroom.install(publisher.release(), key=pair["secret_key"])
+    with refused("usage", "not a minisign secret key"):
+        keys.load(pair["public_key"], lambda: None)
+
+
+@pytest.mark.parametrize("passphrase", [None, "sésame"])
+def test_minisign_reads_our_keys_and_signatures(publisher, user, tool, monkeypatch, passphrase):
+    monkeypatch.setattr(keys, "OPERATIONS", 2**19)
+    pair, release = (
+        strongroom.keygen(out=user.folder / "ours", passphrase=passphrase),
+        publisher.release(),
+    )
+    keys.load(pair["secret_key"], lambda: passphrase).sign_file(release.lock)
+    assert run(tool("minisign"), "-Vm", release.lock, "-p", pair["public_key"]).returncode == 0
+    signature(release).unlink()
+    assert (
+        run(
+            "minisign", "-Sm", release.lock, "-s", pair["secret_key"], input=f"{passphrase}\n"
+        ).returncode
+        == 0
+    )
+    assert strongroom.verify(release, key=pair["public_key"])
+    if passphrase:
+        with refused("wrong_passphrase"):
+            keys.load(pair["secret_key"], lambda: "other")
+        monkeypatch.setattr(keys, "OPERATIONS", 2**18)
+        with refused("usage", "limit"):
+            keys.load(pair["secret_key"], lambda: passphrase)
+
+
+@pytest.mark.parametrize("options", [["-W"], pytest.param([], marks=pytest.mark.slow)])
+def test_we_read_minisigns_keys_and_signatures(publisher, user, tool, options):
+    public, secret, release = user.folder / "m.pub", user.folder / "m.key", publisher.release()
+    assert (
+        run(tool("minisign"), "-G", *options, "-p", public, "-s", secret, input="x\nx\n").returncode
+        == 0
+    )
+    assert (
+        run("minisign", "-Slm", release.lock, "-s", secret, input="x\n").returncode == 0
+    )  # the old kind
+    assert strongroom.verify(release, key=public)
+    keys.load(str(secret), lambda: "x").sign_file(release.lock)
+    assert run("minisign", "-VHm", release.lock, "-p", public).returncode == 0
+
+
+@pytest.mark.slow
+def test_keygen_asks_at_a_terminal(user):
+    code, screen = at_a_terminal(user, [STRONGROOM, "keygen", "--out", "k", "--json"], "x", "x")
+    assert code == 0 and json.loads(screen[screen.index("{") :])["encrypted"]
