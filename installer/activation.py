@@ -29,9 +29,10 @@ def activate(app: App, old: State | None, new: State, reporter: Reporter) -> str
     store.make_parts(app.store)
     with ExitStack() as held:
         marked = store.marked_format(app.store)
-        # An unmarked store is fresh, and a running core would have marked it.
+        # An unmarked store is fresh: it is marked before any core can write to it.
         if marked is not None and marked < lock.data.written_format and new != old:
             held.enter_context(turns.store_alone(app, old and old.active, reporter))
+            turns.formats_of_running_cores(app, lock.data.written_format)
             copy = recovery.leave_copy(app, f"format-{marked}")
         guards.require_readable_store(app, lock)
         if new != old:

@@ -32,6 +32,8 @@ class Verified(TypedDict):
 def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Verified:
     state = states.require(app)
     active = state.active
+    if not state.installed and not runtimes.identifiers(app):
+        raise app.not_installed()
     if key and (state.key, active.signed_by) != (key.text, key.id):
         raise StrongroomError(
             "signature_invalid",

@@ -56,6 +56,7 @@ class App:
         self.downloads = self.path("downloads")
         self.store = Store(self.path("store"))
         self.store_lock = self.path("store.lock")
+        self.store_gate = self.path("gate.lock")
         self.incoming_store = Store(self.path("store.incoming"))
         self.swap_intent = self.path("swap.json")
         self.recovery = self.path("recovery")

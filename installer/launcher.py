@@ -81,11 +81,13 @@ def _active_runtime(app: App) -> str:
 
 
 def _share_store(app: App) -> FileLock:
-    lock = FileLock(app.store_lock)
-    if not lock.acquire(shared=True, seconds=1):
+    gate, lock = FileLock(app.store_gate), FileLock(app.store_lock)
+    if not gate.acquire(shared=True, seconds=1):
         if os.isatty(2):
             print(f"strongroom: waiting for work on the store of {app.name}", file=sys.stderr)
-        lock.acquire(shared=True)
+        gate.acquire(shared=True)
+    lock.acquire(shared=True)
+    gate.release()
     return lock
 
 

@@ -50,7 +50,7 @@ def find(source: str) -> Offer:
         found=", ".join(others) or "no lock",
         hint="Ask the publisher for this platform."
         if others
-        else "Name a lock, its folder or a recipe.",
+        else "Name a lock or its folder. `strongroom pack` makes locks from a recipe.",
     )
 
 

@@ -36,6 +36,9 @@ def load(app: App) -> State | None:
     record = records.read(app.state, STATE_FORMAT) if app.exists() else None
     if record is None:
         return None
+    texts = [record.get("source"), *(record.get(key) or "" for key in ("origin", "key", "command"))]
+    if not all(isinstance(text, str) for text in texts):
+        raise records.damaged(app.state)
     try:
         return State(
             active=_read_release(app, record["active"]),
@@ -82,7 +85,7 @@ def all_apps(home: str) -> list[App]:
 
 def _read_release(app: App, record: dict[str, Any]) -> Release:
     lock = locks.from_table(Table(record["lock"], app.state, "state_damaged"))
-    return Release(record["runtime"], lock, record["signed_by"])
+    return Release(os.path.basename(record["runtime"]), lock, record["signed_by"])
 
 
 def _plain(release: Release | None) -> dict[str, Any] | None:

@@ -23,12 +23,18 @@ def make_parts(store: Store) -> None:
 
 def marked_format(store: Store) -> int | None:
     """None for a fresh store, which any version may take."""
-    marker = records.read(store.marker, _MARKER_FORMAT)
-    if marker is None:
-        return None
-    if not isinstance(marker.get("store_format"), int):
-        raise records.damaged(store.marker)
-    return int(marker["store_format"])
+    try:
+        marker = records.read(store.marker, _MARKER_FORMAT)
+        if marker and not isinstance(marker.get("store_format"), int):
+            raise records.damaged(store.marker)
+    except StrongroomError as error:
+        if error.code == "state_damaged":  # deleting it would let any version at the data
+            error.hint = (
+                'Restore a backup, or write {"format": 1, "store_format": N} there, where N is '
+                "the format of the data."
+            )
+        raise
+    return int(marker["store_format"]) if marker else None
 
 
 def raise_marker(store: Store, writes: int) -> None:
@@ -89,6 +95,8 @@ def _carry_out_swap(app: App) -> None:
     intent = records.read(app.swap_intent, _INTENT_FORMAT)
     if intent is None:
         return
+    if not isinstance(intent.get("keep_as"), str):
+        raise records.damaged(app.swap_intent)
     if files.is_own_folder(app.incoming_store.folder):
         if files.is_own_folder(app.store.folder):
             files.ensure_private_folder(app.recovery)

@@ -77,8 +77,11 @@ def adopt(home: str, toolkit: Toolkit, bin_dir: str | None, reporter: Reporter) 
     else:
         reporter.note("You have a strongroom command from elsewhere, which was left as it is.")
     own = os.path.relpath(toolkit.code, folder(home)).split(os.sep)[0]
-    for name in set(os.listdir(folder(home))) - {own, "toolkit.json", "turn.lock"}:
-        trees.remove(os.path.join(folder(home), name))
+    for name in set(os.listdir(folder(home))) - {own}:
+        if re.fullmatch(r"full-[0-9a-f]{8}|embedded-[0-9a-f]{16}\.pyz", name):
+            trees.remove(os.path.join(folder(home), name))
+    for leftover in trees.scratch_in(folder(home)):
+        trees.remove(leftover)
 
 
 def adopt_embedded(

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext, suppress
 
-from strongroom.installer import integrity, invocation, store
+from strongroom.installer import integrity, invocation, runtimes, store
 from strongroom.installer import state as states
 from strongroom.installer.home import App, Store, make_home
 from strongroom.installer.state import Release
@@ -34,7 +34,11 @@ def turn(app: App, reporter: Reporter) -> Iterator[None]:
         app.exists()
         store.finish_swap(app)
         trees.discard(app.incoming_store.folder, app.folder)  # a copy whose swap never began
-        trees.remove_scratch(app.folder)
+        for leftover in trees.scratch_in(app.folder):
+            try:
+                trees.remove(leftover)
+            except OSError as error:  # such as root's file in an old store
+                reporter.warn(f"{error.filename} could not be deleted: {error.strerror}.")
         yield
     finally:
         lock.release()
@@ -49,29 +53,56 @@ def turn_with_state(app: App, reporter: Reporter, *, dry_run: bool) -> AbstractC
 @contextmanager
 def store_alone(app: App, active: Release | None, reporter: Reporter) -> Iterator[None]:
     """Ask the core to let go of the store, and keep every launch waiting meanwhile."""
-    lock = FileLock(app.store_lock)
+    gate, lock = FileLock(app.store_gate), FileLock(app.store_lock)
     deadline = time.monotonic() + limits.STORE_WAIT_SECONDS
-    while True:
-        if active and active.lock.data.stop:
-            # Whether the lock comes free is what counts, not how `stop` fares.
-            with suppress(StrongroomError, OSError, process.OverLimit):
-                run_core(
-                    app,
-                    active,
-                    active.lock.data.stop,
-                    app.store,
-                    app.store_lock,
-                    limits.PROBE_SECONDS,
-                )
-        if lock.acquire(seconds=min(_SECONDS_BETWEEN_STOPS, limits.STORE_WAIT_SECONDS)):
-            break
-        if time.monotonic() >= deadline:
-            raise busy(app, lock)
-        reporter.note(f"Waiting for {app.name} to let go of its store")
     try:
+        # Or short runs that overlap would keep the store shared for ever.
+        gate.acquire(seconds=limits.STORE_WAIT_SECONDS)
+        while True:
+            if active and active.lock.data.stop:
+                # Whether the lock comes free is what counts, not how `stop` fares.
+                with suppress(StrongroomError, OSError, process.OverLimit):
+                    stop = active.lock.data.stop
+                    run_core(app, active, stop, app.store, app.store_lock, limits.PROBE_SECONDS)
+            if lock.acquire(seconds=min(_SECONDS_BETWEEN_STOPS, limits.STORE_WAIT_SECONDS)):
+                break
+            if time.monotonic() >= deadline:
+                raise busy(app, lock)
+            reporter.note(f"Waiting for {app.name} to let go of its store")
         yield
     finally:
         lock.release()
+        gate.release()
+
+
+def formats_of_running_cores(app: App, store_format: int | None) -> list[int]:
+    """What the cores that do their own locking write. They come back to the store unannounced,
+    so each must be able to read the format that it is about to have.
+    """
+    written = []
+    for runtime in map(app.runtime, runtimes.identifiers(app)):
+        try:
+            plan = integrity.read_receipt(runtime)["launch"]
+        except StrongroomError:
+            continue  # it cannot have been started like this
+        lock = FileLock(runtime.use_lock)
+        if plan.get("locking") != "core" or lock.acquire(seconds=0.2):
+            lock.release()
+        elif store_format in (None, *plan["reads"]):
+            written.append(plan["writes"])
+        else:
+            raise busy(app, lock)
+    return written
+
+
+def replace_store(
+    app: App, active: Release, staged: Store, reason: str, reporter: Reporter
+) -> str | None:
+    """Swap a synced store in, and return where the old one went."""
+    with store_alone(app, active, reporter):
+        for written in formats_of_running_cores(app, store.marked_format(staged)):
+            store.raise_marker(staged, written)
+        return store.swap(app, staged.folder, reason)
 
 
 def busy(app: App, lock: FileLock) -> StrongroomError:

@@ -36,12 +36,12 @@ def backup(
     with turns.turn_with_state(app, reporter, dry_run=dry_run):
         active = states.require(app).active
         destination = require_new_destination(app, destination)
-        if not (os.path.isdir(app.store.data) or store.swap_is_pending(app)):
-            raise StrongroomError(
-                "not_installed",
-                f"{app.name} has no store to back up.",
-                hint="See `strongroom status`.",
-            )
+        for part in (app.store.data, app.store.custody):
+            if not os.path.isdir(part) and not store.swap_is_pending(app):
+                message = f"{app.name} has no whole store to back up: {part} is missing."
+                raise StrongroomError(
+                    "not_installed", message, hint="Install the app again, which makes it."
+                )
         if dry_run:
             size = trees.size_of(app.store.folder)
         else:

@@ -21,18 +21,20 @@ def export(app: App, active: Release, scratch: str) -> str:
 
 
 def bind(app: App, active: Release, staged: Store) -> None:
-    if not active.lock.data.import_args:
-        raise StrongroomError(
-            "store_format",
-            f"The backup's custody was exported, and {app.name} {active.lock.version} "
-            "cannot import it.",
-            hint="Install the version that made the backup, then restore again.",
-        )
     _run(app, active, active.lock.data.import_args, staged)
     trees.sync(staged.folder)
 
 
 def _run(app: App, active: Release, arguments: Sequence[str], on: Store) -> None:
+    for entry in snapshot.scan(on.custody):
+        leads_to = os.path.realpath(os.path.join(on.custody, entry.path))
+        if entry.kind == "link" and os.path.commonpath([on.custody, leads_to]) != on.custody:
+            raise StrongroomError(
+                "unsafe_home",
+                f"The link {entry.path} leads out of the custody folder's copy, so converting "
+                "that copy could change another file.",
+                hint="Make it a relative link within the folder.",
+            )
     # A lock of its own, or a core that takes the store's would wait for us.
     with trees.scratch_folder(app.folder) as scratch:
         try:

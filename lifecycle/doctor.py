@@ -6,7 +6,16 @@ import stat
 from collections.abc import Callable, Iterator
 from typing import TypedDict
 
-from strongroom.installer import command, guards, recovery, requirements, runtimes, status, store
+from strongroom.installer import (
+    advice,
+    command,
+    guards,
+    recovery,
+    requirements,
+    runtimes,
+    status,
+    store,
+)
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.state import State
@@ -34,6 +43,8 @@ class Diagnosis(TypedDict):
 
 def diagnose(apps: list[App]) -> Diagnosis:
     findings = [finding for app in apps for finding in _examine(app)]
+    for finding in findings:
+        finding["fix"] = advice.for_home(finding["fix"], apps[0].home)
     healthy = not any(finding["is_problem"] for finding in findings)
     return Diagnosis(
         changed=False, healthy=healthy, apps=[app.name for app in apps], findings=findings
@@ -48,7 +59,12 @@ def _examine(app: App) -> Iterator[Finding]:
             raise
         yield problem(app, error.code, error.summary, error.hint)
         return
-    examinations: list[Callable[[App, State], Iterator[Finding]]] = [_modes, _store, _recovery]
+    examinations: list[Callable[[App, State], Iterator[Finding]]] = [
+        _modes,
+        _store,
+        _recovery,
+        _leftovers,
+    ]
     for examination in [_runtimes, _requirements, _command] * state.installed + examinations:
         try:
             yield from examination(app, state)
@@ -72,7 +88,8 @@ def remark(app: App, code: str, message: str, fix: str) -> Finding:
 
 
 def reinstall(state: State) -> str:
-    return shlex.join(["strongroom", "install", status.shown_source(state)])
+    caveat = "  # this installs the version that is there now" * (state.previous is not None)
+    return shlex.join(["strongroom", "install", status.shown_source(state)]) + caveat
 
 
 def _runtimes(app: App, state: State) -> Iterator[Finding]:
@@ -135,7 +152,12 @@ def _command(app: App, state: State) -> Iterator[Finding]:
 def _modes(app: App, _state: State) -> Iterator[Finding]:
     ours = [os.path.dirname(app.folder), app.folder]
     # Inside these, the modes are the app's or Python's, and the closed folder shields them.
-    closed = [app.store.data, app.store.custody, *recovery.paths(app)]
+    closed = [
+        app.store.data,
+        app.store.custody,
+        *recovery.paths(app),
+        *trees.scratch_in(app.folder),
+    ]
     closed += [app.runtime(identifier).bytecode for identifier in runtimes.identifiers(app)]
     shielded = {os.path.relpath(path, app.folder) for path in closed}
     entries = [(path, os.lstat(path)) for path in ours]
@@ -178,6 +200,17 @@ def _store(app: App, state: State) -> Iterator[Finding]:
         )
     elif state.installed:
         guards.require_readable_store(app, state.active.lock)
+
+
+def _leftovers(app: App, _state: State) -> Iterator[Finding]:
+    for path in trees.scratch_in(app.folder):
+        message = "A command is at work, or left this behind. It may hold another user's files."
+        yield remark(
+            app,
+            "leftover",
+            f"{path}: {message}",
+            f"{shlex.join(['rm', '-rf', path])}  # once no command is running",
+        )
 
 
 def _recovery(app: App, _state: State) -> Iterator[Finding]:

@@ -24,10 +24,8 @@ def reset(app: App, confirm: str | None, reporter: Reporter, *, dry_run: bool) -
     with turns.turn_with_state(app, reporter, dry_run=dry_run):
         replaced, kept = affected.measure([app.store.data, app.store.custody]), None
         if not dry_run:
-            with (
-                turns.store_alone(app, states.require(app).active, reporter),
-                trees.scratch_folder(app.folder) as fresh,
-            ):
-                store.make_parts(Store(fresh))
-                kept = store.swap(app, fresh, "reset")
+            with trees.scratch_folder(app.folder) as folder:
+                fresh, active = Store(folder), states.require(app).active
+                store.make_parts(fresh)
+                kept = turns.replace_store(app, active, fresh, "reset", reporter)
     return Reset(changed=True, dry_run=dry_run, name=app.name, replaced=replaced, recovery=kept)

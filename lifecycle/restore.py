@@ -43,8 +43,7 @@ def restore(
             _stage_recovery_copy(app, active, backup, staged)
         marked, replaced = store.marked_format(staged), affected.measure([app.store.folder])
         if not dry_run:
-            with turns.store_alone(app, active, reporter):
-                kept = store.swap(app, folder, "restore")
+            kept = turns.replace_store(app, active, staged, "restore", reporter)
     return Restored(
         changed=True,
         dry_run=dry_run,
@@ -72,6 +71,13 @@ def _stage_backup(
     _require_readable(
         active, about.store_format, f"Install {about.version}, which made it, then restore again."
     )
+    if about.custody_exported and not active.lock.data.import_args:
+        message = f"{app.name} {active.lock.version} cannot import the custody in this backup."
+        raise StrongroomError(
+            "store_format",
+            message,
+            hint=f"Install {about.version}, which made it, then restore again.",
+        )
     opened.unpack(staged.folder, reporter)
     store.make_parts(staged)
     # Not raised to the active version's format until that version runs, so that a restore

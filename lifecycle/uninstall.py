@@ -47,7 +47,12 @@ def uninstall(
         state = _readable_state(app)
         path = state.command if state else os.path.join(machine.user_command_folder(), app.name)
         commands = [path] if path and command.is_ours(app, path) else []
-        data = [app.store.folder, app.incoming_store.folder, *recovery.paths(app)]
+        data = [
+            app.store.folder,
+            app.incoming_store.folder,
+            *recovery.paths(app),
+            *trees.scratch_in(app.folder),
+        ]
         code = [
             *(app.runtime(name).folder for name in runtimes.identifiers(app)),
             app.downloads,
@@ -68,6 +73,8 @@ def uninstall(
                     trees.discard(each, app.folder)
                 if is_last:
                     _remove_folder(app)
+                elif purge.data:
+                    _forget_publisher(app)
     return Uninstalled(
         changed=changed,
         dry_run=dry_run,
@@ -105,8 +112,6 @@ def _retire(app: App, state: State | None, purge: Purge) -> None:
     if state is None:
         return
     retired = state._replace(installed=False, previous=None if purge.runtime else state.previous)
-    if purge.data:  # the publisher's hold on the app was there to protect that data
-        retired = retired._replace(key=None, origin=None)
     try:
         if retired != state:
             states.save(app, retired)
@@ -118,8 +123,15 @@ def _retire(app: App, state: State | None, purge: Purge) -> None:
         files.remove_file(app.state)
 
 
+def _forget_publisher(app: App) -> None:
+    """Last of all, since the pinned key and origin protect the data for as long as any is left."""
+    state = _readable_state(app)
+    if state and (state.key or state.origin):
+        states.save(app, state._replace(key=None, origin=None))
+
+
 def _remove_folder(app: App) -> None:
-    for path in (app.state, app.store_lock, app.turn_lock):
+    for path in (app.state, app.store_gate, app.store_lock, app.turn_lock):
         files.remove_file(path)
     for folder in (app.runtimes, app.recovery, app.folder):
         with suppress(OSError):  # it holds someone else's file, or a new install has begun

@@ -8,6 +8,7 @@ import zlib
 from collections.abc import Iterable, Iterator
 from lzma import LZMAError
 from pathlib import Path
+from typing import IO, cast
 
 from strongroom.system import digests, limits, names
 from strongroom.system.zipindex import BadZip
@@ -170,7 +171,14 @@ def _gather_tarball(inputs: Inputs, source: Path) -> None:
                     inputs.add_content(name, _tar_content(archive, member), member.size)
                 else:
                     raise _special(name)
-    except (tarfile.TarError, EOFError, zlib.error, LZMAError) as error:
+            # tarfile takes a damaged header for the end, and stops before a stream's checksum.
+            rest = cast(IO[bytes], archive.fileobj)
+            rest.seek(archive.offset)
+            if any(piece.strip(b"\0") for piece in digests.pieces_of(rest)):
+                raise tarfile.ReadError("a header is damaged, or something follows the end")
+    except (tarfile.TarError, EOFError, zlib.error, LZMAError, OSError) as error:
+        if getattr(error, "errno", None):  # the system's, not gzip's or bzip2's
+            raise
         raise BadInput(f"it is damaged, or is no tarball ({str(error).splitlines()[0]})") from None
 
 

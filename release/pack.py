@@ -70,9 +70,14 @@ def chosen_targets(recipe: Recipe, only: Sequence[str]) -> list[Target]:
 
 
 def write_core(recipe: Recipe, target: Target, folder: Path, out: Path, reporter: Reporter) -> Lock:
-    # With `--out .` beside `from = "."`, at least our own scratch folder stays out of the core.
-    leave_out = folder if out.resolve() == (recipe.path.parent / target.source).resolve() else out
-    lock = build_core(recipe, target, folder, leave_out.resolve(), reporter)
+    if out.resolve() == (recipe.path.parent / target.source).resolve():
+        raise StrongroomError(
+            "usage",
+            f"{out} is the folder that is being packed.",
+            hint="Choose another --out, such as a folder inside it.",
+        )
+    lock = build_core(recipe, target, folder, out.resolve(), reporter)
+    _warn_of_stale_locks(recipe, out, reporter)
     sidecar = sidecars.dump(lock.archive.sha256, lock.core_name)
     (folder / f"{lock.core_name}{sidecars.SUFFIX}").write_bytes(sidecar)
     (folder / "locks").mkdir(exist_ok=True)
@@ -80,6 +85,17 @@ def write_core(recipe: Recipe, target: Target, folder: Path, out: Path, reporter
     locks.parse(text, f"the lock for {target.platform}")  # a fault is the pack's, not the user's
     lock_path(folder, target.platform).write_bytes(text)
     return lock
+
+
+def _warn_of_stale_locks(recipe: Recipe, out: Path, reporter: Reporter) -> None:
+    for path in (
+        lock_path(out, platform)
+        for platform in platforms.PLATFORMS
+        if platform not in recipe.targets
+    ):
+        warning = f"{path} is not from this recipe, and users on that platform will still get it."
+        if path.is_file() and warning not in reporter.warnings:
+            reporter.warn(warning)
 
 
 def lock_path(folder: Path, platform: str) -> Path:

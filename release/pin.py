@@ -14,7 +14,7 @@ from strongroom.locks.lock import Archive, Executable, Lock, Sha256
 from strongroom.locks.table import Table, nearest
 from strongroom.release import binaries
 from strongroom.release.binaries import Binary
-from strongroom.system import files, machine, trees
+from strongroom.system import documents, files, machine, trees
 from strongroom.system.errors import Leaving, StrongroomError
 from strongroom.system.report import Reporter
 
@@ -51,10 +51,7 @@ def pin(source: str, wanted: Wanted, out: Path, reporter: Reporter, *, dry_run: 
     url = wanted.url or (source if urls.is_url(source) else _relative_address(source, out))
     if urls.is_url(url):
         urls.require_core_address(url)
-    if out.exists() and not urls.is_url(source) and out.resolve() == Path(source).resolve():
-        raise StrongroomError(
-            "path_taken", f"{out} is the ZIP itself.", hint="Give the lock's path in --out."
-        )
+    _require_replaceable(out)
     with (
         Leaving(f"{out} is as it was."),
         trees.scratch_folder() as scratch,
@@ -96,6 +93,16 @@ def pin(source: str, wanted: Wanted, out: Path, reporter: Reporter, *, dry_run: 
         size=spool.size,
         sha256=spool.sha256,
     )
+
+
+def _require_replaceable(out: Path) -> None:
+    try:
+        if out.exists() and out.stat().st_size:
+            locks.parse(documents.read(str(out), "invalid_lock"), str(out))
+    except StrongroomError:
+        raise StrongroomError(
+            "path_taken", f"{out} exists, and is not a lock.", hint="Choose another --out."
+        ) from None
 
 
 def _obtain(source: str, file: IO[bytes], reporter: Reporter) -> Spool:

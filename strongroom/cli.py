@@ -11,6 +11,8 @@ from types import ModuleType
 from typing import Any, NoReturn
 
 import strongroom
+from strongroom.installer import advice
+from strongroom.installer.home import resolve_home
 from strongroom.system.errors import StrongroomError, from_os_error
 from strongroom.terminal import Terminal, printable, say
 
@@ -78,7 +80,7 @@ def main(arguments: list[str]) -> int:
         result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
         failure = command.failure(result) if hasattr(command, "failure") else None
         if not as_json:
-            say(printable(command.render(result)))
+            say(printable(advice.for_home(command.render(result), resolve_home(options.home))))
         elif not failure:
             say(json.dumps({"ok": True, "changed": False, **result}, indent=2))
         return fail(failure, as_json, result) if failure else 0
@@ -92,6 +94,7 @@ def main(arguments: list[str]) -> int:
     except OSError as error:
         return fail(from_os_error(error), as_json)
     except StrongroomError as error:
+        error.hint = advice.for_home(error.hint, resolve_home(options.home if options else None))
         return fail(error, as_json)
 
 

@@ -41,7 +41,8 @@ class FileLock:
 
     def keep_for_core(self) -> None:
         """Let the lock last as long as the program that this process becomes."""
-        inherited = fcntl.fcntl(self._descriptor, fcntl.F_DUPFD, _INHERITED_DESCRIPTOR)
+        lowest = min(_INHERITED_DESCRIPTOR, os.sysconf("SC_OPEN_MAX") // 2)
+        inherited = fcntl.fcntl(self._descriptor, fcntl.F_DUPFD, lowest)
         os.close(self._descriptor)
         self._descriptor = inherited
 

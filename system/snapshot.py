@@ -73,6 +73,8 @@ class Builder:
                 return None
             if entry.kind == "file":
                 digest = digests.write_new_file(path, content, entry.mode)
+                if entry.mode & (stat.S_ISUID | stat.S_ISGID):  # writing clears these
+                    os.chmod(path, entry.mode)
             elif entry.kind == "fifo":
                 os.mkfifo(path)
                 os.chmod(path, entry.mode)

@@ -122,11 +122,10 @@ def discard(path: str, bin_folder: str) -> None:
         remove(doomed)
 
 
-def remove_scratch(folder: str) -> None:
-    """Delete what killed commands left in a folder that nobody else is changing."""
-    for name in os.listdir(folder):
-        if name.startswith(files.TEMPORARY_PREFIX):
-            remove(os.path.join(folder, name))
+def scratch_in(folder: str) -> list[str]:
+    """Work in progress, or what a killed command left."""
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if name.startswith(files.TEMPORARY_PREFIX)]
 
 
 def make_private(root: str) -> None:

@@ -19,6 +19,7 @@ import strongroom
 from strongroom.lifecycle import age
 from strongroom.lifecycle.manifest import BadBackup
 from strongroom.system import limits
+from strongroom.system.filelock import FileLock
 from support.machine import STRONGROOM, refused, run, tree, wait_until
 from support.publisher import make_zip, sha256
 from support.terminal import at_a_terminal
@@ -158,7 +159,8 @@ def test_a_writer_that_bypasses_the_lock_makes_the_backup_busy(saved, user):
 
 def test_a_running_app_makes_maintenance_busy_and_is_named(saved, user, monkeypatch):
     monkeypatch.setattr(limits, "STORE_WAIT_SECONDS", 0.05)
-    running, before = user.start_demo(), tree(user.folder)
+    running = user.start_demo()
+    before = tree(user.folder)
     for work in (
         lambda: strongroom.backup("demo", destination=user.folder / "b"),
         lambda: strongroom.restore("demo", backup=saved),
@@ -191,6 +193,26 @@ def test_a_launch_waits_for_maintenance(saved, user):
 
     strongroom.backup("demo", destination=user.folder / "b", reporter=Meddler(launch))
     assert started[0].communicate()[0] == "demo 1.0.0\n"
+
+
+def test_maintenance_that_waits_is_not_overtaken_by_new_launches(saved, user):
+    first = user.start_demo()
+    backup = user.start(STRONGROOM, "backup", "demo", "--destination", user.folder / "b")
+    wait_until(lambda: FileLock(str(user.app / "gate.lock")).holders())
+    user.start(user.command, "sh", "read line")
+    wait_until(lambda: " -> FLOCK" in Path("/proc/locks").read_text())
+    first.communicate("\n")
+    assert backup.wait() == 0
+
+
+def test_a_core_that_does_its_own_locking_cannot_slip_past_the_format_guard(publisher, user):
+    strongroom.install(publisher.release(data={"locking": "core"}))
+    running = user.start_demo()
+    strongroom.reset("demo", confirm="RESET-DEMO")
+    with refused("store_format"):
+        strongroom.install(publisher.release("2.0.0", data={"format": 2}))
+    with refused("busy", running.pid):
+        strongroom.install(publisher.release("2.0.0", data={"format": 2, "reads": [1, 2]}))
 
 
 def test_what_is_only_in_the_write_ahead_log_is_saved(publisher, user):
@@ -252,9 +274,12 @@ def test_custody_is_exported_for_the_backup_and_bound_again(publisher, user):
     ) == (b"portable", "bound")
     strongroom.restore("demo", backup=user.folder / "b")
     assert (user.custody / "key").read_text() == "rebound"
+    (user.custody / "current").symlink_to(user.custody / "key")
+    with refused("unsafe_home", "relative link"):
+        strongroom.backup("demo", destination=user.folder / "c")
     strongroom.install(publisher.release("2.0.0"))
     with refused("store_format", "cannot import"):
-        strongroom.restore("demo", backup=user.folder / "b")
+        strongroom.restore("demo", backup=user.folder / "b", dry_run=True)
 
 
 def forged(file, entries=lambda found: found, members=(), **manifest):

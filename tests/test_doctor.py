@@ -62,3 +62,20 @@ def test_other_problems(publisher, user, harm, code):
     assert strongroom.doctor()["healthy"]
     harm(user)
     assert code in codes(strongroom.doctor()) and not strongroom.doctor()["healthy"]
+
+
+def test_suggested_commands_act_on_the_home_in_question(publisher, user):
+    for home in (user.home, user.folder / "other home"):
+        strongroom.install(publisher.release(), home=home)
+        said = user.run("reset", "demo", "--confirm", "RESET-DEMO", "--home", home).stdout
+    undo = said.partition("To undo it: ")[2]
+    prune = strongroom.doctor(home=home)["findings"][-1]["fix"]
+    assert (
+        run(
+            "sh", "-ec", undo + prune, env={**os.environ, "PATH": str(BIN)}, executable="/bin/sh"
+        ).returncode
+        == 0
+    )
+    assert [
+        len(strongroom.status("demo", home=each)["recovery"]) for each in (user.home, home)
+    ] == [1, 0]

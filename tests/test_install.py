@@ -331,6 +331,7 @@ def test_verify_audits_every_platform_and_runs_nothing(publisher, user):
         ("", "state_damaged"),
         ("{", "state_damaged"),
         ('{"format": 1}', "state_damaged"),
+        ('{"format": 1, "source": "x", "active": 1}', "state_damaged"),
         ('{"format": 99}', "newer_format"),
     ],
 )

@@ -305,3 +305,27 @@ def test_lock_finds_a_far_away_zip_with_an_odd_name(publisher, user):
         strongroom.lock(archive, **options | {"out": archive})
     strongroom.install(strongroom.lock(archive, **options)["lock"])
     assert user.version() == "1.0.0"
+
+
+@pytest.mark.parametrize(("name", "offset"), [("a.tgz", 9000), ("a.tar", 1030)])
+def test_a_tarball_with_one_flipped_bit_fails_the_pack(publisher, name, offset):
+    recipe = publisher.recipe(
+        files={"noise": random.Random(0).randbytes(20_000)}, target={"from": name}
+    )
+    subprocess.run(
+        ["tar", "-caf", name, "-C", "src", "bin/demo", "noise"], cwd=recipe.parent, check=True
+    )
+    data = bytearray((recipe.parent / name).read_bytes())
+    data[offset] ^= 1
+    (recipe.parent / name).write_bytes(data)
+    with refused("invalid_recipe", "damaged"):
+        packed(recipe)
+
+
+def test_an_output_folder_that_would_mislead(publisher):
+    recipe, out = publisher.recipe("2.0.0", platform="any"), publisher.release().folder
+    assert (
+        f"{HERE}.toml is not from this recipe" in strongroom.pack(recipe, out=out)["warnings"][-1]
+    )
+    with refused("usage", "being packed"):
+        strongroom.pack(recipe, out=recipe.parent / "src")

@@ -233,6 +233,7 @@ def test_a_bundle_never_puts_its_installer_over_a_better_one(extracted, user, mo
     with monkeypatch.context() as patch:
         patch.setenv("PATH", f"{command.parent}:{os.environ['PATH']}:{BIN}")
         assert run("sh", extracted / "install.sh").returncode == 0 and not command.exists()
+    (user.home / "toolkit/notes.txt").write_text("a stranger's")
     for is_full, version in ((True, "0.0.1"), (False, "99.0.0")):
         with toolkit.turn(str(user.home)):
             (user.home / "toolkit/better").touch()
@@ -248,6 +249,12 @@ def test_a_bundle_never_puts_its_installer_over_a_better_one(extracted, user, mo
         for home in (user.home, user.folder / "second"):
             assert run("sh", extracted / "install.sh", "--home", home).returncode == 0
         assert (command.read_bytes(), toolkit.current(str(user.home))) == (before, better)
+    assert sorted(os.listdir(user.home / "toolkit")) == [
+        "better",
+        "notes.txt",
+        "toolkit.json",
+        "turn.lock",
+    ]
 
 
 def test_both_install_scripts_find_python_alike(tmp_path, tool):

@@ -1,5 +1,6 @@
 """`reset`, `prune` and `uninstall`."""
 
+import json
 import os
 from pathlib import Path
 
@@ -123,3 +124,23 @@ def test_a_core_that_does_its_own_locking_blocks_a_purge_while_it_runs(
     with refused("busy", running.pid):
         strongroom.uninstall("demo", purge_runtime=True, **PURGE)
     assert user.version() == "2.0.0"
+
+
+def test_what_cannot_be_deleted_fails_only_the_deleting(publisher, serve, user, monkeypatch):
+    strongroom.install(serve(publisher.release("2.0.0").folder).url)
+    unlink = os.unlink
+
+    def unlink_all_but_roots_file(path):
+        if os.path.basename(path) == "note":
+            raise PermissionError(13, "Permission denied", path)
+        unlink(path)
+
+    monkeypatch.setattr(os, "unlink", unlink_all_but_roots_file)
+    with refused("system_refused"):
+        strongroom.prune("demo", **PURGE)
+    assert strongroom.backup("demo", destination=user.folder / "b")["size"]
+    assert strongroom.doctor()["findings"][-1]["code"] == "leftover"
+    with refused("system_refused"):
+        strongroom.uninstall("demo", purge_data=True, **PURGE)
+    assert "127.0.0.1" in json.loads((user.app / "state.json").read_text())["origin"]
+    monkeypatch.setattr(os, "unlink", unlink)
