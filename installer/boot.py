@@ -39,4 +39,4 @@ def boot(modules: Modules, code_fits: bool) -> int:
     sys.meta_path.insert(0, _Importer(modules, code_fits))
     from strongroom.installer import launcher
 
-    return launcher.main(*sys.argv[2:])
+    return (launcher.hook if sys.argv[2] == "hook" else launcher.main)(*sys.argv[3:])

@@ -43,6 +43,8 @@ try:
     fits = made_by == sys.hexversion >> 16
     exec(marshal.loads(code) if fits else source)
 except Exception:
+    if sys.argv[2] == "hook":
+        sys.exit(0)
     sys.stderr.write(f"strongroom: {sys.argv[1]} is missing or damaged. Install the app again.\\n")
     sys.exit(126)
 sys.exit(boot(modules, fits))"""
@@ -73,21 +75,31 @@ def is_ours(app: App, path: str) -> bool:
     return scripts.label_of(path) == app.folder
 
 
-def script(app: App) -> bytes:
-    arguments = ["-I", "-S", "-c", _START, app.launcher, app.home, app.name]
-    mend = "Install Python, then run this command again."
+def script(app: App, role: str = "run") -> bytes:
+    """In the role of a `hook`, it says nothing and exits 0 where it cannot start the core."""
+    arguments = ["-I", "-S", "-c", _START, app.launcher, role, app.home, app.name]
+    mend = None if role == "hook" else "Install Python, then run this command again."
     return scripts.python_command(app.folder, handover.python_for_launching(), arguments, mend)
 
 
 def is_current(app: App, path: str | None) -> bool:
-    return _launcher_is_current(app) and (path is None or scripts.holds(path, script(app)))
+    wanted = _scripts(app, path).items()
+    return _launcher_is_current(app) and all(scripts.holds(*each) for each in wanted)
 
 
 def write(app: App, path: str | None) -> None:
     if not _launcher_is_current(app):
         files.write_atomic(app.launcher, _launcher_file())
-    if path:
-        scripts.write(path, script(app))
+    for place, text in _scripts(app, path).items():
+        if place != path and not is_ours(app, place):
+            files.remove_file(place)  # it is in our own folder, and damaged
+        scripts.write(place, text)
+
+
+def _scripts(app: App, path: str | None) -> dict[str, bytes]:
+    """Those in the app's folder are for programs, which need paths that never change."""
+    stable = {app.run_script: script(app), app.hook_script: script(app, "hook")}
+    return stable | ({path: script(app)} if path else {})
 
 
 def remove(app: App, path: str | None) -> None:

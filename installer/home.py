@@ -52,6 +52,8 @@ class App:
         self.state = self.path("state.json")
         self.turn_lock = self.path("turn.lock")
         self.launcher = self.path("launcher.bin")
+        self.run_script = self.path("run")
+        self.hook_script = self.path("hook")
         self.runtimes = self.path("runtimes")
         self.downloads = self.path("downloads")
         self.store = Store(self.path("store"))
@@ -60,6 +62,10 @@ class App:
         self.incoming_store = Store(self.path("store.incoming"))
         self.swap_intent = self.path("swap.json")
         self.recovery = self.path("recovery")
+        self.marketplace = self.path("marketplace")
+        self.hosts = self.path("hosts")
+        self.codex_lock = self.path("codex.lock")
+        self.first_launch_lock = self.path("first-launch.lock")
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)

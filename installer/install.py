@@ -1,7 +1,8 @@
 """One install, from a lock's bytes to an active runtime."""
 
 import os
-from typing import NamedTuple, TypedDict
+from collections.abc import Mapping
+from typing import Any, NamedTuple, TypedDict
 
 from strongroom.installer import activation, command, guards, runtimes, turns
 from strongroom.installer import state as states
@@ -9,7 +10,7 @@ from strongroom.installer.admission import AdmittedLock, admit
 from strongroom.installer.fetch import fetch
 from strongroom.installer.home import App
 from strongroom.installer.layout import check_layout
-from strongroom.installer.probe import ProvenRuntime, probe
+from strongroom.installer.probe import Handshake, ProvenRuntime, probe
 from strongroom.installer.sources import Offer
 from strongroom.installer.staging import stage
 from strongroom.installer.state import Release, State
@@ -30,6 +31,7 @@ class Options(NamedTuple):
     allow_downgrade: bool = False
     replace_publisher: bool = False
     dry_run: bool = False
+    hosts: tuple[str, ...] | None = ()  # to register a plugin with; None: each that is found
     updating: str | None = None  # the app that the lock must be for
 
 
@@ -46,10 +48,13 @@ class Installed(TypedDict):
     path_advice: str | None
     recovery: str | None
     checks: list[str]
+    hosts: list[Mapping[str, Any]]
     warnings: list[str]
 
 
-def install(home: str, offer: Offer, options: Options, reporter: Reporter) -> Installed:
+def install(
+    home: str, offer: Offer, options: Options, handshake: Handshake, reporter: Reporter
+) -> Installed:
     with Leaving(UNTOUCHED):
         app, admitted = _admit(home, offer, options, reporter)
         if options.dry_run:
@@ -60,7 +65,7 @@ def install(home: str, offer: Offer, options: Options, reporter: Reporter) -> In
                 app, admitted = _admit(home, offer, options, reporter)
             path = _clear_the_way(app, old, admitted, options, reporter)
             proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
-            proven = proven or _obtain(app, old, admitted, options, reporter)
+            proven = proven or _obtain(app, old, admitted, options, handshake, reporter)
             release = activation.release_of(proven, admitted.signed_by)
             new = _next_state(app, old, release, admitted, path)
             action = _action(app, old, new)
@@ -85,14 +90,19 @@ def _key_for(state: State | None, options: Options) -> PublicKey | None:
 
 
 def _obtain(
-    app: App, old: State | None, admitted: AdmittedLock, options: Options, reporter: Reporter
+    app: App,
+    old: State | None,
+    admitted: AdmittedLock,
+    options: Options,
+    handshake: Handshake,
+    reporter: Reporter,
 ) -> ProvenRuntime:
     """The chain of custody. Each step takes only what the one before it returns."""
     runtimes.drop_all_but(app, activation.kept_runtimes(old))  # an earlier candidate
     with trees.scratch_folder(app.folder) as staging:
         with fetch(admitted, app.downloads, reporter, options.archive) as archive:
             staged = stage(check_layout(archive), staging, reporter)
-        return runtimes.keep(app, probe(staged, reporter))
+        return runtimes.keep(app, probe(staged, handshake, reporter))
 
 
 def _clear_the_way(
@@ -189,6 +199,7 @@ def foresee_build(app: App, version: str, reporter: Reporter) -> Installed:
         path_advice=None,
         recovery=None,
         checks=[],
+        hosts=[],
         warnings=reporter.warnings,
     )
 
@@ -210,5 +221,6 @@ def _result(
         path_advice=scripts.path_advice(state.command) if state.command else None,
         recovery=copy,
         checks=reporter.checks,
+        hosts=[],
         warnings=reporter.warnings,
     )

@@ -8,7 +8,7 @@ import sys
 
 from strongroom.installer import integrity, invocation, store
 from strongroom.installer.home import STATE_FORMAT, App, Runtime
-from strongroom.system import handover, records
+from strongroom.system import handover, limits, records
 from strongroom.system.errors import Leaving, StrongroomError
 from strongroom.system.filelock import FileLock
 
@@ -31,21 +31,35 @@ def main(home: str, name: str, *arguments: str) -> int:
     return REFUSED
 
 
+def hook(home: str, name: str, *arguments: str) -> int:
+    """A hook that cannot start must not disturb its caller, or keep it waiting."""
+    try:  # noqa: SIM105 - contextlib is slow to import
+        launch(App(home, name), list(arguments), is_hook=True)
+    except (StrongroomError, KeyboardInterrupt):
+        pass
+    return 0
+
+
 def exit_code(error: StrongroomError) -> int:
     return error.exit_code if error.code in ("not_installed", "busy") else REFUSED
 
 
-def launch(app: App, arguments: list[str]) -> None:
+def launch(app: App, arguments: list[str], *, is_hook: bool = False) -> None:
     with Leaving(f"{app.name} was not started, and its data is as it was."):
-        runtime, plan = _claim(app)
+        runtime, plan = _claim(app, is_hook)
         _require_usable_store(app, plan)
         environment = handover.callers_environment()
         environment.pop("STRONGROOM_STORE_LOCK", None)  # that of an app which started this one
         environment.update(invocation.variables(runtime, plan, app.store, app.store_lock))
+        environment.update(STRONGROOM_RUN=app.run_script, STRONGROOM_HOOK=app.hook_script)
+        if environment.pop("STRONGROOM_HOST", None) == "codex":
+            conversation = FileLock(app.codex_lock)  # an update then leaves Codex's copy alone
+            conversation.acquire(shared=True)
+            conversation.keep_for_core()
         handover.become([*invocation.command(runtime, plan), *arguments], environment)
 
 
-def _claim(app: App) -> "tuple[Runtime, dict[str, Any]]":
+def _claim(app: App, is_hook: bool) -> "tuple[Runtime, dict[str, Any]]":
     """Lock the active runtime and the store, starting again if a command moved them meanwhile."""
     while True:
         active = _active_runtime(app)
@@ -61,7 +75,7 @@ def _claim(app: App) -> "tuple[Runtime, dict[str, Any]]":
                 raise
         else:
             if plan["locking"] != "core":
-                locks.append(_share_store(app))
+                locks.append(_share_store(app, is_hook))
             if _active_runtime(app) == active and not store.swap_is_pending(app):
                 for lock in locks:
                     lock.keep_for_core()
@@ -80,9 +94,11 @@ def _active_runtime(app: App) -> str:
         raise records.damaged(app.state) from None
 
 
-def _share_store(app: App) -> FileLock:
+def _share_store(app: App, is_hook: bool) -> FileLock:
     gate, lock = FileLock(app.store_gate), FileLock(app.store_lock)
-    if not gate.acquire(shared=True, seconds=1):
+    if not gate.acquire(shared=True, seconds=limits.HOOK_WAIT_SECONDS):
+        if is_hook:
+            raise StrongroomError("busy", f"{app.name} is in use.", hint="Try again.")
         if os.isatty(2):
             print(f"strongroom: waiting for work on the store of {app.name}", file=sys.stderr)
         gate.acquire(shared=True)

@@ -5,7 +5,7 @@ build, not a malicious one.
 """
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -29,18 +29,27 @@ class ProvenRuntime(NamedTuple):
     runtime: Runtime
 
 
-def probe(staged: StagedRuntime, reporter: Reporter) -> ProvenRuntime:
+# The floor above knows what a plugin's core must do, and raises if it does not.
+Handshake = Callable[[StagedRuntime, Reporter], None]
+
+
+def probe(staged: StagedRuntime, handshake: Handshake, reporter: Reporter) -> ProvenRuntime:
     if profile := staged.lock.profile:
         _check_profile(staged, profile)
         reporter.passed("profile", "; ".join(profile.expect))
+    handshake(staged, reporter)
     return ProvenRuntime(*staged)
 
 
 @contextmanager
-def trial(runtime: Runtime, arguments: Sequence[str], code: str) -> Iterator[process.Child]:
-    """Start the core with a throwaway home and store. Failures are refusals with `code`."""
+def trial(
+    runtime: Runtime, arguments: Sequence[str], code: str, beside: str | None
+) -> Iterator[process.Child]:
+    """Start the core with a throwaway home and store, made in `beside`. Failures get `code`."""
     plan = integrity.require_intact(runtime)
-    with trees.scratch_folder(runtime.folder) as scratch:
+    with trees.scratch_folder(beside) as scratch:
+        runtime = Runtime(runtime.folder)
+        runtime.bytecode = os.path.join(scratch, "bytecode")
         throwaway, home = Store(scratch), os.path.join(scratch, "home")
         store.make_parts(throwaway)
         files.make_private_folder(home)
@@ -62,7 +71,6 @@ def trial(runtime: Runtime, arguments: Sequence[str], code: str) -> Iterator[pro
                 yield child
         except process.OverLimit as error:
             raise refusal(code, arguments, "a prompt, short answer", error) from None
-    trees.remove(runtime.bytecode)  # it is filed under the staging path
     try:
         integrity.require_intact(runtime)
     except StrongroomError as error:
@@ -85,7 +93,7 @@ def refusal(
 
 
 def _check_profile(staged: StagedRuntime, profile: Profile) -> None:
-    with trial(staged.runtime, profile.args, "profile_mismatch") as child:
+    with trial(staged.runtime, profile.args, "profile_mismatch", staged.runtime.folder) as child:
         answer = child.finish()
     if answer.exit_code:
         found = f"exit code {answer.exit_code}, and {answer.last_words()!r}"

@@ -1,6 +1,7 @@
 """What is installed, and what its lock does not pin. Nothing here writes."""
 
-from typing import TypedDict
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
 from strongroom.installer import integrity, recovery, store
 from strongroom.installer import state as states
@@ -30,6 +31,7 @@ class Status(TypedDict):
     signed_by: str | None
     not_pinned: list[str]
     recovery: list[RecoveryCopy]
+    hosts: list[Mapping[str, Any]]  # the floor above asks them
 
 
 def status(app: App) -> Status:
@@ -58,6 +60,7 @@ def status(app: App) -> Status:
         signed_by=active.signed_by,
         not_pinned=not_pinned(lock, active.signed_by),
         recovery=recovery.copies(app),
+        hosts=[],
     )
 
 

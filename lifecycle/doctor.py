@@ -4,8 +4,11 @@ import os
 import shlex
 import stat
 from collections.abc import Callable, Iterator
+from functools import partial
 from typing import TypedDict
 
+from strongroom.hosts import standing
+from strongroom.hosts.standing import Standing
 from strongroom.installer import (
     advice,
     command,
@@ -39,19 +42,25 @@ class Diagnosis(TypedDict):
     healthy: bool
     apps: list[str]
     findings: list[Finding]
+    hosts: dict[str, list[Standing]]  # by app
 
 
 def diagnose(apps: list[App]) -> Diagnosis:
-    findings = [finding for app in apps for finding in _examine(app)]
+    hosts: dict[str, list[Standing]] = {app.name: [] for app in apps}
+    findings = [finding for app in apps for finding in _examine(app, hosts[app.name])]
     for finding in findings:
         finding["fix"] = advice.for_home(finding["fix"], apps[0].home)
     healthy = not any(finding["is_problem"] for finding in findings)
     return Diagnosis(
-        changed=False, healthy=healthy, apps=[app.name for app in apps], findings=findings
+        changed=False,
+        healthy=healthy,
+        apps=[app.name for app in apps],
+        findings=findings,
+        hosts=hosts,
     )
 
 
-def _examine(app: App) -> Iterator[Finding]:
+def _examine(app: App, standings: list[Standing]) -> Iterator[Finding]:
     try:
         state = states.require(app)
     except StrongroomError as error:
@@ -64,6 +73,7 @@ def _examine(app: App) -> Iterator[Finding]:
         _store,
         _recovery,
         _leftovers,
+        partial(_hosts, standings),
     ]
     for examination in [_runtimes, _requirements, _command] * state.installed + examinations:
         try:
@@ -128,7 +138,7 @@ def _command(app: App, state: State) -> Iterator[Finding]:
     if not (
         command.is_ours(app, state.command)
         and os.access(state.command, os.X_OK)
-        and os.path.isfile(app.launcher)
+        and all(map(os.path.isfile, (app.launcher, app.run_script, app.hook_script)))
     ):
         yield problem(
             app,
@@ -147,6 +157,26 @@ def _command(app: App, state: State) -> Iterator[Finding]:
         )
     if trouble := scripts.path_trouble(state.command):
         yield remark(app, "not_on_path", f"{trouble}.", scripts.path_fix(state.command))
+
+
+def _hosts(standings: list[Standing], app: App, state: State) -> Iterator[Finding]:
+    standings += standing.survey(app, state)
+    for each in standings:
+        host = standing.HOSTS[each["host"]]
+        if each["problem"]:
+            yield problem(app, "host_failed", each["problem"], reinstall(state))
+        elif not each["registered"]:
+            yield remark(app, "not_registered", f"{host.title} lacks the plugin.", reinstall(state))
+        elif not each["enabled"]:
+            message = f"The plugin is disabled in {host.title}."
+            yield remark(app, "plugin_disabled", message, f"Enable {each['plugin']} there.")
+        elif not each["current"]:
+            message = f"{host.title} has another version's skills and hooks."
+            fix = f"strongroom update {app.name}  # once its conversations are closed"
+            yield remark(app, "plugin_outdated", message, fix)
+        elif each["hooks"] in ("untrusted", "modified"):
+            message = f"{host.title} skips the plugin's hooks, which are {each['hooks']}."
+            yield remark(app, f"hooks_{each['hooks']}", message, f"In {host.title}, {host.review}.")
 
 
 def _modes(app: App, _state: State) -> Iterator[Finding]:

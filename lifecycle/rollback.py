@@ -1,7 +1,9 @@
 """`rollback`: the previous version and the active one change places."""
 
-from typing import TypedDict
+from collections.abc import Mapping
+from typing import Any, TypedDict
 
+from strongroom.hosts.installation import tell_hosts
 from strongroom.installer import activation, guards, requirements, runtimes, turns
 from strongroom.installer import state as states
 from strongroom.installer.home import App
@@ -16,6 +18,7 @@ class RolledBack(TypedDict):
     version: str
     previous: str
     recovery: str | None
+    hosts: list[Mapping[str, Any]]
 
 
 def rollback(app: App, reporter: Reporter, *, dry_run: bool) -> RolledBack:
@@ -46,4 +49,5 @@ def rollback(app: App, reporter: Reporter, *, dry_run: bool) -> RolledBack:
         version=lock.version,
         previous=old.active.lock.version,
         recovery=copy,
+        hosts=[] if dry_run else tell_hosts(app, (), reporter),
     )

@@ -1,10 +1,12 @@
-"""`uninstall`: remove the command and, each on its own request, the data and the runtimes."""
+"""`uninstall`: remove the command and the plugin and, each on request, the data and runtimes."""
 
 import errno
 import os
 from contextlib import ExitStack, suppress
 from typing import NamedTuple, TypedDict
 
+from strongroom.hosts import ledger, registration, standing
+from strongroom.hosts.standing import Standing
 from strongroom.installer import command, recovery, runtimes, turns
 from strongroom.installer import state as states
 from strongroom.installer.home import App
@@ -32,11 +34,18 @@ class Uninstalled(TypedDict):
     purged_data: bool
     removed: list[Affected]
     kept: list[Affected]
+    hosts: list[Standing]
     warnings: list[str]
 
 
 def uninstall(
-    app: App, purge: Purge, confirm: str | None, reporter: Reporter, *, dry_run: bool
+    app: App,
+    purge: Purge,
+    confirm: str | None,
+    reporter: Reporter,
+    *,
+    remove_marketplace: bool,
+    dry_run: bool,
 ) -> Uninstalled:
     if any(purge):
         tokens.require(app, "DELETE", confirm, dry_run=dry_run)
@@ -57,15 +66,22 @@ def uninstall(
             *(app.runtime(name).folder for name in runtimes.identifiers(app)),
             app.downloads,
             app.launcher,
+            app.run_script,
+            app.hook_script,
         ]
         doomed = data * purge.data + code * purge.runtime
         removed = affected.measure(commands + doomed)
         kept = affected.measure(data * (not purge.data) + code * (not purge.runtime))
-        is_last = any(purge) and not kept and app.exists()
+        marketplace = affected.measure([app.marketplace])
+        if is_acting and any(purge):
+            _hold_everything(app, state, held, reporter)
+        hosts = _leave_hosts(app, remove_marketplace, reporter, is_acting=is_acting)
+        stays = os.path.lexists(app.hosts) and (is_acting or not remove_marketplace)
+        (kept if stays else removed).extend(marketplace)
+        is_last = any(purge) and not kept and not stays and app.exists()
         changed = bool(removed or is_last or (state and state.installed))
+        changed |= any(each["changed"] for each in hosts)
         if is_acting:
-            if any(purge):
-                _hold_everything(app, state, held, reporter)
             with Leaving(_UNFINISHED):
                 _retire(app, state, purge)
                 command.remove(app, path)
@@ -82,8 +98,21 @@ def uninstall(
         purged_data=purge.data,
         removed=removed,
         kept=kept,
+        hosts=hosts,
         warnings=reporter.warnings,
     )
+
+
+def _leave_hosts(
+    app: App, with_marketplace: bool, reporter: Reporter, *, is_acting: bool
+) -> list[Standing]:
+    if not is_acting:
+        return [standing.unknown(place) for place in ledger.read(app)]
+    with Leaving(_UNFINISHED):
+        hosts = registration.withdraw(app, with_marketplace=with_marketplace)
+    for problem in filter(None, (each["problem"] for each in hosts)):
+        reporter.warn(problem)
+    return hosts
 
 
 def _readable_state(app: App) -> State | None:
@@ -131,7 +160,8 @@ def _forget_publisher(app: App) -> None:
 
 
 def _remove_folder(app: App) -> None:
-    for path in (app.state, app.store_gate, app.store_lock, app.turn_lock):
+    locks = (app.codex_lock, app.first_launch_lock, app.store_gate, app.store_lock, app.turn_lock)
+    for path in (app.state, *locks):
         files.remove_file(path)
     for folder in (app.runtimes, app.recovery, app.folder):
         with suppress(OSError):  # it holds someone else's file, or a new install has begun

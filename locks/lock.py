@@ -5,8 +5,9 @@ import json
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NewType
 
-from strongroom.locks import sections, urls
+from strongroom.locks import plugin, sections, urls
 from strongroom.locks.platforms import PLATFORMS
+from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
 from strongroom.locks.table import Shape, Table
 from strongroom.system import limits
@@ -48,6 +49,7 @@ class Lock(NamedTuple):
     requires: Requires = Requires({})
     env: Mapping[str, str] = {}
     data: Data = Data()
+    plugin: Plugin | None = None
     evidence: tuple[Evidence, ...] = ()
 
     @property
@@ -90,6 +92,7 @@ def from_table(table: Table) -> Lock:
         requires=sections.read_requires(table.table("requires")),
         env=sections.read_env(table.table("env")),
         data=sections.read_data(table.table("data")),
+        plugin=plugin.read_from_lock(table),
         evidence=tuple(_read_evidence(item) for item in table.tables("evidence")),
     )
 
@@ -139,8 +142,11 @@ def to_table(lock: Lock) -> dict[str, Any]:
 
 def _plain(value: Any) -> Any:
     if hasattr(value, "_asdict"):
-        # `import` cannot be a field's name, so Data spells two of its keys with `_args`.
-        fields = {key.removesuffix("_args"): _plain(item) for key, item in value._asdict().items()}
+        # `import` and `from` cannot be fields' names, so those have suffixes.
+        fields = {
+            key.removesuffix("_args").rstrip("_"): _plain(item)
+            for key, item in value._asdict().items()
+        }
         return {key: item for key, item in fields.items() if item not in (None, [], {})}
     if isinstance(value, Mapping):
         return {key: _plain(value[key]) for key in sorted(value)}

@@ -3,6 +3,8 @@
 import hashlib
 import subprocess
 import sys
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 
 from strongroom.locks.lock import Archive, Evidence, Executable, Lock, Sha256
@@ -12,6 +14,7 @@ from strongroom.release import binaries, inputs
 from strongroom.release.binaries import Binary
 from strongroom.release.evidence import add_evidence
 from strongroom.release.inputs import BadInput, Inputs
+from strongroom.release.plugin_files import PluginFiles
 from strongroom.release.recipe import Recipe, Target
 from strongroom.system import digests, limits, names, trees
 from strongroom.system.errors import StrongroomError
@@ -20,10 +23,15 @@ from strongroom.system.zipwrite import ZipWriter
 
 
 def build_core(
-    recipe: Recipe, target: Target, folder: Path, leave_out: Path | None, reporter: Reporter
+    recipe: Recipe,
+    target: Target,
+    plugin_files: PluginFiles,
+    folder: Path,
+    leave_out: Path | None,
+    reporter: Reporter,
 ) -> Lock:
     """Write `folder/NAME-VERSION-PLATFORM.zip`."""
-    platform, top = target.platform, recipe.stem(target.platform)
+    top = recipe.stem(target.platform)
     with trees.scratch_folder(str(folder)) as scratch, trees.scratch_folder(str(folder)) as built:
         target = _resolved(recipe, target, built)
         _run_build(recipe, target, reporter)
@@ -31,13 +39,28 @@ def build_core(
             contents, executable = _gather(recipe, target, Path(scratch), leave_out)
             binary = _inspect(recipe, target, contents.files[executable])
             evidence = add_evidence(recipe, target, contents, executable, binary, reporter)
-            sha256s, size, sha256 = _write_zip(folder / f"{top}.zip", top, contents, executable)
+            write = partial(_write_and_pin, recipe, target, contents, executable, binary, evidence)
+            plugin = plugin_files.add_to(contents, top, Path(scratch), write)
+            return write(folder / f"{top}.zip")._replace(plugin=plugin)
         except BadInput as problem:
             hint = "Mend the input, or the path in `from`, which is relative to the recipe."
             found = f"{target.source}: {problem}"
             raise recipe.error(
-                f"platforms.{platform}.from", "cannot be packed", found=found, hint=hint
+                f"platforms.{target.platform}.from", "cannot be packed", found=found, hint=hint
             ) from None
+
+
+def _write_and_pin(
+    recipe: Recipe,
+    target: Target,
+    contents: Inputs,
+    executable: str,
+    binary: Binary,
+    evidence: Sequence[tuple[str, str]],
+    path: Path,
+) -> Lock:
+    platform, top = target.platform, recipe.stem(target.platform)
+    sha256s, size, sha256 = _write_zip(path, top, contents, executable)
     mirrors = tuple(recipe.filled(mirror, platform) for mirror in recipe.mirrors)
     return Lock(
         name=recipe.name,

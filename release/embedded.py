@@ -13,7 +13,10 @@ from strongroom.system.zipwrite import ZipWriter
 
 FILE_NAME = "strongroom.pyz"
 OLDEST_PYTHON = "3.10"
-_PACKAGES = ("", ".commands", ".installer", ".lifecycle", ".locks", ".release", ".sbom", ".system")
+_PACKAGES = (
+    *("", ".commands", ".release", ".lifecycle", ".hosts"),
+    *(".installer", ".locks", ".sbom", ".system"),
+)
 _LIBRARIES = (
     "certifi",
     "charset_normalizer",
@@ -25,9 +28,20 @@ _LIBRARIES = (
     "truststore",
     "urllib3",
 )
-_MAIN = (
-    b"import sys\n\nfrom strongroom.first_run import embedded_main\n\nsys.exit(embedded_main())\n"
-)
+_MAIN = b"""\
+import sys
+
+if sys.version_info < (3, 10):
+    sys.stderr.write("strongroom: Python 3.10 or newer is needed, not %s\\n" % sys.executable)
+    sys.exit(7)
+if sys.argv[1:2] == ["--serve"]:
+    from strongroom.hosts.first_launch import main
+
+    sys.exit(main(sys.argv[0], sys.argv[2]))
+from strongroom.first_run import embedded_main
+
+sys.exit(embedded_main())
+"""
 
 
 class Embedded(NamedTuple):

@@ -11,6 +11,7 @@ from strongroom.locks import platforms, sidecars
 from strongroom.locks.lock import Lock
 from strongroom.release import output
 from strongroom.release.core import build_core
+from strongroom.release.plugin_files import PluginFiles
 from strongroom.release.recipe import Recipe, Target
 from strongroom.system import machine, trees
 from strongroom.system.errors import StrongroomError
@@ -41,10 +42,8 @@ def pack(
     built: dict[str, Lock] = {}
     if not dry_run:
         with output.staged(out) as folder:
-            built = {
-                target.platform: write_core(recipe, target, folder, out, reporter)
-                for target in targets
-            }
+            written = write_cores(recipe, targets, folder, out, reporter)
+            built = {lock.platform: lock for lock in written}
     cores = [
         describe(recipe, target.platform, out, built.get(target.platform)) for target in targets
     ]
@@ -69,14 +68,31 @@ def chosen_targets(recipe: Recipe, only: Sequence[str]) -> list[Target]:
     return [target for target in recipe.targets.values() if not only or target.platform in only]
 
 
-def write_core(recipe: Recipe, target: Target, folder: Path, out: Path, reporter: Reporter) -> Lock:
+def write_cores(
+    recipe: Recipe, targets: Sequence[Target], folder: Path, out: Path, reporter: Reporter
+) -> list[Lock]:
+    """This machine's core is built first, since it can be asked for a plugin's tools."""
+    plugin_files, runnable = PluginFiles(recipe), platforms.runnable_on(machine.this_machine())
+    ordered = sorted(targets, key=lambda each: [*runnable, each.platform].index(each.platform))
+    written = [_write_core(recipe, each, plugin_files, folder, out, reporter) for each in ordered]
+    return sorted(written, key=lambda lock: lock.platform)
+
+
+def _write_core(
+    recipe: Recipe,
+    target: Target,
+    plugin_files: PluginFiles,
+    folder: Path,
+    out: Path,
+    reporter: Reporter,
+) -> Lock:
     if out.resolve() == (recipe.path.parent / target.source).resolve():
         raise StrongroomError(
             "usage",
             f"{out} is the folder that is being packed.",
             hint="Choose another --out, such as a folder inside it.",
         )
-    lock = build_core(recipe, target, folder, out.resolve(), reporter)
+    lock = build_core(recipe, target, plugin_files, folder, out.resolve(), reporter)
     _warn_of_stale_locks(recipe, out, reporter)
     sidecar = sidecars.dump(lock.archive.sha256, lock.core_name)
     (folder / f"{lock.core_name}{sidecars.SUFFIX}").write_bytes(sidecar)
@@ -139,7 +155,7 @@ def built_for_here(
         target = target._replace(build=(), sbom=None, local_binary=Path(binary))
     with trees.scratch_folder() as scratch:
         folder = Path(scratch)
-        write_core(recipe, target, folder, folder, reporter)
+        write_cores(recipe, [target], folder, folder, reporter)
         path = lock_path(folder, target.platform)
         offer = Offer(path.read_bytes(), str(path), str(recipe.path), is_built_here=True)
         yield offer, str(folder / f"{recipe.stem(target.platform)}.zip")

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TypedDict
 
+from strongroom.locks import urls
 from strongroom.locks.lock import Lock
-from strongroom.release import bundle, embedded, output, pack, rehearsal
+from strongroom.release import bundle, embedded, marketplace, output, pack, rehearsal
 from strongroom.release.keys import SecretKey
 from strongroom.release.pack import PackedCore
 from strongroom.release.recipe import Recipe
@@ -24,6 +25,7 @@ class Released(TypedDict):
     name: str
     version: str
     cores: list[ReleasedCore]
+    marketplace: str | None
     key: str | None  # the public key that users pin
     warnings: list[str]
 
@@ -42,24 +44,42 @@ def release(
         _describe(recipe, target.platform, out, None, [], "this is a dry run") for target in targets
     ]
     if not dry_run:
+        earlier = marketplace.files_in(out, recipe.name)
         with output.staged(out) as folder:
             installer = embedded.build()
-            locks = [pack.write_core(recipe, target, folder, out, reporter) for target in targets]
+            locks = pack.write_cores(recipe, targets, folder, out, reporter)
             for lock in locks:
                 _bundle_and_sign(folder, lock, installer, key)
+            if recipe.plugin:
+                _warn_of_marketplace_gaps(recipe, locks, reporter)
+                marketplace.write(folder, locks, installer)
             cores = [
                 _describe(recipe, lock.platform, out, lock, *_rehearse(folder, lock, reporter))
                 for lock in locks
             ]
+        marketplace.remove_stale(earlier - marketplace.files_in(out, recipe.name))
     return Released(
         changed=True,
         dry_run=dry_run,
         name=recipe.name,
         version=recipe.version,
         cores=cores,
+        marketplace=str(out / marketplace.FOLDER) if recipe.plugin else None,
         key=key.public.text if key else None,
         warnings=reporter.warnings,
     )
+
+
+def _warn_of_marketplace_gaps(recipe: Recipe, locks: list[Lock], reporter: Reporter) -> None:
+    if left_out := recipe.targets.keys() - {lock.platform for lock in locks}:
+        reporter.warn(f"The marketplace has no lock for {', '.join(sorted(left_out))}.")
+    if recipe.plugin and recipe.plugin.mcp is None and recipe.plugin.hooks:
+        reporter.warn(
+            "A marketplace plugin installs its app when its MCP server starts, and this has none. "
+            "Its hooks do nothing until the user installs the app."
+        )
+    if not all(urls.is_url(lock.archive.url) or marketplace.carries_core(lock) for lock in locks):
+        reporter.warn("The marketplace plugin cannot reach its cores. Give `url` a whole address.")
 
 
 def _has_bundle(platform: str) -> bool:

@@ -7,9 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from strongroom.installer.invocation import fill
-from strongroom.locks import sections, urls
+from strongroom.locks import plugin, sections, urls
 from strongroom.locks.lock import read_updates
 from strongroom.locks.platforms import PLATFORMS
+from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
 from strongroom.locks.table import Table, nearest
 from strongroom.system import documents
@@ -18,7 +19,7 @@ from strongroom.system.errors import StrongroomError
 FILE_NAME = "strongroom.toml"
 _KEYS = (
     *("name", "version", "description", "license", "url", "mirrors", "updates"),
-    *("platforms", "profile", "requires", "env", "data"),
+    *("platforms", "profile", "requires", "env", "data", "plugin"),
     *("sbom", "cargo_lock", "licenses"),
 )
 _URL_PLACEHOLDERS = ("name", "version", "platform", "archive")
@@ -52,6 +53,7 @@ class Recipe(NamedTuple):
     requires: Requires
     env: Mapping[str, str]
     data: Data
+    plugin: Plugin | None
 
     def stem(self, platform: str) -> str:
         return f"{self.name}-{self.version}-{platform}"
@@ -89,6 +91,7 @@ def load(given: str) -> Recipe:
         requires=sections.read_requires(table.table("requires")),
         env=sections.read_env(table.table("env")),
         data=sections.read_data(table.table("data")),
+        plugin=plugin.read_from_recipe(table),
     )
     for key, templates in (
         ("url", [recipe.url]),

@@ -37,7 +37,7 @@ def rehearse(bundle: Path, lock: Lock) -> list[str]:
         purge = ["--purge-data", "--purge-runtime", "--confirm", f"DELETE-{name.upper()}"]
         steps = {
             "extract": [sys.executable, "-I", "-m", "zipfile", "-e", str(bundle), "."],
-            "install": ["sh", f"{bundle.stem}/install.sh"],
+            "install": ["sh", f"{bundle.stem}/install.sh", "--host", "none"],
             "run": [str(commands / name), *lock.profile.args] if lock.profile else [],
             "backup": [strongroom, "backup", name, "--destination", "backup.zip"],
             "restore": [strongroom, "restore", name, "--backup", "backup.zip"],

@@ -127,19 +127,24 @@ def install(
     bin_dir: PathLike | None = None,
     key: PathLike | None = None,
     binary: PathLike | None = None,
+    host: str | Sequence[str] | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
 ) -> Installed:
-    """Install a lock, the right one in a folder or at a URL, or what a recipe builds."""
+    """Install a lock, the right one in a folder or at a URL, or what a recipe builds.
+
+    A host's failure is in the result's `hosts`, and is not raised: the app is installed.
+    """
     from strongroom import installing
     from strongroom.installer import install
 
     options = install.Options(
         archive=_text(archive),
         bin_dir=_text(bin_dir),
+        hosts=_hosts(host),
         key=_public_key(key),
         allow_downgrade=allow_downgrade,
         replace_publisher=replace_publisher,
@@ -157,10 +162,16 @@ def install(
 
 def status(name: str, *, home: PathLike | None = None) -> Status:
     """Describe one app."""
-    from strongroom.installer import status
+    from strongroom.installer import state, status
 
     with Leaving(_READ_ONLY):
-        return status.status(_app(name, home))
+        app = _app(name, home)
+        result = status.status(app)
+        if os.path.lexists(app.hosts):
+            from strongroom.hosts import standing
+
+            result["hosts"] += standing.survey(app, state.require(app))
+        return result
 
 
 def verify(
@@ -325,6 +336,7 @@ def prune(
 def uninstall(
     name: str,
     *,
+    remove_marketplace: bool = False,
     purge_data: bool = False,
     purge_runtime: bool = False,
     confirm: str | None = None,
@@ -341,6 +353,7 @@ def uninstall(
             Purge(purge_data, purge_runtime),
             confirm,
             reporter or Reporter(),
+            remove_marketplace=remove_marketplace,
             dry_run=dry_run,
         )
 
@@ -349,6 +362,20 @@ def _app(name: str, home: PathLike | None) -> App:
     from strongroom.installer.state import named_app
 
     return named_app(resolve_home(_text(home)), name)
+
+
+def _hosts(chosen: str | Sequence[str] | None) -> tuple[str, ...] | None:
+    from strongroom.locks.plugin import HOSTS
+
+    if chosen is None:
+        return None
+    names = (chosen,) if isinstance(chosen, str) else tuple(dict.fromkeys(chosen))
+    if names != ("none",) and not set(names) <= set(HOSTS):
+        expected, found = "codex, claude, both, or none alone", ", ".join(names)
+        raise StrongroomError(
+            "usage", "--host is not valid.", expected=expected, found=found, hint="Correct it."
+        )
+    return tuple(name for name in names if name != "none")
 
 
 def _public_key(key: PathLike | None) -> PublicKey | None:

@@ -78,7 +78,7 @@ def main(arguments: list[str]) -> int:
     try:
         command, options = parse(arguments)
         result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
-        failure = command.failure(result) if hasattr(command, "failure") else None
+        failure = command.failure(result, options) if hasattr(command, "failure") else None
         if not as_json:
             say(printable(advice.for_home(command.render(result), resolve_home(options.home))))
         elif not failure:

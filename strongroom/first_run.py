@@ -7,19 +7,21 @@ from argparse import Namespace
 import strongroom
 from strongroom import cli
 from strongroom.commands import install
-from strongroom.installer import toolkit
-from strongroom.installer.home import resolve_home
-from strongroom.system.errors import Leaving, StrongroomError
+from strongroom.installer import command, sources, state, toolkit
+from strongroom.installer.home import App, resolve_home
+from strongroom.locks import lock as locks
+from strongroom.system.errors import EXIT_CODES, Leaving, StrongroomError
 from strongroom.terminal import Terminal
 
 
 def embedded_main() -> int:
-    """The embedded installer is a `strongroom` command, and a bundle's script calls it too."""
+    """The embedded installer is a `strongroom` command; bundles and plugins call it too."""
     archive, *arguments = sys.argv
-    if arguments[:1] != ["--from-bundle"]:
+    if arguments[:1] not in (["--from-bundle"], ["--from-plugin"]):
         return cli.main(arguments)
+    install_from = _install_bundle if arguments[0] == "--from-bundle" else _install_plugin
     try:
-        return _install_bundle(os.path.abspath(archive), arguments[1:])
+        return install_from(os.path.abspath(archive), arguments[1:])
     except StrongroomError as error:
         return cli.fail(error, as_json="--json" in arguments)
 
@@ -32,17 +34,30 @@ def _install_bundle(archive: str, arguments: list[str]) -> int:
     cores = [os.path.join(bundle, name) for name in os.listdir(bundle) if name.endswith(".zip")]
     if len(cores) == 1 and not options.source and not options.archive:
         command_line += ["--archive", cores[0]]  # whatever the lock's address calls it
+    return _install(archive, options, command_line)
+
+
+def _install_plugin(archive: str, arguments: list[str]) -> int:
+    folder = os.path.dirname(archive)
+    options, command_line = parse([*arguments, "--host", "none"], folder, "Install this plugin.")
+    offer = sources.find(folder)
+    app = App(resolve_home(options.home), locks.parse(offer.data, offer.shown).name)
+    old = state.load(app)
+    try:
+        command.choose_path(app, None, old and old.command)
+    except StrongroomError:  # nobody is there to choose another --bin-dir
+        command_line += ["--bin-dir", os.path.join(app.home, "bin")]
+    return _install(archive, options, command_line)
+
+
+def _install(archive: str, options: Namespace, command_line: list[str]) -> int:
+    home = resolve_home(options.home)
     code = cli.main(command_line)
-    if code == 0 and not options.dry_run:
+    is_host_trouble = code == EXIT_CODES["host_failed"] and options.host and state.all_apps(home)
+    if (code == 0 or is_host_trouble) and not options.dry_run:
         with Leaving("The app is installed, but the `strongroom` command is not."):
             reporter = Terminal(shows_checks=False)
-            toolkit.adopt_embedded(
-                resolve_home(options.home),
-                archive,
-                strongroom.__version__,
-                options.bin_dir,
-                reporter,
-            )
+            toolkit.adopt_embedded(home, archive, strongroom.__version__, options.bin_dir, reporter)
     return code
 
 

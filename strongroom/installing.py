@@ -2,6 +2,7 @@
 
 import os
 
+from strongroom.hosts import installation
 from strongroom.installer import guards, install, sources
 from strongroom.installer.home import App
 from strongroom.installer.install import Installed, Options
@@ -22,7 +23,7 @@ def install_source(
             raise StrongroomError(
                 "usage", "--binary goes with a recipe.", hint="Name one as SOURCE."
             )
-        return install.install(home, sources.find(source), options, reporter)
+        return installation.install(home, sources.find(source), options, reporter)
     from strongroom.release import pack
     from strongroom.release.recipe import load
 
@@ -32,7 +33,7 @@ def install_source(
         reporter.note("A dry run does not run the recipe's build, so the core was not checked.")
         return install.foresee_build(App(home, recipe.name), recipe.version, reporter)
     with pack.built_for_here(recipe, binary, reporter) as (offer, core):
-        return install.install(home, offer, options._replace(archive=core), reporter)
+        return installation.install(home, offer, options._replace(archive=core), reporter)
 
 
 def _is_recipe(source: str) -> bool:

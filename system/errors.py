@@ -17,6 +17,7 @@ EXIT_CODES = {
     "executable_mismatch": 3,
     "evidence_mismatch": 3,
     "profile_mismatch": 3,
+    "handshake_failed": 3,
     "runtime_changed": 3,
     "backup_invalid": 3,
     "wrong_passphrase": 3,
@@ -36,6 +37,7 @@ EXIT_CODES = {
     "unsupported_platform": 7,
     "requirement_unmet": 7,
     "toolkit_required": 7,
+    "host_failed": 7,
     "interrupted": 130,
 }
 

@@ -14,37 +14,37 @@ _POLL_SECONDS = 0.02
 class FileLock:
     def __init__(self, path: str) -> None:
         self.path = path
-        self._descriptor = -1
+        self.descriptor = -1
 
     def acquire(self, *, shared: bool = False, seconds: float | None = None) -> bool:
         """Wait up to `seconds`, or for as long as it takes. Say whether the lock is held."""
         mode = fcntl.LOCK_SH if shared else fcntl.LOCK_EX
         deadline = time.monotonic() + (seconds or 0)
         while True:
-            self._descriptor = files.open_unfollowed(self.path, create=True)
+            self.descriptor = files.open_unfollowed(self.path, create=True)
             try:
-                fcntl.flock(self._descriptor, mode if seconds is None else mode | fcntl.LOCK_NB)
+                fcntl.flock(self.descriptor, mode if seconds is None else mode | fcntl.LOCK_NB)
             except BlockingIOError:
                 self.release()
                 if time.monotonic() >= deadline:
                     return False
                 time.sleep(_POLL_SECONDS)
                 continue
-            if os.fstat(self._descriptor).st_nlink:
+            if os.fstat(self.descriptor).st_nlink:
                 return True
             self.release()  # the last holder deleted the file, so this lock excludes nobody
 
     def release(self) -> None:
-        if self._descriptor >= 0:
-            os.close(self._descriptor)
-            self._descriptor = -1
+        if self.descriptor >= 0:
+            os.close(self.descriptor)
+            self.descriptor = -1
 
     def keep_for_core(self) -> None:
         """Let the lock last as long as the program that this process becomes."""
         lowest = min(_INHERITED_DESCRIPTOR, os.sysconf("SC_OPEN_MAX") // 2)
-        inherited = fcntl.fcntl(self._descriptor, fcntl.F_DUPFD, lowest)
-        os.close(self._descriptor)
-        self._descriptor = inherited
+        inherited = fcntl.fcntl(self.descriptor, fcntl.F_DUPFD, lowest)
+        os.close(self.descriptor)
+        self.descriptor = inherited
 
     def holders(self) -> list[str]:
         """The other processes that hold this lock, where the OS tells."""

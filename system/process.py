@@ -55,6 +55,7 @@ class Child:
         self._stdin = cast(IO[bytes], self._process.stdin)
         self.stdout = bytearray()
         self.stderr = bytearray()
+        self._taken = 0
         self._streams = selectors.DefaultSelector()
         for pipe, kept in (
             (self._process.stdout, self.stdout),
@@ -68,6 +69,27 @@ class Child:
     def __exit__(self, *_details: object) -> None:
         with self._process, self._streams, suppress(ProcessLookupError, PermissionError):
             os.killpg(self._process.pid, signal.SIGKILL)
+
+    def send(self, data: bytes) -> None:
+        with suppress(BrokenPipeError):  # the next read shows that it ended
+            self._stdin.write(data)
+
+    def read_line(self) -> bytes:
+        """The next line of its stdout; empty at the end."""
+        reads = self._reads()
+        while not (end := self.stdout.find(b"\n", self._taken) + 1):
+            if next(reads, False) is False:
+                end = len(self.stdout)
+                break
+        line, self._taken = bytes(self.stdout[self._taken : end]), end
+        return line
+
+    def last_output(self, seconds: float) -> bytes:
+        """Close its input, and return what it has yet to say within that time."""
+        self._deadline = time.monotonic() + seconds
+        with suppress(OverLimit):
+            self.finish()
+        return bytes(self.stdout[self._taken :])
 
     def finish(self) -> Finished:
         """Close its input and wait for it to end."""

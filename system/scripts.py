@@ -11,7 +11,7 @@ _FIND_PYTHON = """\
 _python={python}
 if [ ! -x "$_python" ]; then
     for _python in python3 python ""; do
-        [ -n "$_python" ] || {{ printf '%s\\n' {complaint} >&2; exit 126; }}
+        [ -n "$_python" ] || {give_up}
         "$_python" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \\
             </dev/null >/dev/null 2>&1 && break
     done
@@ -20,10 +20,14 @@ fi
 _LONGEST_SCRIPT = 65536
 
 
-def python_command(label: str, python: str, arguments: list[str], mend: str) -> bytes:
-    """A script that runs `python`, or any recent Python on PATH once that one is gone."""
+def python_command(label: str, python: str, arguments: list[str], mend: str | None) -> bytes:
+    """A script that runs `python`, or any recent Python on PATH once that one is gone.
+
+    With no `mend` to suggest, it exits 0 in silence if there is none.
+    """
     complaint = f"strongroom: {python} is gone, and PATH has no Python 3.10 or newer. {mend}"
-    finder = _FIND_PYTHON.format(python=shlex.quote(python), complaint=shlex.quote(complaint))
+    give_up = f"{{ printf '%s\\n' {shlex.quote(complaint)} >&2; exit 126; }}" if mend else "exit 0"
+    finder = _FIND_PYTHON.format(python=shlex.quote(python), give_up=give_up)
     text = f'{_heading(label)}{finder}exec "$_python" {shlex.join(arguments)} "$@"\n'
     return os.fsencode(text)
 

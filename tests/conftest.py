@@ -5,7 +5,9 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from strongroom.system import limits
-from support.machine import User
+from support.hosts import host_class, loopback_only
+from support.machine import BIN, User, missing
+from support.model import Model
 from support.publisher import Publisher
 from support.simulator import Authority, Simulator
 
@@ -71,14 +73,24 @@ def serve(authority, monkeypatch):
         simulator.stop()
 
 
+@pytest.fixture
+def real_host(user, monkeypatch, request, tool):
+    """Set real hosts up. The test's module names the plugin that the model calls, as `PLUGIN`."""
+    folders = dict.fromkeys([os.path.dirname(tool("node")), str(BIN), "/usr/bin", "/bin"])
+    with loopback_only():
+        for name in os.environ.keys() - {"HOME", "CI", "PYTEST_CURRENT_TEST"}:
+            monkeypatch.delenv(name)
+        monkeypatch.setenv("PATH", os.pathsep.join(folders))
+        model = Model(request.module.PLUGIN)
+        yield lambda build: host_class(build)(build, user, model, monkeypatch)
+        model.stop()
+
+
 @pytest.fixture(scope="session")
 def tool():
     """A system program's path. Its absence skips the test, except in CI."""
 
     def find(name):
-        path = shutil.which(name)
-        if path is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
-        return path
+        return shutil.which(name) or missing(name)
 
     return find

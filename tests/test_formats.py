@@ -8,6 +8,7 @@ import strongroom
 from strongroom.locks import lock as locks
 from strongroom.locks.lock import Archive, Evidence, Executable, Lock
 from strongroom.locks.platforms import PLATFORMS
+from strongroom.locks.plugin import Hook, Plugin
 from strongroom.locks.sections import Data, Profile, Requires
 from strongroom.release import recipe as recipes
 from support.machine import refused
@@ -53,7 +54,22 @@ LOCKS = st.builds(
     evidence=st.lists(
         st.builds(Evidence, st.sampled_from(locks.EVIDENCE_KINDS), PATHS, DIGESTS), max_size=3
     ).map(tuple),
+    plugin=st.none(),
 )
+HOOKS = st.builds(
+    Hook, TEXTS, st.sampled_from([None, "a|b"]), st.sampled_from([None, 5]), st.just(("claude",))
+)
+PLUGINS = st.builds(
+    Plugin,
+    st.none() | PATHS,
+    TEXTS,
+    PATHS,
+    st.sampled_from([None, "Counts"]),
+    st.sampled_from([None, "Acme"]),
+    st.sampled_from([(), ("A",)]),
+    st.dictionaries(st.sampled_from(["Stop", "Notification"]), st.tuples(HOOKS, HOOKS)),
+)
+LOCKS |= st.builds(lambda lock, plugin: lock._replace(name="demo", plugin=plugin), LOCKS, PLUGINS)
 
 
 @given(LOCKS)

@@ -6,6 +6,7 @@ Exits 3 if there is a problem, and 0 if there are only remarks.
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
+from strongroom.commands._hosts import describe_host
 from strongroom.lifecycle.doctor import Diagnosis
 
 
@@ -17,7 +18,7 @@ def run(options: Namespace, _reporter: api.Reporter) -> Diagnosis:
     return api.doctor(options.name, home=options.home)
 
 
-def failure(result: Diagnosis) -> api.StrongroomError | None:
+def failure(result: Diagnosis, _options: Namespace) -> api.StrongroomError | None:
     if result["healthy"]:
         return None
     return api.StrongroomError(
@@ -27,6 +28,9 @@ def failure(result: Diagnosis) -> api.StrongroomError | None:
 
 def render(result: Diagnosis) -> str:
     lines = [
+        f"{app}: {describe_host(each)}" for app, hosts in result["hosts"].items() for each in hosts
+    ]
+    lines += [
         f"{found['app']}: {'problem' if found['is_problem'] else 'remark'}: "
         f"{found['message']}\n  fix: {found['fix']}"
         for found in result["findings"]

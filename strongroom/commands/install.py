@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 
 from strongroom import api
 from strongroom.commands import add_dry_run, add_key
+from strongroom.commands._hosts import host_failure, next_steps
 
 if TYPE_CHECKING:
     from strongroom.installer.install import Installed
@@ -48,6 +49,12 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--binary", metavar="FILE", help="with a recipe: use this program in place of its build"
     )
+    parser.add_argument(
+        "--host",
+        action="append",
+        metavar="codex|claude|none",
+        help="register a plugin with this host; may be repeated (default: each that is found)",
+    )
     add_guard_options(parser)
     add_dry_run(parser)
 
@@ -73,6 +80,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed:
         bin_dir=options.bin_dir,
         key=options.key,
         binary=options.binary,
+        host=options.host,
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
         dry_run=options.dry_run,
@@ -81,13 +89,20 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed:
     )
 
 
+def failure(result: Installed, options: Namespace) -> api.StrongroomError | None:
+    """Only for a host that was asked for by name. Trouble with the others is a warning."""
+    named = [each for each in result["hosts"] if each["host"] in (options.host or [])]
+    return host_failure(named, f"{result['name']} itself is installed and usable.")
+
+
 def render(result: Installed) -> str:
-    name = result["name"]
-    lines = [
-        _HEADLINES[result["action"]][result["dry_run"]].format(app=f"{name} {result['version']}")
-    ]
+    name, steps = result["name"], next_steps(result["name"], result["hosts"])
+    app = f"{name} {result['version']}"
+    if result["action"] == "none" and result["changed"]:
+        return "\n".join([f"{app} is already installed.", *steps])
+    lines = [_HEADLINES[result["action"]][result["dry_run"]].format(app=app)]
     if result["dry_run"] or not result["changed"]:
-        return "\n".join(lines)
+        return "\n".join(lines + steps)
     lines.append(f"Its data is in {result['data_dir']}")
     if result["recovery"]:
         lines.append(f"The store's format was raised. Its earlier state is in {result['recovery']}")
@@ -98,4 +113,4 @@ def render(result: Installed) -> str:
         ]
     else:
         lines.append(f"Run: {name}" if result["command"] else f"Run: strongroom run {name}")
-    return "\n".join(lines)
+    return "\n".join(lines + steps)

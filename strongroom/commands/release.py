@@ -45,5 +45,7 @@ def render(result: Released) -> str:
             lines.append(f"  rehearsed: {', '.join(core['rehearsed'])}")
         if core["not_rehearsed"]:
             lines.append(f"  not rehearsed: {core['not_rehearsed']}")
+    if result["marketplace"]:
+        lines.append(f"Marketplace, to publish as a Git repository: {result['marketplace']}")
     lines.append(f"Signed. Users add: --key {result['key']}" if result["key"] else "Not signed.")
     return "\n".join(lines)

@@ -4,6 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_dry_run, add_name
+from strongroom.commands._hosts import next_steps
 from strongroom.lifecycle.rollback import RolledBack
 
 
@@ -19,4 +20,5 @@ def run(options: Namespace, reporter: api.Reporter) -> RolledBack:
 def render(result: RolledBack) -> str:
     verb = "Would roll" if result["dry_run"] else "Rolled"
     copy = f"\nThe store's earlier state is in {result['recovery']}" if result["recovery"] else ""
-    return f"{verb} {result['name']} back from {result['previous']} to {result['version']}.{copy}"
+    done = f"{verb} {result['name']} back from {result['previous']} to {result['version']}.{copy}"
+    return "\n".join([done, *next_steps(result["name"], result["hosts"])])

@@ -5,6 +5,7 @@ from typing import TypedDict, cast
 
 from strongroom import api
 from strongroom.commands import describe_gaps
+from strongroom.commands._hosts import describe_host
 from strongroom.installer import state
 from strongroom.installer.home import resolve_home
 from strongroom.installer.status import Status
@@ -52,6 +53,8 @@ def _describe(app: Status) -> str:
             "a swap was interrupted; the next launch or change finishes it"
             * app["interrupted_swap"],
         ),
+        *(("plugin", describe_host(each)) for each in app["hosts"]),
+        *(("problem", each["problem"]) for each in app["hosts"]),
         *(
             ("recovery", f"{copy['path']} ({describe_size(copy['size'])})")
             for copy in app["recovery"]

@@ -8,6 +8,7 @@ from typing import cast
 
 from strongroom import api
 from strongroom.commands import add_dry_run, add_name, install
+from strongroom.commands._hosts import next_steps
 from strongroom.installer.install import Installed
 from strongroom.lifecycle.update import Checked
 
@@ -39,7 +40,12 @@ def render(result: Installed | Checked) -> str:
         return (
             install.render(cast(Installed, result))
             if result["changed"]
-            else f"{app} is up to date."
+            else "\n".join(
+                [
+                    f"{app} is up to date.",
+                    *next_steps(result["name"], cast(Installed, result)["hosts"]),
+                ]
+            )
         )
     if result["update_available"]:
         return (

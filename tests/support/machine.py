@@ -84,6 +84,11 @@ def run(*command, **options):
     return done
 
 
+def missing(what):
+    """Skip the test, except in CI."""
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+
+
 @contextmanager
 def refused(code, *texts):
     with pytest.raises(strongroom.StrongroomError) as caught:

@@ -1,0 +1,1 @@
+"""Codex and Claude Code: manifests, registration, the MCP handshake, first launch."""

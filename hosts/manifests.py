@@ -1,0 +1,100 @@
+"""A marketplace with one plugin, in the files that each host reads."""
+
+import json
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from strongroom.locks.plugin import Plugin
+
+OURS = "strongroom"  # the plugin's folder for all that is not the publisher's
+MARK = f"{OURS}/plugin.json"
+_RESERVED = (
+    *(".codex-plugin", ".claude-plugin", ".mcp.json", "hooks/hooks.json", ".gitattributes", OURS),
+    "plugin.json",  # Codex may take it for the manifest, and then runs no hooks
+)
+
+
+class File(NamedTuple):
+    content: bytes
+    is_program: bool = False
+
+
+class Calls(NamedTuple):
+    """How a host reaches the app."""
+
+    server: Callable[[str], dict[str, Any]]  # given the host
+    hook: Callable[[Sequence[str]], str]  # a shell line, given the hook's arguments
+
+
+def is_reserved(name: str) -> bool:
+    return any(f"{name.lower()}/".startswith(f"{reserved}/") for reserved in _RESERVED)
+
+
+def shell_words(*words: str) -> str:
+    # The hosts paste values over `${NAME}` before any shell sees the quotes around it.
+    return shlex.join(words).replace("${", "$''{")
+
+
+def plugin_files(name: str, version: str, plugin: Plugin, calls: Calls) -> dict[str, File]:
+    """Both hosts' files are always there, or Codex would fall back to Claude Code's."""
+    about = {"name": name, "version": version, **_about(name, plugin)}
+    has_server = plugin.mcp is not None
+    codex = {"hooks": f"./{OURS}/codex-hooks.json", "mcpServers": f"./{OURS}/codex-mcp.json"}
+    documents = {
+        codex["mcpServers"][2:]: {
+            "mcpServers": {name: calls.server("codex")} if has_server else {}
+        },
+        codex["hooks"][2:]: _hooks(plugin, "codex", calls),
+        ".mcp.json": {"mcpServers": {name: calls.server("claude")} if has_server else {}},
+        "hooks/hooks.json": _hooks(plugin, "claude", calls),
+        ".codex-plugin/plugin.json": about | codex,
+        ".claude-plugin/plugin.json": about,
+    }
+    return {path: json_file(document) for path, document in documents.items()}
+
+
+def marketplace_files(
+    marketplace: str, name: str, plugin: Plugin, contents: Mapping[str, File]
+) -> dict[str, File]:
+    about, source = _about(name, plugin), f"./{plugin_folder(name)}"
+    codex = {"name": name, "source": {"source": "local", "path": source}}
+    claude = {"name": name, "source": source, "description": about["description"]}
+    return {
+        **{f"{plugin_folder(name)}/{path}": file for path, file in contents.items()},
+        ".agents/plugins/marketplace.json": json_file({"name": marketplace, "plugins": [codex]}),
+        ".claude-plugin/marketplace.json": json_file(
+            {
+                "name": marketplace,
+                "description": about["description"],
+                "owner": about["author"],
+                "plugins": [claude],
+            }
+        ),
+    }
+
+
+def plugin_folder(name: str) -> str:
+    return f"plugins/{name}"
+
+
+def json_file(document: Mapping[str, Any]) -> File:
+    return File(json.dumps(document, indent=2).encode() + b"\n")
+
+
+def _about(name: str, plugin: Plugin) -> dict[str, Any]:
+    return {
+        "description": plugin.description or f"The {name} plugin",
+        "author": {"name": plugin.author or f"The publisher of {name}"},
+    }
+
+
+def _hooks(plugin: Plugin, host: str, calls: Calls) -> dict[str, Any]:
+    events: dict[str, list[dict[str, Any]]] = {}
+    for event, hooks in plugin.hooks_of(host).items():
+        for hook in hooks:
+            handler: dict[str, Any] = {"type": "command", "command": calls.hook(hook.args)}
+            handler |= {"timeout": hook.timeout} if hook.timeout else {}
+            matcher = {"matcher": hook.matcher} if hook.matcher else {}
+            events.setdefault(event, []).append({**matcher, "hooks": [handler]})
+    return {"hooks": events}

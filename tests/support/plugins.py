@@ -1,0 +1,53 @@
+"""The example plugin, released in one version or another."""
+
+import json
+import shutil
+
+import tomli
+import tomli_w
+
+import strongroom
+from support.machine import ROOT
+
+
+def tally_recipe(publisher, version="1.0.0", swap=("", ""), skill="", plugin=None, **keys):
+    """`swap` replaces a text in the core, and `skill` is added to the skill."""
+    folder = publisher.new_folder() / "tally"
+    shutil.copytree(ROOT / "examples/tally", folder)
+    core, recipe = folder / "tally.py", folder / "strongroom.toml"
+    assert swap[0] in core.read_text()
+    core.write_text(core.read_text().replace("1.0.0", version).replace(*swap))
+    with (folder / "plugin/skills/count/SKILL.md").open("a") as file:
+        file.write(skill)
+    values = tomli.loads(recipe.read_text()) | {"version": version, **keys}
+    values["plugin"] |= plugin or {}
+    recipe.write_text(tomli_w.dumps(values))
+    return recipe
+
+
+def tally_release(publisher, version="1.0.0", out=None, **keys):
+    recipe = tally_recipe(publisher, version, **keys)
+    out = out or recipe.parent / "dist"
+    strongroom.build_release(recipe, out=out)
+    return out
+
+
+def neighbour(folder, name="other", marketplace="others"):
+    """Somebody else's marketplace, with one plugin."""
+    local = {"source": "local", "path": "./plugin"}
+    for path, document in {
+        ".agents/plugins/marketplace.json": {
+            "name": marketplace,
+            "plugins": [{"name": name, "source": local}],
+        },
+        ".claude-plugin/marketplace.json": {
+            "name": marketplace,
+            "owner": {"name": "others"},
+            "plugins": [{"name": name, "source": "./plugin"}],
+        },
+        "plugin/.codex-plugin/plugin.json": {"name": name, "version": "1.0.0"},
+        "plugin/.claude-plugin/plugin.json": {"name": name, "version": "1.0.0"},
+    }.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_text(json.dumps(document))
+    return folder
