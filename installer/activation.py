@@ -27,6 +27,7 @@ def activate(app: App, old: State | None, new: State, reporter: Reporter) -> str
     lock, copy = new.active.lock, None
     files.ensure_private_folder(app.store.folder)
     store.make_parts(app.store)
+    files.ensure_private_folder(app.transient)
     with ExitStack() as held:
         marked = store.marked_format(app.store)
         # An unmarked store is fresh: it is marked before any core can write to it.

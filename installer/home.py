@@ -55,6 +55,7 @@ class App:
         self.run_script = self.path("run")
         self.hook_script = self.path("hook")
         self.runtimes = self.path("runtimes")
+        self.transient = self.path("transient")
         self.downloads = self.path("downloads")
         self.store = Store(self.path("store"))
         self.store_lock = self.path("store.lock")

@@ -33,12 +33,13 @@ def _root(runtime: Runtime, plan: "dict[str, Any]") -> str:
 
 
 def variables(
-    runtime: Runtime, plan: "dict[str, Any]", store: Store, store_lock: str
+    runtime: Runtime, plan: "dict[str, Any]", store: Store, store_lock: str, transient: str
 ) -> dict[str, str]:
     places = {"data": store.data, "custody": store.custody, "runtime": _root(runtime, plan)}
     added = {name: fill(value, places) for name, value in plan["env"].items()}
     added["STRONGROOM_DATA_DIR"] = store.data
     added["STRONGROOM_CUSTODY_DIR"] = store.custody
+    added["STRONGROOM_TRANSIENT_DIR"] = transient
     if plan["locking"] == "core":
         added["STRONGROOM_STORE_LOCK"] = store_lock
     if plan["writes_bytecode"]:

@@ -50,7 +50,9 @@ def launch(app: App, arguments: list[str], *, is_hook: bool = False) -> None:
         _require_usable_store(app, plan)
         environment = handover.callers_environment()
         environment.pop("STRONGROOM_STORE_LOCK", None)  # that of an app which started this one
-        environment.update(invocation.variables(runtime, plan, app.store, app.store_lock))
+        environment.update(
+            invocation.variables(runtime, plan, app.store, app.store_lock, app.transient)
+        )
         environment.update(STRONGROOM_RUN=app.run_script, STRONGROOM_HOOK=app.hook_script)
         if environment.pop("STRONGROOM_HOST", None) == "codex":
             conversation = FileLock(app.codex_lock)  # an update then leaves Codex's copy alone

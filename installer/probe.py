@@ -55,7 +55,7 @@ def trial(
         files.make_private_folder(home)
         environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
         environment |= invocation.variables(
-            runtime, plan, throwaway, os.path.join(scratch, "store.lock")
+            runtime, plan, throwaway, os.path.join(scratch, "store.lock"), home
         )
         environment |= {"HOME": home, "TMPDIR": home}
         command = [*invocation.command(runtime, plan), *arguments]

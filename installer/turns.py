@@ -59,11 +59,7 @@ def store_alone(app: App, active: Release | None, reporter: Reporter) -> Iterato
         # Or short runs that overlap would keep the store shared for ever.
         gate.acquire(seconds=limits.STORE_WAIT_SECONDS)
         while True:
-            if active and active.lock.data.stop:
-                # Whether the lock comes free is what counts, not how `stop` fares.
-                with suppress(StrongroomError, OSError, process.OverLimit):
-                    stop = active.lock.data.stop
-                    run_core(app, active, stop, app.store, app.store_lock, limits.PROBE_SECONDS)
+            ask_to_stop(app, active)
             if lock.acquire(seconds=min(_SECONDS_BETWEEN_STOPS, limits.STORE_WAIT_SECONDS)):
                 break
             if time.monotonic() >= deadline:
@@ -73,6 +69,14 @@ def store_alone(app: App, active: Release | None, reporter: Reporter) -> Iterato
     finally:
         lock.release()
         gate.release()
+
+
+def ask_to_stop(app: App, active: Release | None) -> None:
+    if active and active.lock.data.stop:
+        # Whether the lock comes free is what counts, not how `stop` fares.
+        with suppress(StrongroomError, OSError, process.OverLimit):
+            stop = active.lock.data.stop
+            run_core(app, active, stop, app.store, app.store_lock, limits.PROBE_SECONDS)
 
 
 def formats_of_running_cores(app: App, store_format: int | None) -> list[int]:
@@ -121,7 +125,10 @@ def run_core(
     """Run one of the core's `[data]` commands, without the launcher's hold on the store."""
     runtime = app.runtime(release.runtime)
     plan = integrity.require_intact(runtime)
-    environment = {**os.environ, **invocation.variables(runtime, plan, on, store_lock)}
+    environment = {
+        **os.environ,
+        **invocation.variables(runtime, plan, on, store_lock, app.transient),
+    }
     environment.pop("STRONGROOM_PASSPHRASE", None)
     command = [*invocation.command(runtime, plan), *arguments]
     return process.run(command, environment=environment, folder=app.folder, seconds=seconds)

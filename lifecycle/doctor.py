@@ -185,6 +185,7 @@ def _modes(app: App, _state: State) -> Iterator[Finding]:
     closed = [
         app.store.data,
         app.store.custody,
+        app.transient,
         *recovery.paths(app),
         *trees.scratch_in(app.folder),
     ]

@@ -59,6 +59,7 @@ def uninstall(
         data = [
             app.store.folder,
             app.incoming_store.folder,
+            app.transient,
             *recovery.paths(app),
             *trees.scratch_in(app.folder),
         ]
@@ -85,6 +86,8 @@ def uninstall(
             with Leaving(_UNFINISHED):
                 _retire(app, state, purge)
                 command.remove(app, path)
+                if state and state.installed and not any(purge):
+                    turns.ask_to_stop(app, state.active)
                 for each in doomed:
                     trees.discard(each, app.folder)
                 if is_last:

@@ -1,4 +1,4 @@
-"""Set Strongroom up privately from this checkout, then install SOURCE (default: the example).
+"""Set Strongroom up privately from this checkout, then install SOURCE (default: Daybook).
 
 The toolkit goes into Strongroom's home, so the checkout can be deleted afterwards.
 """
@@ -26,7 +26,7 @@ from strongroom.system import files, trees  # noqa: E402
 from strongroom.system.errors import Leaving, StrongroomError  # noqa: E402
 from strongroom.terminal import Terminal  # noqa: E402
 
-DEFAULT_SOURCE = ROOT / "examples" / "ripgrep" / "strongroom.toml"
+DEFAULT_SOURCE = ROOT / "apps" / "daybook" / "strongroom.toml"
 
 
 def main(arguments: list[str]) -> int:

@@ -59,6 +59,7 @@ def test_the_environment_gains_the_apps_variables_and_nothing_else(executable, u
         "RAW": "$(id) `id` {other} 'q'",
         "STRONGROOM_DATA_DIR": str(user.data),
         "STRONGROOM_CUSTODY_DIR": str(user.custody),
+        "STRONGROOM_TRANSIENT_DIR": str(user.app / "transient"),
         "STRONGROOM_RUN": str(user.app / "run"),
         "STRONGROOM_HOOK": str(user.app / "hook"),
     }

@@ -1,0 +1,118 @@
+"""One request on one connection, starting the broker if there is none."""
+
+import os
+import sys
+import time
+
+from daybook import PROTOCOL, files, limits
+from daybook.broker import endpoint, wire
+from daybook.errors import DaybookError
+from daybook.places import Places, working_folder
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from subprocess import Popen
+
+BUILD = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # a runtime's path is its own
+TRY_LATER = 75
+_PAUSE_SECONDS = 0.01
+
+
+class Client:
+    def __init__(self) -> None:
+        self.places = Places()
+        self.folder = working_folder()  # before a connection leaves it
+        self._started = time.monotonic_ns()
+        self._starting: Popen[bytes] | None = None
+
+    def ask(self, operation: str, payload: bytes, seconds: float, *, is_patient: bool) -> bytes:
+        """A patient caller waits out a backup and a slow answer, and may be heard twice."""
+        deadline = time.monotonic() + seconds
+        if len(payload) > limits.REQUEST_BYTES:
+            message = f"A request may have {limits.REQUEST_BYTES:,} bytes. Nothing was done."
+            raise DaybookError("invalid", message)
+        while True:
+            reply = self.try_once(operation, payload, seconds, is_patient=is_patient)
+            if reply is not None:
+                return reply
+            is_maintained = not endpoint.is_free(self.places.store_lock, shared=True)
+            if time.monotonic() > deadline or (is_maintained and not is_patient):
+                if is_maintained:
+                    raise DaybookError("busy", "The store is being maintained.", "Try again soon.")
+                raise _unavailable("it did not answer in time")
+            if not is_maintained:
+                self._start_broker()
+            time.sleep(_PAUSE_SECONDS)
+
+    def try_once(
+        self, operation: str, payload: bytes, seconds: float, *, is_patient: bool
+    ) -> bytes | None:
+        """None if no broker took the request."""
+        connection = endpoint.connect(self.places.transient, seconds)
+        if connection is None:
+            return None
+        was_heard = False
+        try:
+            wire.greet_broker(connection, files.read(self.places.key) or b"")
+            wire.send(connection, self._heading(operation))
+            wire.send(connection, payload)
+            was_heard = True
+            connection.settimeout(None if is_patient else seconds)
+            reply = wire.receive(connection, 1 << 31)
+        except ConnectionError:
+            if was_heard and not is_patient:
+                raise _unavailable("it ended before it answered") from None
+            return None
+        except TimeoutError:
+            raise _unavailable("it did not answer in time") from None
+        finally:
+            connection.close()
+        if reply[:1] == wire.FAILURE:
+            import json
+
+            raise DaybookError(**json.loads(reply[1:]))
+        return reply[1:] if reply[:1] == wire.ANSWER else None
+
+    def _heading(self, operation: str) -> bytes:
+        variables = [
+            f"{name}={os.environ[name]}"
+            for name in os.environ
+            if name.startswith("DAYBOOK_") or name in ("PLUGIN_ROOT", "CLAUDE_PLUGIN_ROOT")
+        ]
+        fields = [str(PROTOCOL), BUILD, str(self._started), operation, self.folder, *variables]
+        return os.fsencode("\0".join(fields))
+
+    def _start_broker(self) -> None:
+        import subprocess
+
+        if self._starting:
+            code = self._starting.poll()
+            if code is None:
+                return
+            self._starting = None
+            if code > 0 and code != TRY_LATER:
+                raise _unavailable(f"it ended with exit code {code}")
+        if endpoint.is_free(self.places.owner_lock):
+            # Through the launcher, it is the active version, whatever this client's is.
+            launcher = os.environ.get("STRONGROOM_RUN")
+            command = [launcher] if launcher else [sys.executable, os.path.join(BUILD, "main.py")]
+            nowhere = subprocess.DEVNULL
+            self._starting = subprocess.Popen(
+                [*command, "broker"],
+                stdin=nowhere,
+                stdout=nowhere,
+                stderr=nowhere,
+                cwd=os.sep,
+                # It serves every project, so it keeps nothing of this caller's, such as GIT_DIR.
+                env={name: value for name, value in os.environ.items() if _is_passed_on(name)},
+                start_new_session=True,
+            )
+
+
+def _is_passed_on(name: str) -> bool:
+    return name in ("HOME", "PATH", "LANG", "TMPDIR") or name.startswith(("STRONGROOM_", "LC_"))
+
+
+def _unavailable(reason: str) -> DaybookError:
+    message = f"Daybook's broker is not available: {reason}."
+    return DaybookError("broker_unavailable", message, "Run `daybook doctor`.")

@@ -1,0 +1,98 @@
+"""The broker's life: take the store, serve whoever holds its key, and leave when idle."""
+
+import json
+import os
+import signal
+import threading
+import time
+from contextlib import closing, suppress
+
+from daybook import PROTOCOL, files, journal, limits
+from daybook.broker import endpoint, wire
+from daybook.broker.client import BUILD, TRY_LATER
+from daybook.broker.service import Service
+from daybook.errors import DaybookError
+from daybook.places import Places
+
+_TICK_SECONDS = 0.5
+_MOST_AT_ONCE = 64
+
+
+def run(places: Places) -> int:
+    os.umask(0o077)
+    # It does not wait for the store: its successor passes the launcher, which finishes a swap.
+    if (
+        endpoint.try_lock(places.owner_lock) is None
+        or endpoint.try_lock(places.store_lock, shared=True) is None
+    ):
+        return TRY_LATER
+    try:
+        if not files.read(places.key):
+            files.write_atomic(places.key, os.urandom(32))
+        _Server(places, files.read(places.key) or b"").serve()
+    except Exception as error:
+        journal.append(places.failures, f"broker: {journal.describe(error)}")
+        return 1
+    return 0
+
+
+class _Server:
+    def __init__(self, places: Places, key: bytes) -> None:
+        self._places, self._key = places, key
+        self._service = Service(places, key)
+        self._started = time.monotonic_ns()
+        self._last_request = time.monotonic()
+        self._is_leaving = False
+        self._seats = threading.Semaphore(_MOST_AT_ONCE)
+
+    def serve(self) -> None:
+        signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_leaving", True))
+        with closing(endpoint.listen(self._places.transient)) as listener:
+            listener.settimeout(_TICK_SECONDS)
+            while not self._is_leaving:
+                try:
+                    connection = endpoint.accept(listener)
+                except TimeoutError:
+                    self._is_leaving |= self._is_unwanted()
+                    continue
+                self._seats.acquire()
+                threading.Thread(target=self._attend, args=[connection], daemon=True).start()
+        self._service.close()
+
+    def _is_unwanted(self) -> bool:
+        is_idle = time.monotonic() - self._last_request > self._service.idle_seconds
+        is_reachable = os.path.exists(endpoint.NAME) and files.read(self._places.key) == self._key
+        return (is_idle and not self._service.is_busy()) or not is_reachable
+
+    def _attend(self, connection: endpoint.Connection) -> None:
+        try:
+            with closing(connection), suppress(OSError, ValueError):
+                connection.settimeout(limits.PEER_SECONDS)
+                wire.greet_client(connection, self._key)
+                heading = os.fsdecode(wire.receive(connection, limits.MIB)).split("\0")
+                wire.send(
+                    connection, self._reply(heading, wire.receive(connection, limits.REQUEST_BYTES))
+                )
+            self._service.tidy()
+        finally:
+            self._last_request = time.monotonic()
+            self._seats.release()
+        if self._is_leaving:  # wake the listener
+            with suppress(OSError, DaybookError):
+                endpoint.connect(self._places.transient, _TICK_SECONDS)
+
+    def _reply(self, heading: list[str], payload: bytes) -> bytes:
+        protocol, build, started, operation, folder, *variables = heading
+        # The launcher starts only the active version, so of two builds the later one is it.
+        if operation == "stop" or (build != BUILD and int(started) > self._started):
+            self._is_leaving = True
+            return wire.ANSWER if operation == "stop" else wire.GIVING_WAY
+        try:
+            if int(protocol) != PROTOCOL:
+                message = "This conversation began under another version of Daybook."
+                raise DaybookError("broker_unavailable", message, "Start a new one.")
+            settings = dict(each.split("=", 1) for each in variables)
+            answer = self._service.answer(operation, payload, folder, settings)
+        except DaybookError as error:
+            return wire.FAILURE + json.dumps(error.as_json()).encode()
+        return wire.GIVING_WAY if answer is None else wire.ANSWER + answer

@@ -1,0 +1,60 @@
+"""Frames, and the greeting in which each end proves that it holds the store's key.
+
+A frame is a length of four bytes and that many more. Every hook imports this, so it avoids
+`hashlib`, which loads OpenSSL.
+"""
+
+import os
+from _blake2 import blake2b
+from _operator import _compare_digest
+
+from daybook.broker.endpoint import Connection
+from daybook.errors import DaybookError
+
+_SIZE = 32
+ANSWER, FAILURE, GIVING_WAY = b"+", b"-", b">"
+
+
+def send(connection: Connection, payload: bytes) -> None:
+    connection.sendall(len(payload).to_bytes(4, "big") + payload)
+
+
+def receive(connection: Connection, most: int) -> bytes:
+    length = int.from_bytes(_exactly(connection, 4), "big")
+    if length > most:
+        raise ConnectionAbortedError
+    return _exactly(connection, length)
+
+
+def _exactly(connection: Connection, count: int) -> bytes:
+    pieces = []
+    while count:
+        pieces.append(connection.recv(min(count, 1 << 20)))
+        if not pieces[-1]:
+            raise ConnectionResetError
+        count -= len(pieces[-1])
+    return b"".join(pieces)
+
+
+def greet_broker(connection: Connection, key: bytes) -> None:
+    ours = os.urandom(_SIZE)
+    connection.sendall(ours)
+    theirs = _exactly(connection, _SIZE)
+    if not _compare_digest(_exactly(connection, _SIZE), _proof(key, b"broker", ours + theirs)):
+        raise DaybookError(
+            "unsafe_endpoint",
+            "What listens on Daybook's socket does not hold the store's key, and was told nothing.",
+            "End that process. If it is Daybook's broker, it ends by itself in a second.",
+        )
+    connection.sendall(_proof(key, b"client", ours + theirs))
+
+
+def greet_client(connection: Connection, key: bytes) -> None:
+    theirs, ours = _exactly(connection, _SIZE), os.urandom(_SIZE)
+    connection.sendall(ours + _proof(key, b"broker", theirs + ours))
+    if not _compare_digest(_exactly(connection, _SIZE), _proof(key, b"client", theirs + ours)):
+        raise ConnectionRefusedError
+
+
+def _proof(key: bytes, role: bytes, nonces: bytes) -> bytes:
+    return blake2b(nonces, digest_size=_SIZE, key=key[:64], person=role).digest()

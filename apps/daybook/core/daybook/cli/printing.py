@@ -1,0 +1,55 @@
+"""Text for a terminal, where a note's control codes must stay text."""
+
+import re
+import sys
+from collections.abc import Iterator
+from textwrap import indent
+from typing import Any, TextIO
+
+from daybook.errors import DaybookError
+
+_CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+TEXTS = ("body", "symptom", "fix", "outcome", "work", "text", "command", "output", "reason")
+LISTS = ("paths", "about", "supersedes", "superseded_by", "cites", "cited_by")
+
+
+def inert(text: str) -> str:
+    return _CONTROLS.sub(lambda found: ascii(found[0])[1:-1], text)
+
+
+def say(text: str, stream: TextIO | None = None) -> None:
+    stream = stream or sys.stdout
+    stream.buffer.write(f"{inert(text)}\n".encode(stream.encoding, "backslashreplace"))
+    stream.buffer.flush()
+
+
+def failure(error: DaybookError) -> str:
+    current: Any = error.details.get("current")
+    lines = [f"daybook: {error.message}", *(entry(current) if current else [])]
+    return "\n".join(lines + [f"Next: {error.hint}"] * bool(error.hint))
+
+
+def headline(view: dict[str, Any]) -> str:
+    marks = [view["kind"], view.get("trust"), view.get("state")]
+    title = f"{view['key']}: {' '.join(view['title'].split())}  " if "title" in view else ""
+    shown = ", ".join(mark for mark in marks if mark not in (None, "current"))
+    return f"{title}[{shown}]  {view['id']}"
+
+
+def origin(source: dict[str, Any]) -> str:
+    git = source.get("git", {})
+    place = f" on {git['branch']} at {git['head'][:8]}" if git else ""
+    everywhere = ", for every project" * (source["scope"] == "user")
+    return f"{source.get('author', 'the user')}, {source['time']}{place}{everywhere}"
+
+
+def entry(view: dict[str, Any]) -> Iterator[str]:
+    yield headline(view)
+    for name in filter(view.get, TEXTS):
+        yield indent(view[name] if name == "body" else f"{name}: {view[name]}", "    ")
+    for name in filter(view.get, LISTS):
+        yield f"    {name.replace('_', ' ')}: {', '.join(view[name])}"
+    for each in view.get("changed_files", []):
+        yield f"    {each['change']} since: {each['path']}"
+    if "source" in view:
+        yield f"    from: {origin(view['source'])}"

@@ -1,0 +1,1 @@
+"""What the hosts report, and what is done about it."""

@@ -1,0 +1,34 @@
+"""The failure and debug logs. They get Daybook's own words only, never a user's text."""
+
+import os
+import time
+import traceback
+from contextlib import suppress
+
+from daybook import files, limits
+from daybook.errors import DaybookError
+
+
+def append(path: str, line: str) -> None:
+    with suppress(OSError):  # a full disk must not turn a failure into a louder one
+        if os.path.exists(path) and os.path.getsize(path) > limits.LOG_BYTES:
+            os.replace(path, f"{path}.1")
+        with open(path, "a", encoding="utf-8", errors="replace") as file:
+            file.write(f"{now()} {' '.join(line.split())}\n")
+
+
+def describe(error: BaseException) -> str:
+    if isinstance(error, DaybookError):
+        return f"{error.code}: {error.message}"
+    if isinstance(error, OSError):
+        return f"{type(error).__name__}: {error.strerror or 'no answer'}"
+    frame = traceback.extract_tb(error.__traceback__)[-1]  # its message may quote the input
+    return f"{type(error).__name__} in {os.path.basename(frame.filename)}, line {frame.lineno}"
+
+
+def recent(path: str, count: int) -> list[str]:
+    return (files.read(path) or b"").decode(errors="replace").splitlines()[-count:]
+
+
+def now(seconds_ago: float = 0) -> str:
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - seconds_ago))

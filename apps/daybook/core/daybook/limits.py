@@ -1,0 +1,36 @@
+"""Every size and time limit. Texts are counted in characters."""
+
+MIB = 1024 * 1024
+
+KEY = 200
+TITLE = 500
+BODY = 200_000
+DETAIL = 20_000  # a symptom, a fix or an outcome
+PATH = 4096
+PATHS = 200
+PARENTS = 16
+LINKS = 500
+NOTES_AT_ONCE = 100
+IDS_AT_ONCE = 50
+HITS = 100
+QUERY = 100_000
+QUERY_WORDS = 64
+EVIDENCE_SHOWN = 100
+HASHED_FILE_BYTES = 8 * MIB  # a larger file is compared by its size and time
+
+PROMPT_KEPT = 8000
+COMMAND_KEPT = 2000
+OUTPUT_KEPT = 16_000
+HOOK_TEXT = 64_000  # what a hook passes on of each text, so that the cuts that count are redacted
+HOOK_INPUT_BYTES = 256 * MIB
+REQUEST_BYTES = 16 * MIB
+
+BRIEF = 4000
+RECALL = 2400
+RECALLED_NOTES = 3
+
+HOOK_SECONDS = 3.0
+CONNECT_SECONDS = 50.0  # long enough for most backups, and short of the hosts' limit for a tool
+PEER_SECONDS = 10.0
+GIT_SECONDS = 10.0
+LOG_BYTES = 256 * 1024

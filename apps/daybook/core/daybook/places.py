@@ -1,0 +1,32 @@
+"""Where Daybook's files are. Strongroom's launcher names the folders."""
+
+import os
+
+from daybook.errors import DaybookError
+
+
+class Places:
+    def __init__(self) -> None:
+        try:
+            data, custody, self.transient = (
+                os.environ[f"STRONGROOM_{name}_DIR"] for name in ("DATA", "CUSTODY", "TRANSIENT")
+            )
+            self.store_lock = os.environ["STRONGROOM_STORE_LOCK"]
+        except KeyError:
+            message = "Daybook was not started by its launcher, so it has no store."
+            raise DaybookError("usage", message, "Install it, and run `daybook`.") from None
+        self.database = os.path.join(data, "daybook.db")
+        self.settings = os.path.join(data, "settings.json")
+        self.key = os.path.join(custody, "key")
+        self.head = os.path.join(custody, "head")
+        self.literals = os.path.join(custody, "redact.txt")
+        self.owner_lock = os.path.join(self.transient, "broker.lock")
+        self.failures = os.path.join(self.transient, "failures.log")
+        self.debug = os.path.join(self.transient, "debug.log")
+
+
+def working_folder() -> str:
+    try:
+        return os.getcwd()
+    except FileNotFoundError:
+        return os.sep

@@ -1,0 +1,1 @@
+"""Finding notes, and handing them back as inert text."""

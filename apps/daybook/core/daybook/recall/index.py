@@ -1,0 +1,92 @@
+"""The word and signature indexes.
+
+A row's number in `words` is its note's, with a tag of the project in the low bits. Other projects'
+rows are then passed over before they are scored. Tags may collide, so callers check the project.
+"""
+
+import json
+import zlib
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any
+
+from daybook.recall import signatures, terms
+from daybook.store.log import Log, Row
+
+_TAG_BITS = 16
+_TAG_MASK = (1 << _TAG_BITS) - 1
+_HEADING_WEIGHT = 2.0
+
+
+def text_of(note: Mapping[str, Any]) -> str:
+    parts = [note.get(name) for name in ("body", "symptom", "fix", "outcome", "work")]
+    return "\n".join(filter(None, [*parts, *note.get("paths", [])]))
+
+
+def add(log: Log, seq: int, project: str, note: Mapping[str, Any]) -> None:
+    heading = terms.for_index(note["title"])
+    known = set(heading.lower().split())  # a key often repeats the title
+    more = [word for word in terms.of_query(note["key"]) if word not in known]
+    log.rows(
+        "INSERT INTO words (rowid, heading, text) VALUES (?, ?, ?)",
+        _row_number(seq, project),
+        " ".join([heading, *more]),
+        terms.for_index(text_of(note)),
+    )
+    for each in signatures.of_symptom(note.get("symptom", "")):
+        log.rows("INSERT INTO signatures VALUES (?, ?, ?)", signatures.anchor_of(each), seq, each)
+
+
+def remove(log: Log, notes: Sequence[Row]) -> None:
+    for note in notes:
+        log.rows("DELETE FROM words WHERE rowid = ?", _row_number(note["seq"], note["project"]))
+    seqs = json.dumps([note["seq"] for note in notes])
+    log.rows("DELETE FROM signatures WHERE note IN (SELECT value FROM json_each(?))", seqs)
+
+
+def by_words(log: Log, words: list[str], projects: tuple[str, str], first: int) -> Iterator[int]:
+    """Best first. Sorting only the best is quicker, so the rest is fetched if it is asked for."""
+    given, count = 0, first
+    while words:
+        found = log.rows(
+            f"SELECT rowid >> {_TAG_BITS} FROM words"
+            f" WHERE words MATCH ? AND rowid & {_TAG_MASK} IN (?, ?)"
+            f" ORDER BY bm25(words, {_HEADING_WEIGHT}), rowid DESC LIMIT ?",
+            terms.as_match(words),
+            *(_row_number(0, project) for project in projects),
+            count,
+        )
+        yield from (row[0] for row in found[given:])
+        if len(found) < count:
+            return
+        given, count = count, count * 32
+
+
+def by_signature(log: Log, text: str) -> list[int]:
+    """The fullest match first, then the newest."""
+    signature = signatures.of_text(text)
+    found = log.rows(
+        "SELECT note FROM signatures WHERE anchor IN (SELECT value FROM json_each(?))"
+        " AND instr(?, signature) GROUP BY note ORDER BY sum(length(signature)) DESC, note DESC",
+        json.dumps(list(set(signature.split()))),
+        signature,
+    )
+    return [row[0] for row in found]
+
+
+def matched_words(log: Log, note: Row, words: list[str]) -> tuple[list[str], list[str]]:
+    """The note's own spellings of the words, in its heading and in its text."""
+    row = words and log.row(
+        "SELECT highlight(words, 0, char(1), char(2)), highlight(words, 1, char(1), char(2))"
+        " FROM words WHERE words MATCH ? AND rowid = ?",
+        terms.as_match(words),
+        _row_number(note["seq"], note["project"]),
+    )
+    heading, text = (
+        list(dict.fromkeys(each.partition("\2")[0].lower()[:80] for each in column.split("\1")[1:]))
+        for column in row or ("", "")
+    )
+    return heading, text
+
+
+def _row_number(seq: int, project: str) -> int:
+    return seq << _TAG_BITS | zlib.crc32(project.encode()) & _TAG_MASK

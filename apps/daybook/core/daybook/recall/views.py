@@ -1,0 +1,63 @@
+"""Entries as the tools and commands show them."""
+
+import json
+from typing import Any
+
+from daybook.store.log import Row
+
+View = dict[str, Any]
+_INTERNAL = ("files", "author", "agent", "git")
+
+
+def heading(note: Row) -> View:
+    content = json.loads(note["content"])
+    return {
+        "id": note["id"],
+        "kind": note["kind"],
+        "key": content["key"],
+        "title": content["title"],
+        "trust": "confirmed" if note["is_confirmed"] else "candidate",
+        "state": note["state"],
+    }
+
+
+def source(entry: Row) -> View:
+    content = json.loads(entry["content"])
+    found = {
+        "author": content.get("author"),
+        "time": entry["time"],
+        "conversation": entry["session"],
+        "agent": content.get("agent"),
+        "git": content.get("git"),
+        "scope": "user" if entry["project"] == "user" else "project",
+    }
+    return {name: value for name, value in found.items() if value}
+
+
+def whole(entry: Row) -> View:
+    said = {k: v for k, v in json.loads(entry["content"]).items() if k not in _INTERNAL}
+    start = (
+        heading(entry) if entry["type"] == "note" else {"id": entry["id"], "kind": entry["kind"]}
+    )
+    return {**start, "type": entry["type"], **said, "source": source(entry)}
+
+
+def digest(note: Row, length: int) -> View:
+    """For a prompt: the gist, with each text cut to `length`."""
+    content = json.loads(note["content"])
+    names = ("body", "symptom", "fix", "outcome")
+    shown = {name: value for name, value in heading(note).items() if value != "current"}
+    texts = {name: clipped(content[name], length) for name in names if name in content}
+    return {**shown, "date": note["time"][:10], **texts}
+
+
+def summary(entry: Row) -> View:
+    content = json.loads(entry["content"])
+    names = ("title", "text", "command", "subject", "reason", "key", "name")
+    text = next((content[name] for name in names if name in content), None)
+    text = " ".join(str(text or ", ".join(content.get("paths", []))).split())
+    return {"id": entry["id"], "kind": entry["kind"], "summary": clipped(text, 160)}
+
+
+def clipped(text: str, length: int) -> str:
+    return text if len(text) <= length else f"{text[: length - 1]}…"

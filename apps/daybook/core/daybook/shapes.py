@@ -1,0 +1,76 @@
+"""The part of JSON Schema that the tools use, and a check that names the field at fault."""
+
+from typing import Any
+
+from daybook.errors import DaybookError
+
+Shape = dict[str, Any]
+_TYPES = {"string": "str", "integer": "int", "boolean": "bool", "array": "list", "object": "dict"}
+
+
+def text(longest: int, description: str = "", **more: object) -> Shape:
+    return _described({"type": "string", "maxLength": longest, **more}, description)
+
+
+def choice(values: tuple[str, ...], description: str = "") -> Shape:
+    return _described({"type": "string", "enum": list(values)}, description)
+
+
+def number(lowest: int, highest: int, description: str) -> Shape:
+    return _described({"type": "integer", "minimum": lowest, "maximum": highest}, description)
+
+
+def flag(description: str) -> Shape:
+    return _described({"type": "boolean"}, description)
+
+
+def many(items: Shape, most: int, description: str = "", **more: object) -> Shape:
+    return _described({"type": "array", "items": items, "maxItems": most, **more}, description)
+
+
+def record(*required: str, **properties: Shape) -> Shape:
+    closed = {"required": list(required), "additionalProperties": False}
+    return {"type": "object", "properties": properties, **closed}
+
+
+def _described(shape: Shape, description: str) -> Shape:
+    return shape | ({"description": description} if description else {})
+
+
+def checked(shape: Shape, value: Any, field: str = "") -> Any:
+    """Models write null for a field that they leave out, and one text for a list of one."""
+    if shape["type"] == "array" and isinstance(value, str):
+        value = [value]
+    if type(value).__name__ != _TYPES[shape["type"]]:
+        raise _invalid(field, f"must be of type {shape['type']}")
+    if "enum" in shape and value not in shape["enum"]:
+        raise _invalid(field, f"must be one of {', '.join(shape['enum'])}")
+    if "minimum" in shape and not shape["minimum"] <= value <= shape["maximum"]:
+        raise _invalid(field, f"must be from {shape['minimum']} to {shape['maximum']}")
+    for name, unit in (("maxLength", "characters"), ("maxItems", "items")):
+        if name in shape and len(value) > shape[name]:
+            raise _invalid(field, f"has {len(value):,} {unit}, and the limit is {shape[name]:,}")
+    if shape.get("minItems") and not value:
+        raise _invalid(field, "is empty")
+    if shape["type"] == "array":
+        return [checked(shape["items"], each, f"{field}[{at}]") for at, each in enumerate(value)]
+    if shape["type"] == "string":
+        return value.encode(errors="replace").decode()
+    return _checked_record(shape, value, field) if shape["type"] == "object" else value
+
+
+def _checked_record(shape: Shape, value: dict[str, Any], field: str) -> dict[str, Any]:
+    known, prefix = shape["properties"], f"{field}." if field else ""
+    given = {name: each for name, each in value.items() if each is not None}
+    for name in sorted(given.keys() - known.keys()):
+        fields = ", ".join(name for name in known if not name.startswith("_"))
+        raise _invalid(prefix + ascii(name)[1:-1][:40], f"is unknown; the fields are {fields}")
+    for name in shape["required"]:
+        if name not in given:
+            raise _invalid(prefix + name, "is missing")
+    return {name: checked(known[name], each, prefix + name) for name, each in given.items()}
+
+
+def _invalid(field: str, problem: str) -> DaybookError:
+    message = f"{field or 'The input'} {problem}. Nothing was done."
+    return DaybookError("invalid", message, field=field)

@@ -1,0 +1,1 @@
+"""The log of sealed entries, and the notes and projects in it."""

@@ -1,0 +1,112 @@
+"""The database's tables, and how it is opened."""
+
+import os
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+from daybook import STORE_FORMAT
+from daybook.errors import DaybookError
+
+_APPLICATION = 0x44415942  # "DAYB"
+_TABLES = """
+-- Sealed by the chain. `type` is project, topic, note, observation or act.
+CREATE TABLE entries (
+    seq INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, type TEXT NOT NULL, kind TEXT NOT NULL,
+    project TEXT NOT NULL, session TEXT, time TEXT NOT NULL, is_proposal INTEGER NOT NULL,
+    content TEXT NOT NULL, seal BLOB NOT NULL
+);
+CREATE INDEX entries_by_kind ON entries (project, kind);
+CREATE TABLE links (
+    source INTEGER NOT NULL, kind TEXT NOT NULL, target INTEGER NOT NULL,
+    PRIMARY KEY (source, kind, target)
+) WITHOUT ROWID;
+CREATE INDEX links_by_target ON links (target, kind);
+CREATE TABLE gaps (
+    first INTEGER PRIMARY KEY, last INTEGER NOT NULL, before BLOB NOT NULL, after BLOB NOT NULL
+);
+
+-- Indexes and working state, which hold nothing that is shown as a note.
+CREATE VIRTUAL TABLE words USING fts5 (
+    heading, text, tokenize = 'porter unicode61 remove_diacritics 2'
+);
+CREATE TABLE signatures (
+    anchor TEXT NOT NULL, note INTEGER NOT NULL, signature TEXT NOT NULL,
+    PRIMARY KEY (anchor, note, signature)
+) WITHOUT ROWID;
+CREATE TABLE folders (digest TEXT PRIMARY KEY, project TEXT NOT NULL) WITHOUT ROWID;
+CREATE TABLE conversations (
+    session TEXT NOT NULL, agent TEXT NOT NULL, host TEXT NOT NULL, project TEXT NOT NULL,
+    opened TEXT NOT NULL, closed TEXT, PRIMARY KEY (session, agent)
+) WITHOUT ROWID;
+CREATE TABLE recalled (
+    session TEXT NOT NULL, agent TEXT NOT NULL, note INTEGER NOT NULL,
+    PRIMARY KEY (session, agent, note)
+) WITHOUT ROWID;
+"""
+# A note's standing is never stored. It follows from sealed entries and links alone.
+_VIEWS = """
+CREATE TEMP VIEW confirmed AS
+    SELECT target AS seq FROM links CROSS JOIN entries ON seq = source
+    WHERE links.kind = 'cites' AND entries.kind = 'confirmation';
+CREATE TEMP VIEW marked AS
+    SELECT *, EXISTS (SELECT 1 FROM confirmed WHERE confirmed.seq = entries.seq) AS is_confirmed
+    FROM entries WHERE type = 'note';
+CREATE TEMP VIEW notes AS
+    SELECT *, CASE
+        WHEN EXISTS (
+            SELECT 1 FROM links CROSS JOIN marked AS next ON next.seq = source
+            WHERE target = note.seq AND links.kind = 'supersedes' AND (
+                NOT next.is_proposal OR next.is_confirmed
+                OR note.is_proposal AND NOT note.is_confirmed
+            )
+        ) THEN 'superseded'
+        WHEN is_proposal AND NOT is_confirmed THEN 'proposed'
+        ELSE 'current'
+    END AS state FROM marked AS note;
+"""
+
+
+def format_of(path: str) -> int | None:
+    """None for a store that is still empty. It writes nothing, not even SQLite's side files."""
+    if not os.path.exists(path):
+        return None
+    has_log = os.path.exists(f"{path}-wal")
+    mode = "mode=ro" if has_log else "immutable=1"
+    mode += "&readonly_shm=1" * (has_log and os.path.exists(f"{path}-shm"))
+    with closing(sqlite3.connect(f"{Path(path).as_uri()}?{mode}", uri=True)) as database:
+        application, found, tables = database.execute(
+            "SELECT *, (SELECT count(*) FROM sqlite_master)"
+            " FROM pragma_application_id, pragma_user_version"
+        ).fetchone()
+    if not tables:
+        return None
+    return int(found) if application == _APPLICATION else 0
+
+
+def connect(path: str) -> sqlite3.Connection:
+    found = format_of(path)
+    if found not in (None, STORE_FORMAT):
+        raise DaybookError(
+            "store_format",
+            f"The store has {f'format {found}' if found else 'an unknown format'}, and this "
+            f"Daybook reads up to format {STORE_FORMAT}. It was left as it is.",
+            "Install a newer Daybook, or restore a backup.",
+        )
+    database = sqlite3.connect(path, isolation_level=None, check_same_thread=False)
+    try:
+        database.row_factory = sqlite3.Row
+        database.executescript(
+            "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
+            "PRAGMA cache_size = -24000; PRAGMA journal_size_limit = 8000000;"
+        )
+        if found is None:
+            database.executescript(
+                f"BEGIN; {_TABLES} PRAGMA application_id = {_APPLICATION};"
+                f"PRAGMA user_version = {STORE_FORMAT}; COMMIT;"
+            )
+        database.executescript(_VIEWS)
+    except BaseException:
+        database.close()
+        raise
+    return database

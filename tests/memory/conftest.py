@@ -1,0 +1,34 @@
+import os
+
+import pytest
+
+import strongroom
+from support.daybook import RECIPE, Installed, Memory
+
+
+@pytest.fixture(autouse=True)
+def no_switches(monkeypatch):
+    for name in [name for name in os.environ if name.startswith(("DAYBOOK_", "GIT_"))]:
+        monkeypatch.delenv(name)
+
+
+@pytest.fixture
+def memory(tmp_path):
+    memory = Memory(tmp_path / "memory")
+    yield memory
+    memory.service.close()
+
+
+@pytest.fixture(scope="session")
+def packed(tmp_path_factory):
+    out = tmp_path_factory.mktemp("daybook")
+    strongroom.pack(RECIPE, out=out)
+    return out
+
+
+@pytest.fixture
+def daybook(packed, user):
+    strongroom.install(packed, host="none")
+    installed = Installed(user)
+    yield installed
+    installed.stop()

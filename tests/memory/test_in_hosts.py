@@ -1,0 +1,95 @@
+"""Daybook in the real Codex and Claude Code."""
+
+import threading
+
+import pytest
+
+import strongroom
+from support.daybook import FIX, Installed, repository
+from support.model import agent, call, say, shell
+
+pytestmark = pytest.mark.slow
+PLUGIN = "daybook"
+CURE = "Put quokka.h on the include path"
+
+
+@pytest.fixture
+def hosts(real_host, packed, user):
+    def start(*builds):
+        started = [real_host(build) for build in builds]
+        strongroom.install(packed)
+        for host in started:
+            host.trust_hooks()
+        repository(started[0].workspace)
+        return started
+
+    yield start
+    Installed(user).stop()
+
+
+def broken_build(folder, name):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text("\n" * len(name) + "#include <quokka.h>\n")
+    return shell(f"gcc -c {name}")
+
+
+def learn(host):
+    def write_down(script):
+        symptom = next(line for line in script.seen().splitlines() if "fatal error" in line)
+        return call("memory_note", notes=[FIX | {"symptom": symptom, "fix": CURE}])
+
+    talk = host.talk(broken_build(host.workspace, "a.c"), write_down)
+    assert "lasting memory" in talk.seen(0)
+    assert "created" in talk.seen(2)
+
+
+def is_recalled(script, request):
+    """In answer to the error, since the brief has it too."""
+    before, after = (
+        script.seen(at).count("met this error before") for at in (request - 1, request)
+    )
+    return after > before and CURE in script.seen(request).rpartition("met this error before")[2]
+
+
+@pytest.mark.parametrize(
+    "builds", [("codex", "claude"), ("claude", "codex-oldest")], ids="-then-".join
+)
+def test_a_fix_reaches_later_conversations_of_either_host_and_no_other_project(builds, hosts, user):
+    first, second = hosts(*builds)
+    learn(first)
+    (hit,) = Installed(user).json("search", "quokka")["hits"]
+    assert hit["source"]["author"] == first.name
+    for host in (first, second):
+        assert is_recalled(host.talk(broken_build(host.workspace, "lib/other.c")), 1)
+        elsewhere = repository(user.folder / host.name / "work")
+        steps = broken_build(elsewhere, "a.c"), call("memory_search", query="quokka")
+        assert "Missing headers" not in host.talk(*steps, cwd=elsewhere).seen()
+
+
+@pytest.mark.parametrize("build", ["codex", "claude"])
+def test_a_subagent_has_its_own_recall_and_signs_its_notes(build, hosts, user):
+    (host,) = hosts(build)
+    learn(host)
+    failing, finished = broken_build(host.workspace, "lib/other.c"), threading.Event()
+    written = call("memory_note", notes=[{"kind": "fact", "key": "child", "title": "Mine"}])
+    child = host.model.script(failing, written, lambda _: finished.set() or say("done"))
+    parent = host.talk(failing, agent(child), lambda _: finished.wait(60) and say("done"))
+    assert is_recalled(parent, 1)
+    assert is_recalled(child, 1)
+    assert Installed(user).json("search", "child")["hits"][0]["source"]["agent"]
+
+
+@pytest.mark.parametrize("build", ["codex", "claude"])
+def test_the_contract_and_the_fix_come_again_after_compaction(build, hosts):
+    (host,) = hosts(build)
+    learn(host)
+    failing = broken_build(host.workspace, "lib/other.c")
+    assert is_recalled(host.talk(failing, say("done", tokens=150_000)), 1)
+    if build == "claude":
+        host.run("-p", "/compact", "--continue")
+    resumed = host.talk(
+        failing, flags=["--continue"] if build == "claude" else ["resume", "--last"]
+    )
+    assert "met this error before" not in resumed.seen(0)
+    assert "lasting memory" in resumed.seen(0)
+    assert is_recalled(resumed, 1)

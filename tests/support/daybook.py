@@ -1,0 +1,164 @@
+"""Daybook in this process, for its rules, and installed, for everything between processes."""
+
+import json
+import os
+import sqlite3
+from contextlib import closing, contextmanager
+
+import pytest
+
+from daybook.broker.service import Service
+from daybook.errors import DaybookError
+from daybook.places import Places
+from support.machine import ROOT, run
+from support.mcp import Lines
+
+RECIPE = ROOT / "apps/daybook/strongroom.toml"
+ERROR = "/srv/a/src/main.c:3:10: fatal error: zlib.h: No such file or directory"
+SAME_ERROR = "cc -c util.c\n../lib/util.c:41:7: fatal error: zlib.h: No such file or directory\n"
+
+
+def note(key="build/zlib", title="A title", kind="fact", **fields):
+    return {"kind": kind, "key": key, "title": title, **fields}
+
+
+FIX = note(kind="attempt", title="Missing headers", symptom=ERROR, fix="Install zlib1g-dev")
+
+
+def git(folder, *arguments, code=0, **options):
+    identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
+    done = run("git", *identity, "-C", folder, *arguments, **options)
+    assert (done.returncode == 0) == (code == 0), done
+    return (done.stderr if code else done.stdout).strip()
+
+
+def repository(folder):
+    folder.mkdir(parents=True, exist_ok=True)
+    git(folder, "init", "--quiet", "--initial-branch=main")
+    return folder
+
+
+@contextmanager
+def fails(code, *texts):
+    with pytest.raises(DaybookError) as caught:
+        yield caught
+    assert caught.value.code == code, caught.value
+    assert all(text in caught.value.message for text in texts), caught.value
+
+
+def event(name, folder, session="s", **fields):
+    return json.dumps(
+        {"hook_event_name": name, "session_id": session, "cwd": str(folder), **fields}
+    )
+
+
+class Memory:
+    """The broker's service, without its socket."""
+
+    def __init__(self, root):
+        self.root, self.folder, self.variables = root, root / "project", {}
+        with pytest.MonkeyPatch.context() as launcher:
+            for name in ("data", "custody", "transient", "project"):
+                (root / name).mkdir(parents=True, exist_ok=True)
+                launcher.setenv(f"STRONGROOM_{name.upper()}_DIR", str(root / name))
+            launcher.setenv("STRONGROOM_STORE_LOCK", str(root / "lock"))
+            self.places = Places()
+        self.service = Service(self.places, b"k" * 32)
+
+    def reopen(self, key=b"k" * 32):
+        self.service.close()
+        self.service = Service(self.places, key)
+
+    def _send(self, operation, text):
+        answer = self.service.answer(operation, text.encode(), str(self.folder), self.variables)
+        self.service.tidy()
+        return json.loads(answer or "null")
+
+    def ask(self, operation, **arguments):
+        return self._send(operation, json.dumps({"arguments": arguments, "author": "agent"}))
+
+    def write(self, *notes):
+        return self.ask("memory_note", notes=list(notes))["receipts"][0]
+
+    def note(self, *values, **fields):
+        return self.write(note(*values, **fields))
+
+    def search(self, query, **options):
+        return self.ask("memory_search", query=query, **options)["hits"]
+
+    def keys(self, query, **options):
+        return [hit["key"] for hit in self.search(query, **options)]
+
+    def read(self, id_):
+        return self.ask("memory_read", ids=[id_])["entries"][0]
+
+    def forget(self, *ids, with_evidence=False):
+        return self.ask("forget", ids=ids, with_evidence=with_evidence)
+
+    def observations(self):
+        return self.ask("page", after=0, types=["observation"])["entries"]
+
+    def problems(self):
+        return " ".join(self.ask("verify", accept=False)["problems"])
+
+    def hook(self, name, **fields):
+        return self._send("hook", event(name, self.folder, **fields))
+
+    def context(self, name, **fields):
+        output = self.hook(name, **fields)
+        return output["hookSpecificOutput"]["additionalContext"] if output else ""
+
+    def shell(self, output, command="make", **fields):
+        call = {"tool_name": "Bash", "tool_input": {"command": command}, "tool_response": output}
+        return self.context("PostToolUse", **call, **fields)
+
+    def tamper(self, script):
+        self.reopen()
+        with closing(sqlite3.connect(self.places.database)) as database:
+            database.executescript(script)
+
+    def bytes_on_disk(self):
+        return b"".join(path.read_bytes() for path in self.root.rglob("*") if path.is_file())
+
+
+class Installed:
+    def __init__(self, user):
+        self.user = user
+        self.command = user.folder / ".local/bin/daybook"
+        self.app = user.home / "apps/daybook"
+        self.folder = user.folder / "work"
+        self.folder.mkdir(exist_ok=True)
+
+    def run(self, *arguments, **options):
+        return run(self.command, *arguments, **{"cwd": self.folder, **options})
+
+    def json(self, *arguments, code=0, **options):
+        done = self.run(*arguments, "--json", **options)
+        assert done.returncode == code, done
+        return json.loads(done.stdout)
+
+    def at_terminal(self, *arguments, code=0):
+        ours, theirs = os.openpty()
+        with open(ours), open(theirs) as terminal:
+            return self.json(*arguments, code=code, input=None, stdin=terminal)
+
+    def write(self, *notes):
+        return self.json("note", "--file", "-", input=json.dumps(notes))["receipts"][0]
+
+    def keys(self, query, **options):
+        return [hit["key"] for hit in self.json("search", query, **options)["hits"]]
+
+    def hook(self, text, **options):
+        done = self.run("hook", input=text, **options)
+        assert (done.returncode, done.stderr) == (0, "")
+        return done.stdout
+
+    def server(self):
+        return Lines(self.user.start(self.command, "mcp", cwd=self.folder))
+
+    def broker(self):
+        return self.json("doctor")["broker_pid"]
+
+    def stop(self):
+        if self.command.exists():
+            self.run("stop")
