@@ -40,8 +40,9 @@ def main() -> None:
     for notes, sets in (coding_memories(), prose("prose", 1), prose("long notes", 20)):
         with installed(*sys.argv[1:]) as daybook:
             peers = {name: PlainIndex(tokenizer=name) for name in ("unicode61", "porter")}
-            for each in (daybook, *peers.values()):
-                each.write(notes)
+            daybook.write(notes)
+            for index in peers.values():
+                index.write(notes)
             for name, questions in sets.items():
                 found = dict.fromkeys(("Daybook", *peers), 0)
                 for question, key in questions:

@@ -3,7 +3,7 @@
 import os
 from contextlib import ExitStack, suppress
 
-from strongroom.installer import guards, recovery, runtimes, store, turns
+from strongroom.installer import components, guards, recovery, runtimes, store, turns
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.probe import ProvenRuntime
@@ -44,7 +44,11 @@ def activate(app: App, old: State | None, new: State, reporter: Reporter) -> str
             with suppress(OSError):
                 store.raise_marker(app.store, lock.data.written_format)
     try:
+        if old and old.active.components != new.active.components:
+            turns.ask_to_stop(app, new.active)  # a server would go on with those that it has
         runtimes.drop_all_but(app, kept_runtimes(new))
+        kept = [new.active, *filter(None, [new.previous])]
+        components.drop_all_but(app, [each for one in kept for each in one.components.values()])
     except OSError as error:
         reporter.warn(f"An old runtime stays until the next change: {error.strerror}.")
     return copy

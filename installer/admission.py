@@ -35,6 +35,9 @@ def admit(
     for address in (lock.archive.url, *lock.archive.mirrors):
         if urls.is_url(address):
             urls.require_core_address(address)
+    for component in lock.components.values():
+        for file in component.files:
+            urls.require_secure(file.url)
     if lock.updates:
         urls.require_secure(lock.updates)
     return AdmittedLock(lock, offer, key)

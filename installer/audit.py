@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from strongroom.installer import contents, extras, layout, runtimes, sources, status
+from strongroom.installer import components, contents, extras, layout, runtimes, sources, status
 from strongroom.installer import state as states
 from strongroom.installer.admission import admit
 from strongroom.installer.fetch import fetch
@@ -43,6 +43,7 @@ def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Ver
             hint="Install it again with --key.",
         )
     runtimes.reopen(app.runtime(active.runtime), active.lock)
+    components.require_intact(app, active.components, thorough=True)
     reporter.passed("runtime", "every file has the digest and the mode in its receipt")
     return Verified(
         changed=False, verified=[_core(active.lock, active.signed_by)], warnings=reporter.warnings

@@ -8,9 +8,10 @@ from urllib.parse import unquote, urlsplit
 
 from strongroom.installer import sources
 from strongroom.installer.admission import AdmittedLock
+from strongroom.installer.sources import Offer
 from strongroom.installer.spool import Spool
 from strongroom.locks import urls
-from strongroom.locks.lock import Lock
+from strongroom.locks.lock import Archive, Lock
 from strongroom.system import digests, files, trees
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
@@ -27,23 +28,40 @@ class VerifiedArchive(NamedTuple):
 def fetch(
     admitted: AdmittedLock, folder: str, reporter: Reporter, chosen: str | None = None
 ) -> Iterator[VerifiedArchive]:
-    """An unfinished download stays in `folder`, for the next try to resume."""
-    lock = admitted.lock
+    archive, offer = admitted.lock.archive, admitted.offer
+    local = chosen or find_on_disk(archive, offer)
+    if not (local or _addresses(archive, offer)):
+        raise StrongroomError(
+            "download_failed",
+            f"The core of {admitted.lock.name} is not beside its lock.",
+            expected=" or ".join(_places(archive, offer)),
+            found="neither",
+            hint="Put the ZIP there, or name it with --archive.",
+        )
+    with pinned(archive, offer, folder, reporter, local) as (file, address):
+        reporter.passed("address", address)
+        reporter.passed("length", f"{archive.size:,} bytes")
+        reporter.passed("digest", f"SHA-256 {archive.sha256}")
+        yield VerifiedArchive(admitted.lock, file)
+
+
+@contextmanager
+def pinned(
+    pin: Archive, offer: Offer, folder: str, reporter: Reporter, local: str | None = None
+) -> Iterator[tuple[IO[bytes], str]]:
+    """The bytes, and where they came from. An unfinished download stays in `folder`, to resume."""
     files.ensure_private_folder(folder)
-    part = f"{lock.archive.sha256}.part"
+    part = f"{pin.sha256}.part"
     for other in set(os.listdir(folder)) - {part}:
         trees.remove(os.path.join(folder, other))
     with open(files.open_unfollowed(os.path.join(folder, part), create=True), "r+b") as file:
-        spool = Spool(file, lock.archive)
+        spool = Spool(file, pin)
         try:
-            if local := chosen or _find_on_disk(admitted):
+            if local:
                 copy_local(local, spool)
-                reporter.passed("address", f"a local file, {local}")
+                yield file, f"a local file, {local}"
             else:
-                reporter.passed("address", _download_any(_addresses(admitted), spool, reporter))
-            reporter.passed("length", f"{spool.size:,} bytes")
-            reporter.passed("digest", f"SHA-256 {spool.sha256}")
-            yield VerifiedArchive(lock, file)
+                yield file, _download_any(_addresses(pin, offer), spool, reporter)
         except StrongroomError as error:
             if error.code != "download_failed" or not spool.size:
                 trees.remove(folder)
@@ -68,39 +86,27 @@ def copy_local(path: str, spool: Spool) -> None:
     spool.require_pinned(path)
 
 
-def _find_on_disk(admitted: AdmittedLock) -> str | None:
-    location, archive = admitted.offer.location, admitted.lock.archive
-    if urls.is_url(location):
-        return None
-    is_absolute = urls.is_url(archive.url)
-    name = (
-        os.path.basename(unquote(urlsplit(archive.url).path))
-        if is_absolute
-        else unquote(archive.url)
-    )
-    beside = os.path.dirname(location)
-    places = [os.path.join(folder, name) for folder in (beside, os.path.dirname(beside))]
-    found = next(filter(os.path.isfile, places), None)
-    if found or is_absolute or archive.mirrors:
-        return found
-    raise StrongroomError(
-        "download_failed",
-        f"The core of {admitted.lock.name} is not beside its lock.",
-        expected=" or ".join(places),
-        found="neither",
-        hint="Put the ZIP there, or name it with --archive.",
-    )
+def find_on_disk(pin: Archive, offer: Offer) -> str | None:
+    return next(filter(os.path.isfile, _places(pin, offer)), None)
 
 
-def _addresses(admitted: AdmittedLock) -> list[str]:
-    location, archive = admitted.offer.location, admitted.lock.archive
-    if urls.is_url(archive.url):
-        return [archive.url, *archive.mirrors]
-    if not urls.is_url(location):
-        return list(archive.mirrors)
-    near = sources.near(location, archive.url)
+def _places(pin: Archive, offer: Offer) -> list[str]:
+    if urls.is_url(offer.location):
+        return []
+    is_absolute = urls.is_url(pin.url)
+    name = os.path.basename(unquote(urlsplit(pin.url).path)) if is_absolute else unquote(pin.url)
+    beside = os.path.dirname(offer.location)
+    return [os.path.join(folder, name) for folder in (beside, os.path.dirname(beside))]
+
+
+def _addresses(pin: Archive, offer: Offer) -> list[str]:
+    if urls.is_url(pin.url):
+        return [pin.url, *pin.mirrors]
+    if not urls.is_url(offer.location):
+        return list(pin.mirrors)
+    near = sources.near(offer.location, pin.url)
     urls.require_core_address(near[0])
-    return [*near, *archive.mirrors]
+    return [*near, *pin.mirrors]
 
 
 def _download_any(addresses: list[str], spool: Spool, reporter: Reporter) -> str:

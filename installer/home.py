@@ -55,6 +55,7 @@ class App:
         self.run_script = self.path("run")
         self.hook_script = self.path("hook")
         self.runtimes = self.path("runtimes")
+        self.components = self.path("components")
         self.transient = self.path("transient")
         self.downloads = self.path("downloads")
         self.store = Store(self.path("store"))
@@ -67,6 +68,9 @@ class App:
         self.hosts = self.path("hosts")
         self.codex_lock = self.path("codex.lock")
         self.first_launch_lock = self.path("first-launch.lock")
+
+    def component(self, identifier: str) -> Runtime:
+        return Runtime(os.path.join(self.components, identifier))
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)

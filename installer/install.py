@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 from typing import Any, NamedTuple, TypedDict
 
-from strongroom.installer import activation, command, guards, runtimes, turns
+from strongroom.installer import activation, choices, command, equipping, guards, runtimes, turns
 from strongroom.installer import state as states
 from strongroom.installer.admission import AdmittedLock, admit
 from strongroom.installer.fetch import fetch
@@ -32,6 +32,7 @@ class Options(NamedTuple):
     replace_publisher: bool = False
     dry_run: bool = False
     hosts: tuple[str, ...] | None = ()  # to register a plugin with; None: each that is found
+    choices: Mapping[str, str] = {}
     updating: str | None = None  # the app that the lock must be for
 
 
@@ -48,6 +49,8 @@ class Installed(TypedDict):
     path_advice: str | None
     recovery: str | None
     checks: list[str]
+    options: dict[str, str]
+    offered: dict[str, list[str]]
     hosts: list[Mapping[str, Any]]
     warnings: list[str]
 
@@ -64,9 +67,13 @@ def install(
             if _key_for(old, options) != admitted.key:  # the command ahead pinned one
                 app, admitted = _admit(home, offer, options, reporter)
             path = _clear_the_way(app, old, admitted, options, reporter)
+            chosen = _choose(old, admitted, options)
             proven = runtimes.find_intact(app, admitted.lock, old and old.active.runtime)
             proven = proven or _obtain(app, old, admitted, options, handshake, reporter)
-            release = activation.release_of(proven, admitted.signed_by)
+            release = equipping.foresee(
+                app, old, activation.release_of(proven, admitted.signed_by), chosen
+            )
+            release = equipping.equip(app, old, release, admitted, reporter)
             new = _next_state(app, old, release, admitted, path)
             action = _action(app, old, new)
             copy = _switch(app, old, new, reporter)
@@ -87,6 +94,10 @@ def _admit(
 
 def _key_for(state: State | None, options: Options) -> PublicKey | None:
     return options.key or (minisign.public_key_of(state.key) if state and state.key else None)
+
+
+def _choose(old: State | None, admitted: AdmittedLock, options: Options) -> dict[str, str]:
+    return choices.settle(admitted.lock, options.choices, old.active.choices if old else {})
 
 
 def _obtain(
@@ -149,10 +160,14 @@ def _next_state(
 def _action(app: App, old: State | None, new: State) -> str:
     if old is None or not old.installed:
         return "install"
-    if new.active.lock != old.active.lock:
+    if (new.active.lock, new.active.choices) != (old.active.lock, old.active.choices):
         return "update"
     has_store = os.path.isdir(app.store.data) and os.path.isdir(app.store.custody)
-    if new.active.runtime != old.active.runtime or not has_store:
+    is_new = (new.active.runtime, new.active.components) != (
+        old.active.runtime,
+        old.active.components,
+    )
+    if is_new or not has_store:
         return "repair"
     if new.command != old.command or new.key != old.key:
         return "update"
@@ -179,6 +194,7 @@ def _foresee(app: App, admitted: AdmittedLock, options: Options, reporter: Repor
         if proven
         else Release("", admitted.lock, admitted.signed_by)
     )
+    release = equipping.foresee(app, old, release, _choose(old, admitted, options))
     new = _next_state(app, old, release, admitted, path)
     return _result(app, new, _action(app, old, new), None, reporter, dry_run=True)
 
@@ -199,6 +215,8 @@ def foresee_build(app: App, version: str, reporter: Reporter) -> Installed:
         path_advice=None,
         recovery=None,
         checks=[],
+        options={},
+        offered={},
         hosts=[],
         warnings=reporter.warnings,
     )
@@ -221,6 +239,8 @@ def _result(
         path_advice=scripts.path_advice(state.command) if state.command else None,
         recovery=copy,
         checks=reporter.checks,
+        options=dict(active.choices),
+        offered={name: list(option.choices) for name, option in active.lock.options.items()},
         hosts=[],
         warnings=reporter.warnings,
     )

@@ -7,8 +7,10 @@ from strongroom.system import handover
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from collections.abc import Mapping
     from typing import Any
 
+OPTION_PREFIXES = ("STRONGROOM_OPTION_", "STRONGROOM_COMPONENT_")
 # For a script in a subfolder, as `pip install --target` leaves it, whose packages are at the top.
 _RUN_WITH_ROOT = """\
 import os, runpy, sys
@@ -45,6 +47,14 @@ def variables(
     if plan["writes_bytecode"]:
         added["PYTHONPYCACHEPREFIX"] = runtime.bytecode
     return added
+
+
+def option_variables(choices: "Mapping[str, str]", folders: "Mapping[str, str]") -> dict[str, str]:
+    return {
+        f"{prefix}{name.upper()}": value
+        for prefix, values in zip(OPTION_PREFIXES, (choices, folders), strict=True)
+        for name, value in values.items()
+    }
 
 
 def fill(template: str, values: dict[str, str]) -> str:

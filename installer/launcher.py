@@ -46,10 +46,14 @@ def exit_code(error: StrongroomError) -> int:
 
 def launch(app: App, arguments: list[str], *, is_hook: bool = False) -> None:
     with Leaving(f"{app.name} was not started, and its data is as it was."):
-        runtime, plan = _claim(app, is_hook)
+        runtime, plan, active = _claim(app, is_hook)
         _require_usable_store(app, plan)
-        environment = handover.callers_environment()
-        environment.pop("STRONGROOM_STORE_LOCK", None)  # that of an app which started this one
+        # These would be those of an app which started this one.
+        stale = ("STRONGROOM_STORE_LOCK", *invocation.OPTION_PREFIXES)
+        inherited = handover.callers_environment()
+        environment = {name: inherited[name] for name in inherited if not name.startswith(stale)}
+        folders = {} if is_hook else _claim_components(app, active.get("components", {}))
+        environment.update(invocation.option_variables(active.get("choices", {}), folders))
         environment.update(
             invocation.variables(runtime, plan, app.store, app.store_lock, app.transient)
         )
@@ -61,37 +65,54 @@ def launch(app: App, arguments: list[str], *, is_hook: bool = False) -> None:
         handover.become([*invocation.command(runtime, plan), *arguments], environment)
 
 
-def _claim(app: App, is_hook: bool) -> "tuple[Runtime, dict[str, Any]]":
+def _claim(app: App, is_hook: bool) -> "tuple[Runtime, dict[str, Any], dict[str, Any]]":
     """Lock the active runtime and the store, starting again if a command moved them meanwhile."""
     while True:
-        active = _active_runtime(app)
+        active = _active(app)
         store.finish_swap(app)
-        runtime = app.runtime(active)
+        runtime = app.runtime(active["runtime"])
         locks = [FileLock(runtime.use_lock)]
         try:
             if os.path.isdir(runtime.folder) and not os.path.islink(runtime.folder):
                 locks[0].acquire(shared=True)
             plan = integrity.require_intact(runtime, remember=True)
         except (StrongroomError, FileNotFoundError):
-            if _active_runtime(app) == active:
+            if _active(app) == active:
                 raise
         else:
             if plan["locking"] != "core":
                 locks.append(_share_store(app, is_hook))
-            if _active_runtime(app) == active and not store.swap_is_pending(app):
+            if _active(app) == active and not store.swap_is_pending(app):
                 for lock in locks:
                     lock.keep_for_core()
-                return runtime, plan
+                return runtime, plan, active
         for lock in locks:
             lock.release()
 
 
-def _active_runtime(app: App) -> str:
+def _claim_components(app: App, used: dict[str, str]) -> dict[str, str]:
+    """One that has changed is withheld, since the core can do without it."""
+    folders = {}
+    for name, identifier in used.items():
+        component = app.component(identifier)
+        lock = FileLock(component.use_lock)
+        try:
+            lock.acquire(shared=True)
+            integrity.require_intact(component, remember=True)
+        except (StrongroomError, OSError):
+            lock.release()
+        else:
+            lock.keep_for_core()
+            folders[name] = component.files
+    return folders
+
+
+def _active(app: App) -> "dict[str, Any]":
     state = records.read(app.state, STATE_FORMAT) if app.exists() else None
     try:
         if state is None or not state["installed"]:
             raise app.not_installed()
-        return str(state["active"]["runtime"])
+        return {**state["active"], "runtime": str(state["active"]["runtime"])}
     except (KeyError, TypeError):
         raise records.damaged(app.state) from None
 

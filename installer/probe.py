@@ -5,7 +5,7 @@ build, not a malicious one.
 """
 
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -43,7 +43,12 @@ def probe(staged: StagedRuntime, handshake: Handshake, reporter: Reporter) -> Pr
 
 @contextmanager
 def trial(
-    runtime: Runtime, arguments: Sequence[str], code: str, beside: str | None
+    runtime: Runtime,
+    arguments: Sequence[str],
+    code: str,
+    beside: str | None,
+    variables: Mapping[str, str] | None = None,
+    seconds: float | None = None,
 ) -> Iterator[process.Child]:
     """Start the core with a throwaway home and store, made in `beside`. Failures get `code`."""
     plan = integrity.require_intact(runtime)
@@ -57,11 +62,14 @@ def trial(
         environment |= invocation.variables(
             runtime, plan, throwaway, os.path.join(scratch, "store.lock"), home
         )
-        environment |= {"HOME": home, "TMPDIR": home}
+        environment |= {"HOME": home, "TMPDIR": home, **(variables or {})}
         command = [*invocation.command(runtime, plan), *arguments]
         try:
             child = process.Child(
-                command, environment=environment, folder=home, seconds=limits.PROBE_SECONDS
+                command,
+                environment=environment,
+                folder=home,
+                seconds=seconds or limits.PROBE_SECONDS,
             )
         except OSError as error:
             hint = "Check that it suits this machine, and that the home is not mounted noexec."

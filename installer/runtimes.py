@@ -53,26 +53,28 @@ def made_from(app: App, lock: Lock) -> list[str]:
 
 
 def identifiers(app: App) -> list[str]:
+    return identifiers_in(app.runtimes)
+
+
+def identifiers_in(folder: str) -> list[str]:
     """Whatever else someone put in that folder is not ours."""
-    names = sorted(os.listdir(app.runtimes)) if os.path.isdir(app.runtimes) else []
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
     return [name for name in names if re.fullmatch(r".+-[0-9a-f]{16}-[0-9a-f]{8}", name)]
 
 
-def drop_all_but(app: App, wanted: Iterable[str]) -> list[str]:
-    """Delete the other runtimes, and return those that stay because they are in use."""
-    in_use = []
+def drop_all_but(app: App, wanted: Iterable[str]) -> None:
     for identifier in sorted(set(identifiers(app)) - set(wanted)):
-        runtime = app.runtime(identifier)
-        lock = FileLock(runtime.use_lock)
-        is_folder = os.path.isdir(runtime.folder) and not os.path.islink(runtime.folder)
-        if is_folder and not lock.acquire(seconds=0):
-            in_use.append(identifier)
-            continue
+        drop_unless_in_use(app, app.runtime(identifier))
+
+
+def drop_unless_in_use(app: App, runtime: Runtime) -> None:
+    lock = FileLock(runtime.use_lock)
+    is_folder = os.path.isdir(runtime.folder) and not os.path.islink(runtime.folder)
+    if not is_folder or lock.acquire(seconds=0):
         try:
             trees.discard(runtime.folder, app.folder)
         finally:
             lock.release()
-    return in_use
 
 
 def _prefix(lock: Lock) -> str:

@@ -2,6 +2,7 @@
 
 import os
 import stat
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
 from strongroom.installer import contents, integrity, layout
@@ -28,7 +29,6 @@ def stage(archive: SafeArchive, empty_folder: str, reporter: Reporter) -> Staged
         archive, {name: entry["sha256"] for name, entry in listed.items()}, reporter
     )
     receipt = {
-        "format": integrity.RECEIPT_FORMAT,
         "name": lock.name,
         "version": lock.version,
         "lock": lock.identity(),
@@ -36,11 +36,16 @@ def stage(archive: SafeArchive, empty_folder: str, reporter: Reporter) -> Staged
         "folders": archive.layout.folders,
         "files": listed,
     }
+    write_receipt(runtime, receipt)
+    return StagedRuntime(lock, runtime)
+
+
+def write_receipt(runtime: Runtime, fields: dict[str, Any]) -> None:
+    receipt = {"format": integrity.RECEIPT_FORMAT, **fields}
     digests.write_new_file(runtime.receipt, [records.encode(receipt, compact=True)])
     stamps = integrity.stamps_record(runtime, receipt)
     digests.write_new_file(runtime.stamps, [records.encode(stamps, compact=True)])
     digests.write_new_file(runtime.use_lock, [])
-    return StagedRuntime(lock, runtime)
 
 
 def launch_plan(lock: Lock, file_names: list[str]) -> dict[str, Any]:
@@ -67,12 +72,16 @@ def _unpack(archive: SafeArchive, root: str) -> dict[str, dict[str, Any]]:
     listed = {}
     for name, member in archive.layout.files.items():
         is_program = name == archive.lock.executable.path or bool(member.mode & stat.S_IXUSR)
-        mode = files.PRIVATE_PROGRAM if is_program else files.PRIVATE_FILE
-        try:
-            sha256 = digests.write_new_file(
-                f"{root}/{name}", archive.layout.reader.read(member), mode
-            )
-        except BadZip as problem:
-            raise layout.unsafe(problem) from None
-        listed[name] = {"sha256": sha256, "executable": is_program}
+        listed[name] = write_member(
+            f"{root}/{name}", archive.layout.reader.read(member), is_program
+        )
     return listed
+
+
+def write_member(path: str, pieces: Iterable[bytes], is_program: bool) -> dict[str, Any]:
+    """Return its line of the receipt."""
+    mode = files.PRIVATE_PROGRAM if is_program else files.PRIVATE_FILE
+    try:
+        return {"sha256": digests.write_new_file(path, pieces, mode), "executable": is_program}
+    except BadZip as problem:
+        raise layout.unsafe(problem) from None

@@ -1,6 +1,7 @@
 """An app's state: the one file whose replacement switches versions."""
 
 import os
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from strongroom.installer.home import STATE_FORMAT, App
@@ -17,6 +18,8 @@ class Release(NamedTuple):
     runtime: str
     lock: Lock
     signed_by: str | None  # the id of the key whose signature was checked
+    choices: Mapping[str, str] = {}  # by option
+    components: Mapping[str, str] = {}  # each one's folder, by name
 
     def executable(self, app: App) -> str:
         return os.path.join(app.runtime(self.runtime).files, self.lock.executable.path)
@@ -85,7 +88,9 @@ def all_apps(home: str) -> list[App]:
 
 def _read_release(app: App, record: dict[str, Any]) -> Release:
     lock = locks.from_table(Table(record["lock"], app.state, "state_damaged"))
-    return Release(os.path.basename(record["runtime"]), lock, record["signed_by"])
+    choices = {name: str(choice) for name, choice in record.get("choices", {}).items()}
+    used = {name: os.path.basename(each) for name, each in record.get("components", {}).items()}
+    return Release(os.path.basename(record["runtime"]), lock, record["signed_by"], choices, used)
 
 
 def _plain(release: Release | None) -> dict[str, Any] | None:

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import Any, TypedDict
 
-from strongroom.installer import integrity, recovery, store
+from strongroom.installer import components, integrity, recovery, store
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.recovery import RecoveryCopy
@@ -30,6 +30,7 @@ class Status(TypedDict):
     archive_sha256: str
     signed_by: str | None
     not_pinned: list[str]
+    options: dict[str, str]
     recovery: list[RecoveryCopy]
     hosts: list[Mapping[str, Any]]  # the floor above asks them
 
@@ -39,6 +40,7 @@ def status(app: App) -> Status:
     active, lock = state.active, state.active.lock
     try:
         integrity.require_intact(app.runtime(active.runtime))
+        components.require_intact(app, active.components)
         intact = True
     except StrongroomError:
         intact = False
@@ -59,6 +61,7 @@ def status(app: App) -> Status:
         archive_sha256=lock.archive.sha256,
         signed_by=active.signed_by,
         not_pinned=not_pinned(lock, active.signed_by),
+        options=dict(active.choices),
         recovery=recovery.copies(app),
         hosts=[],
     )

@@ -13,6 +13,7 @@ from strongroom.installer import (
     advice,
     command,
     guards,
+    integrity,
     recovery,
     requirements,
     runtimes,
@@ -75,7 +76,12 @@ def _examine(app: App, standings: list[Standing]) -> Iterator[Finding]:
         _leftovers,
         partial(_hosts, standings),
     ]
-    for examination in [_runtimes, _requirements, _command] * state.installed + examinations:
+    for examination in [
+        _runtimes,
+        _components,
+        _requirements,
+        _command,
+    ] * state.installed + examinations:
         try:
             yield from examination(app, state)
         except StrongroomError as error:  # one fault must not hide the others
@@ -123,6 +129,15 @@ def _runtimes(app: App, state: State) -> Iterator[Finding]:
                     f"A rollback to {version} would be refused: {error.found}.",
                     fix,
                 )
+
+
+def _components(app: App, state: State) -> Iterator[Finding]:
+    for name, identifier in state.active.components.items():
+        try:
+            integrity.require_intact(app.component(identifier), thorough=True)
+        except StrongroomError as error:
+            message = f"The component {name} is withheld from the app: {error.found}."
+            yield problem(app, "component_changed", message, reinstall(state))
 
 
 def _requirements(app: App, state: State) -> Iterator[Finding]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any, TypedDict
 
 from strongroom.hosts.installation import tell_hosts
-from strongroom.installer import activation, guards, requirements, runtimes, turns
+from strongroom.installer import activation, components, guards, requirements, runtimes, turns
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.system.errors import StrongroomError
@@ -34,13 +34,12 @@ def rollback(app: App, reporter: Reporter, *, dry_run: bool) -> RolledBack:
         guards.require_readable_store(app, lock)
         requirements.require_met(lock)
         try:
-            proven = runtimes.reopen(app.runtime(old.previous.runtime), lock)
+            runtimes.reopen(app.runtime(old.previous.runtime), lock)
+            components.require_intact(app, old.previous.components, thorough=True)
         except StrongroomError as error:
             error.hint = f"Install {lock.version} from its lock, with --allow-downgrade."
             raise
-        new = old._replace(
-            active=activation.release_of(proven, old.previous.signed_by), previous=old.active
-        )
+        new = old._replace(active=old.previous, previous=old.active)
         copy = None if dry_run else activation.activate(app, old, new, reporter)
     return RolledBack(
         changed=True,

@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict
 
 from strongroom.hosts import ledger, registration, standing
 from strongroom.hosts.standing import Standing
-from strongroom.installer import command, recovery, runtimes, turns
+from strongroom.installer import command, components, recovery, runtimes, turns
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.state import State
@@ -65,6 +65,7 @@ def uninstall(
         ]
         code = [
             *(app.runtime(name).folder for name in runtimes.identifiers(app)),
+            *(app.component(name).folder for name in components.identifiers(app)),
             app.downloads,
             app.launcher,
             app.run_script,
@@ -166,6 +167,6 @@ def _remove_folder(app: App) -> None:
     locks = (app.codex_lock, app.first_launch_lock, app.store_gate, app.store_lock, app.turn_lock)
     for path in (app.state, *locks):
         files.remove_file(path)
-    for folder in (app.runtimes, app.recovery, app.folder):
+    for folder in (app.runtimes, app.components, app.recovery, app.folder):
         with suppress(OSError):  # it holds someone else's file, or a new install has begun
             os.rmdir(folder)

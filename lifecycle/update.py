@@ -4,9 +4,12 @@ import os
 from collections.abc import Callable
 from typing import TypedDict
 
+from strongroom.hosts import installation
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.install import Installed, Options
+from strongroom.installer.sources import Offer
+from strongroom.locks import lock as locks
 from strongroom.locks import urls
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
@@ -28,6 +31,11 @@ def update(app: App, install: InstallSource, options: Options, reporter: Reporte
     state = states.require_installed(app)
     source = state.active.lock.updates or state.source
     if not urls.is_url(source) and not os.path.exists(source):
+        if options.choices and not state.key:  # the installed lock pins its components too
+            offer = Offer(locks.dump(state.active.lock), source, source)
+            return installation.install(
+                app.home, offer, options._replace(updating=app.name), reporter
+            )
         raise StrongroomError(
             "download_failed",
             f"{app.name} came from {source}, which is gone, and its lock names no place for "

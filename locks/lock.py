@@ -6,15 +6,15 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple, NewType
 
 from strongroom.locks import plugin, sections, urls
+from strongroom.locks.options import Component, Option, read_components, read_options
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
-from strongroom.locks.table import Shape, Table
+from strongroom.locks.table import Table
 from strongroom.system import limits
 
 FORMAT = 1
 EVIDENCE_KINDS = ("sbom", "notices", "license")
-_SHA256 = Shape(r"\s*[0-9a-fA-F]{64}\s*", "a SHA-256 of 64 hexadecimal digits")
 
 Sha256 = NewType("Sha256", str)  # in lower case
 
@@ -51,6 +51,8 @@ class Lock(NamedTuple):
     data: Data = Data()
     plugin: Plugin | None = None
     evidence: tuple[Evidence, ...] = ()
+    options: Mapping[str, Option] = {}
+    components: Mapping[str, Component] = {}
 
     @property
     def core_name(self) -> str:
@@ -94,6 +96,8 @@ def from_table(table: Table) -> Lock:
         data=sections.read_data(table.table("data")),
         plugin=plugin.read_from_lock(table),
         evidence=tuple(_read_evidence(item) for item in table.tables("evidence")),
+        options=read_options(table),
+        components=read_components(table),
     )
 
 
@@ -132,7 +136,7 @@ def _read_evidence(table: Table) -> Evidence:
 
 
 def _read_sha256(table: Table) -> Sha256:
-    return Sha256(table.text("sha256", _SHA256).strip().lower())
+    return Sha256(sections.read_sha256(table))
 
 
 def to_table(lock: Lock) -> dict[str, Any]:

@@ -128,3 +128,8 @@ def read_data(table: Table) -> Data:
     locking = table.choice("locking", ["launcher", "core"]) if "locking" in table else None
     hooks = (table.texts("export"), table.texts("import"))
     return Data(writes, reads, table.texts("stop"), locking, *hooks)
+
+
+def read_sha256(table: Table) -> str:
+    shape = Shape(r"\s*[0-9a-fA-F]{64}\s*", "a SHA-256 of 64 hexadecimal digits")
+    return table.text("sha256", shape).strip().lower()

@@ -73,6 +73,8 @@ def _write_and_pin(
         requires=binary.added_to(recipe.requires),
         env=recipe.env,
         data=recipe.data,
+        options=recipe.options,
+        components=recipe.components,
         evidence=tuple(Evidence(kind, f"{top}/{name}", sha256s[name]) for kind, name in evidence),
     )
 

@@ -6,7 +6,7 @@ from typing import TypedDict
 
 from strongroom.locks import urls
 from strongroom.locks.lock import Lock
-from strongroom.release import bundle, embedded, marketplace, output, pack, rehearsal
+from strongroom.release import bundle, embedded, marketplace, output, pack, rehearsal, wheel_files
 from strongroom.release.keys import SecretKey
 from strongroom.release.pack import PackedCore
 from strongroom.release.recipe import Recipe
@@ -48,6 +48,7 @@ def release(
         with output.staged(out) as folder:
             installer = embedded.build()
             locks = pack.write_cores(recipe, targets, folder, out, reporter)
+            wheel_files.write(recipe.components, folder, out, reporter)
             for lock in locks:
                 _bundle_and_sign(folder, lock, installer, key)
             if recipe.plugin:

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from strongroom.installer.invocation import fill
 from strongroom.locks import plugin, sections, urls
 from strongroom.locks.lock import read_updates
+from strongroom.locks.options import Component, Option, read_components, read_options
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
@@ -19,7 +20,7 @@ from strongroom.system.errors import StrongroomError
 FILE_NAME = "strongroom.toml"
 _KEYS = (
     *("name", "version", "description", "license", "url", "mirrors", "updates"),
-    *("platforms", "profile", "requires", "env", "data", "plugin"),
+    *("platforms", "profile", "requires", "env", "data", "plugin", "options", "components"),
     *("sbom", "cargo_lock", "licenses"),
 )
 _URL_PLACEHOLDERS = ("name", "version", "platform", "archive")
@@ -54,6 +55,8 @@ class Recipe(NamedTuple):
     env: Mapping[str, str]
     data: Data
     plugin: Plugin | None
+    options: Mapping[str, Option]
+    components: Mapping[str, Component]
 
     def stem(self, platform: str) -> str:
         return f"{self.name}-{self.version}-{platform}"
@@ -92,6 +95,8 @@ def load(given: str) -> Recipe:
         env=sections.read_env(table.table("env")),
         data=sections.read_data(table.table("data")),
         plugin=plugin.read_from_recipe(table),
+        options=read_options(table),
+        components=read_components(table),
     )
     for key, templates in (
         ("url", [recipe.url]),

@@ -37,7 +37,7 @@ def rehearse(bundle: Path, lock: Lock) -> list[str]:
         purge = ["--purge-data", "--purge-runtime", "--confirm", f"DELETE-{name.upper()}"]
         steps = {
             "extract": [sys.executable, "-I", "-m", "zipfile", "-e", str(bundle), "."],
-            "install": ["sh", f"{bundle.stem}/install.sh", "--host", "none"],
+            "install": ["sh", f"{bundle.stem}/install.sh", "--host", "none", *_choices(lock)],
             "run": [str(commands / name), *lock.profile.args] if lock.profile else [],
             "backup": [strongroom, "backup", name, "--destination", "backup.zip"],
             "restore": [strongroom, "restore", name, "--backup", "backup.zip"],
@@ -75,3 +75,12 @@ def _take(step: str, command: list[str], environment: dict[str, str], bundle: Pa
             found=failure,
             hint="Mend the program or the recipe. `strongroom install RECIPE` tries it here.",
         )
+
+
+def _choices(lock: Lock) -> list[str]:
+    """Where a user would have to choose, the choice that needs least."""
+    return [
+        f"--with={name}={min((len(c.components), key) for key, c in option.choices.items())[1]}"
+        for name, option in lock.options.items()
+        if option.default is None
+    ]

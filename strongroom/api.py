@@ -6,7 +6,7 @@ Each raises StrongroomError, and imports what it needs when it is called.
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -128,6 +128,7 @@ def install(
     key: PathLike | None = None,
     binary: PathLike | None = None,
     host: str | Sequence[str] | None = None,
+    options: Mapping[str, str] | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
     dry_run: bool = False,
@@ -141,7 +142,8 @@ def install(
     from strongroom import installing
     from strongroom.installer import install
 
-    options = install.Options(
+    settings = install.Options(
+        choices=options or {},
         archive=_text(archive),
         bin_dir=_text(bin_dir),
         hosts=_hosts(host),
@@ -154,7 +156,7 @@ def install(
         return installing.install_source(
             resolve_home(_text(home)),
             os.fspath(source),
-            options,
+            settings,
             reporter or Reporter(),
             _text(binary),
         )
@@ -217,6 +219,7 @@ def update(
     name: str,
     *,
     key: PathLike | None = None,
+    options: Mapping[str, str] | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
     dry_run: bool = False,
@@ -228,14 +231,15 @@ def update(
     from strongroom.installing import install_source
     from strongroom.lifecycle.update import update
 
-    options = Options(
+    settings = Options(
+        choices=options or {},
         key=_public_key(key),
         allow_downgrade=allow_downgrade,
         replace_publisher=replace_publisher,
         dry_run=dry_run,
     )
     with Leaving(UNTOUCHED):
-        return update(_app(name, home), install_source, options, reporter or Reporter())
+        return update(_app(name, home), install_source, settings, reporter or Reporter())
 
 
 def check_update(name: str, *, home: PathLike | None = None) -> Checked:

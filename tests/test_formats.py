@@ -55,6 +55,8 @@ LOCKS = st.builds(
         st.builds(Evidence, st.sampled_from(locks.EVIDENCE_KINDS), PATHS, DIGESTS), max_size=3
     ).map(tuple),
     plugin=st.none(),
+    options=st.just({}),
+    components=st.just({}),
 )
 HOOKS = st.builds(
     Hook, TEXTS, st.sampled_from([None, "a|b"]), st.sampled_from([None, 5]), st.just(("claude",))

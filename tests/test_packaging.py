@@ -98,12 +98,16 @@ def test_install_sh_from_a_fresh_clone_as_an_unprivileged_user(tool):
             "cwd": home,
             **account,
         }
-        first = run("sh", source / "install.sh", **as_user)
-        assert first.returncode == 0 and "Installed rg" in first.stdout, first
-        again = run("sh", source / "install.sh", **as_user)
+        first = run("bash", source / "install.sh", "--host", "none", **as_user)
+        assert first.returncode == 0 and "Installed daybook" in first.stdout, first
+        again = run("sh", source / "install.sh", "--host", "none", **as_user)
         assert "nothing changed" in again.stdout and "Setting up" not in again.stderr
         shutil.rmtree(source)
-        assert run(home / ".local/bin/rg", "b+", input="abc\nxyz\n", **as_user).stdout == "abc\n"
-        assert run(home / ".local/bin/strongroom", "verify", "rg", **as_user).returncode == 0
-        modes = {entry[0] for entry in tree(home / ".local/share/strongroom").values()}
+        daybook = home / ".local/bin/daybook"
+        run(daybook, "note", "--key", "first", "--title", "It works", **as_user)
+        assert "It works" in run(daybook, "search", "works", **as_user).stdout
+        run(daybook, "stop", **as_user)
+        assert run(home / ".local/bin/strongroom", "verify", "daybook", **as_user).returncode == 0
+        entries = tree(home / ".local/share/strongroom")
+        modes = {entries[name][0] for name in entries if "/bytecode" not in name}
         assert {mode[4:] for mode in modes if mode[0] != "l"} == {"------"}

@@ -11,7 +11,7 @@ examples:
 from __future__ import annotations
 
 import shlex
-from argparse import ArgumentParser, Namespace
+from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 from strongroom import api
@@ -62,6 +62,15 @@ def add_options(parser: ArgumentParser) -> None:
 def add_guard_options(parser: ArgumentParser) -> None:
     add_key(parser, "this and every later lock must be signed by it")
     parser.add_argument(
+        "--with",
+        dest="choices",
+        action="append",
+        type=_choice,
+        default=[],
+        metavar="OPTION=CHOICE",
+        help="choose among the app's options; later updates keep the choice",
+    )
+    parser.add_argument(
         "--allow-downgrade",
         action="store_true",
         help="accept a version that is not above the installed one",
@@ -73,6 +82,13 @@ def add_guard_options(parser: ArgumentParser) -> None:
     )
 
 
+def _choice(text: str) -> tuple[str, str]:
+    option, _, choice = text.partition("=")
+    if not (option and choice):
+        raise ArgumentTypeError(f"expected OPTION=CHOICE, found {text!r}")
+    return option.strip(), choice.strip()
+
+
 def run(options: Namespace, reporter: api.Reporter) -> Installed:
     return api.install(
         options.source,
@@ -81,6 +97,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed:
         key=options.key,
         binary=options.binary,
         host=options.host,
+        options=dict(options.choices),
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
         dry_run=options.dry_run,
@@ -104,6 +121,10 @@ def render(result: Installed) -> str:
     if result["dry_run"] or not result["changed"]:
         return "\n".join(lines + steps)
     lines.append(f"Its data is in {result['data_dir']}")
+    for option, choice in result["options"].items():
+        others = ", ".join(each for each in result["offered"][option] if each != choice)
+        change = f" Also offered: {others} (strongroom update {name} --with {option}=...)"
+        lines.append(f"It has {option}={choice}.{change * bool(others)}")
     if result["recovery"]:
         lines.append(f"The store's format was raised. Its earlier state is in {result['recovery']}")
     if result["path_advice"]:

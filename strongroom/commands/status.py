@@ -39,11 +39,12 @@ def render(result: Status | Overview) -> str:
 
 
 def _describe(app: Status) -> str:
-    condition = "" if app["intact"] else " (CHANGED: it will not start; install it again)"
+    condition = "" if app["intact"] else " (CHANGED, or a component is: install it again)"
     rows = [
         ("executable", app["executable"] + condition if app["installed"] else None),
         ("command", app["command"]),
         ("data", app["data_dir"]),
+        ("options", ", ".join(map("=".join, app["options"].items()))),
         ("previous", app["previous"]),
         ("source", app["source"]),
         ("signed by", app["signed_by"]),

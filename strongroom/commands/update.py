@@ -26,6 +26,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed | Checked:
     return api.update(
         options.name,
         key=options.key,
+        options=dict(options.choices),
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
         dry_run=options.dry_run,

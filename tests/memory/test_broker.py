@@ -42,6 +42,7 @@ def test_the_sdk_uses_every_tool_against_its_schema(daybook):
             result = await session.call_tool(f"memory_{name}", arguments)
             assert id_ in str(result.structured_content)
             assert result.content[0].text.startswith("<daybook-reference>")
+        assert not (await session.call_tool("memory_checkpoint", {})).is_error
         refused = await session.call_tool("memory_note", {"notes": [note(kind="goal", body="x")]})
         assert refused.is_error
         assert id_ in refused.content[0].text

@@ -1,12 +1,13 @@
 """Daybook in the real Codex and Claude Code."""
 
+import re
 import threading
 
 import pytest
 
 import strongroom
-from support.daybook import FIX, Installed, repository
-from support.model import agent, call, say, shell
+from support.daybook import FIX, Installed, git, note, repository
+from support.model import agent, call, say, shell, write
 
 pytestmark = pytest.mark.slow
 PLUGIN = "daybook"
@@ -14,8 +15,9 @@ CURE = "Put quokka.h on the include path"
 
 
 @pytest.fixture
-def hosts(real_host, packed, user):
-    def start(*builds):
+def hosts(real_host, packed, user, monkeypatch):
+    def start(*builds, mode="off"):
+        monkeypatch.setenv("DAYBOOK_MODE", mode)
         started = [real_host(build) for build in builds]
         strongroom.install(packed)
         for host in started:
@@ -93,3 +95,44 @@ def test_the_contract_and_the_fix_come_again_after_compaction(build, hosts):
     assert "met this error before" not in resumed.seen(0)
     assert "lasting memory" in resumed.seen(0)
     assert is_recalled(resumed, 1)
+
+
+def last_id(script, prefix):
+    return re.findall(rf"{prefix}_[0-9a-f]{{16}}(?:\.\d+)?", script.seen())[-1]
+
+
+@pytest.mark.parametrize("build", ["codex", "codex-oldest", "claude"])
+def test_a_model_that_writes_nothing_is_asked_twice_and_then_reported(build, hosts, user):
+    (host,) = hosts(build, mode="remind")
+    talk = host.talk(write(host.workspace / "a.txt", "a"))
+    assert len(talk.requests) == 4
+    assert "checkpoint 1 of 2" in talk.seen(2)
+    assert "checkpoint 2 of 2" in talk.seen(3)
+    kinds = [each["kind"] for each in Installed(user).json("log")["entries"]]
+    assert kinds == ["capture_incomplete", "edit", "prompt"]
+
+
+@pytest.mark.parametrize("build", ["codex", "claude"])
+def test_a_model_that_writes_gets_past_the_hold_and_the_gate(build, hosts, user):
+    (host,) = hosts(build, mode="enforce")
+    daybook, edit = Installed(user), write(host.workspace / "a.txt", "a")
+    daybook.json("hooks-install", "--enforce-checkpoints")
+    commit = shell("git add -A && git -c user.name=T -c user.email=t@example.test commit -m Add")
+
+    def record_request(script):
+        assert not (host.workspace / "a.txt").exists()
+        return call("memory_note", notes=[note("goal", kind="goal", cites=[last_id(script, "o")])])
+
+    def waive_the_rest(_script):
+        left = daybook.json("checkpoint")["obligations"]
+        return call("memory_checkpoint", waive=[{"id": o["id"], "reason": "plain"} for o in left])
+
+    talk = host.talk(
+        *(edit, record_request, edit, commit),
+        lambda script: call("memory_checkpoint", prepare_commit=[last_id(script, "n")]),
+        *(commit, waive_the_rest),
+    )
+    assert "No note is bound" in talk.seen(4)
+    assert len(talk.requests) == 8
+    assert git(host.workspace, "rev-parse", "HEAD") in daybook.run("log").stdout
+    assert daybook.json("log", "--kind", "capture_incomplete")["entries"] == []

@@ -38,6 +38,14 @@ def test_other_content_is_a_conflict_until_it_names_the_current_note(memory):
     assert caught.value.details["current"]["id"] == second["id"]
 
 
+def test_a_receipt_names_similar_notes(memory):
+    first = memory.note("a", "Link zlib statically")
+    memory.note("b", "Paint the shed")
+    assert [each["id"] for each in memory.note("c", "zlib is linked last")["similar"]] == [
+        first["id"]
+    ]
+
+
 def test_a_successor_to_a_confirmed_note_waits_for_the_user(memory):
     first = memory.note(kind="decision", body="old")
     assert first["trust"] == "candidate"

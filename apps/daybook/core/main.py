@@ -4,6 +4,10 @@ import sys
 
 if sys.argv[1:] == ["hook"]:
     from daybook.hooks.entry import main
+elif sys.argv[1:2] == ["git-hook"]:
+    from daybook.checkpoints.entry import main
+elif sys.argv[1:] == ["models"]:
+    from daybook.meaning.worker import main
 else:
     from daybook.cli.main import main
 

@@ -38,8 +38,8 @@ def _described(shape: Shape, description: str) -> Shape:
 
 
 def checked(shape: Shape, value: Any, field: str = "") -> Any:
-    """Models write null for a field that they leave out, and one text for a list of one."""
-    if shape["type"] == "array" and isinstance(value, str):
+    """Models write null for a field that they leave out, and one item for a list of one."""
+    if shape["type"] == "array" and isinstance(value, str | dict):
         value = [value]
     if type(value).__name__ != _TYPES[shape["type"]]:
         raise _invalid(field, f"must be of type {shape['type']}")

@@ -1,15 +1,16 @@
 """What the tools and the commands may ask of the broker."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from itertools import islice
 from typing import Any
 
 from daybook import limits, redact, settings, shapes, tools
+from daybook.checkpoints import commits, obligations
 from daybook.errors import DaybookError
 from daybook.recall import brief, reading, search, views
 from daybook.store import notes as notebook
-from daybook.store import projects, review
+from daybook.store import projects, retention, review
 from daybook.store.scene import Scene
 
 Result = dict[str, Any]
@@ -24,7 +25,7 @@ def perform(scene: Scene, operation: str, arguments: Any, author: str) -> Result
         arguments = shapes.checked(tools.INPUTS[operation], arguments)
         stamp = scene.redactor.value(arguments.pop(tools.STAMP, {}))
         if stamp.get("session"):
-            scene.join(stamp["session"], stamp.get("agent", ""))
+            scene.join(stamp["session"], stamp.get("agent", ""), follows=True)
     return _OPERATIONS[operation](scene, **arguments)
 
 
@@ -34,8 +35,8 @@ def _brief(scene: Scene, task: str = "", budget: int = limits.BRIEF) -> Result:
 
 
 def _search(scene: Scene, query: str, limit: int = 8, **wanted: Any) -> Result:
-    hits = search.Query(scene, query, search.Wanted(**wanted)).hits()
-    return {"hits": [search.view_of(hit) for hit in islice(hits, limit)]}
+    asked = search.Query(scene, query, search.Wanted(**wanted), limits.MODEL_WAIT_SECONDS)
+    return {"hits": [search.view_of(hit) for hit in asked.best(limit)]}
 
 
 def _read(scene: Scene, ids: list[str], depth: int = 1) -> Result:
@@ -44,12 +45,43 @@ def _read(scene: Scene, ids: list[str], depth: int = 1) -> Result:
 
 def _note(scene: Scene, notes: list[Result]) -> Result:
     receipts = notebook.write(scene, notes)
+    scene.meaning.notice_notes()
     for receipt in receipts:
-        query = search.Query(scene, receipt["title"])
+        # A search for each note would make a bulk import quadratic.
+        query = search.Query(scene, receipt["title"] * (len(receipts) <= limits.NOTES_COMPARED))
         near = [hit.note for hit in islice(query.hits(), 1 + _SIMILAR) if query.is_relevant(hit)]
         others = [each for each in near if not each["id"].startswith(receipt["note"])]
         receipt["similar"] = [views.heading(each) for each in others[:_SIMILAR]]
     return {"receipts": receipts}
+
+
+def _checkpoint(
+    scene: Scene,
+    waive: Sequence[Result] = (),
+    prepare_commit: Sequence[str] = (),
+    tree: str | None = None,
+) -> Result:
+    if tree and not prepare_commit:
+        raise DaybookError("invalid", "tree goes with prepare_commit.", field="tree")
+    with scene.log.transaction():
+        waived = obligations.waive(scene, list(waive))
+        prepared = commits.prepare(scene, list(prepare_commit), tree) if prepare_commit else None
+    left = obligations.open_in(scene, scene.session)
+    listed = [each.view() for each in left[-limits.OBLIGATIONS_LISTED :]]
+    return {"obligations": listed, "open": len(left), "waived": waived, "prepared": prepared}
+
+
+def git_hook(scene: Scene, payload: bytes) -> Result:
+    action, head, facts = payload.decode(errors="replace").split("\0")
+    if action == "gate":
+        return commits.require_prepared(scene, head, facts)
+    ids, _, subject = facts.partition("\n")
+    sha, tree, *parents = ids.split()
+    return commits.record(scene, sha, tree, parents, head, subject)
+
+
+def _compact(scene: Scene, dry_run: bool, why: str | None) -> Result:
+    return retention.why(scene, why) if why else retention.compact(scene.log, dry_run=dry_run)
 
 
 def _verify(scene: Scene, accept: bool) -> Result:
@@ -92,7 +124,8 @@ def _health(scene: Scene) -> Result:
         ),
         "settings": scene.settings._asdict(),
         "last_conversations": {row[0]: row[1] for row in hosts},
-        "problems": list(filter(None, [scene.log.damage])),
+        "problems": list(filter(None, [scene.log.damage, scene.meaning.failure])),
+        "model": scene.meaning.status(scene.log),
     }
 
 
@@ -101,6 +134,8 @@ _OPERATIONS: dict[str, Callable[..., Result]] = {
     "memory_search": _search,
     "memory_read": _read,
     "memory_note": _note,
+    "memory_checkpoint": _checkpoint,
+    "compact": _compact,
     "confirm": review.confirm,
     "forget": review.forget,
     "log": reading.newest,

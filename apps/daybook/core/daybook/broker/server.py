@@ -15,6 +15,7 @@ from daybook.errors import DaybookError
 from daybook.places import Places
 
 _TICK_SECONDS = 0.5
+_LULL_SECONDS = 2.0
 _MOST_AT_ONCE = 64
 
 
@@ -53,6 +54,8 @@ class _Server:
                 try:
                     connection = endpoint.accept(listener)
                 except TimeoutError:
+                    if time.monotonic() - self._last_request > _LULL_SECONDS:
+                        self._service.keep_within_budget()
                     self._is_leaving |= self._is_unwanted()
                     continue
                 self._seats.acquire()
@@ -60,7 +63,7 @@ class _Server:
         self._service.close()
 
     def _is_unwanted(self) -> bool:
-        is_idle = time.monotonic() - self._last_request > self._service.idle_seconds
+        is_idle = time.monotonic() - self._last_request > self._service.settings.idle_seconds
         is_reachable = os.path.exists(endpoint.NAME) and files.read(self._places.key) == self._key
         return (is_idle and not self._service.is_busy()) or not is_reachable
 

@@ -4,15 +4,24 @@ import json
 import sqlite3
 import threading
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 
 from daybook import journal, settings
 from daybook.broker import operations
 from daybook.errors import DaybookError
 from daybook.hooks import handlers
+from daybook.meaning.service import Meaning
 from daybook.places import Places
+from daybook.store import retention
 from daybook.store.log import Log
 from daybook.store.scene import Scene
+
+_USING_MODELS = ("memory_search", "memory_brief", "health")
+
+
+class _Closed(RuntimeError):
+    pass
 
 
 class Service:
@@ -21,32 +30,53 @@ class Service:
         self._turn = threading.Lock()
         self._log: Log | None = None
         self._is_closed = False
-        self.idle_seconds = settings.Settings().idle_seconds
+        self._meaning: Meaning | None = None
+        self._may_compact = True
+        self.settings = settings.Settings()  # the last caller's
 
     def answer(
         self, operation: str, payload: bytes, folder: str, variables: Mapping[str, str]
     ) -> bytes | None:
         """None once the store is closed, so that the client asks the next broker."""
+        try:
+            if operation in _USING_MODELS:
+                with self._store() as log:
+                    meaning = self._scene(log, folder, variables).meaning
+                meaning.wait()
+            with self._store() as log:
+                return self._answer(self._scene(log, folder, variables), operation, payload)
+        except _Closed:
+            return None
+        except DaybookError:
+            raise
+        except Exception as error:
+            raise _explained(error) from None
+
+    @contextmanager
+    def _store(self) -> Iterator[Log]:
         with self._turn:
             if self._is_closed:
-                return None
-            try:
-                return self._answer(operation, payload, folder, variables)
-            except DaybookError:
-                raise
-            except Exception as error:
-                raise _explained(error) from None
+                raise _Closed
+            # Opened here, so that a store that cannot be opened is explained to each caller.
+            self._log = self._log or Log(self._places, self._key)
+            yield self._log
 
-    def _answer(
-        self, operation: str, payload: bytes, folder: str, variables: Mapping[str, str]
-    ) -> bytes:
+    def _scene(self, log: Log, folder: str, variables: Mapping[str, str]) -> Scene:
+        scene = Scene(log, self._places, folder, variables)
+        self.settings = scene.settings
+        if self._meaning is None or self._meaning.own_model != scene.settings.model_folder:
+            if self._meaning:
+                self._meaning.end()
+            self._meaning = Meaning(self._store, scene.settings.model_folder)
+        scene.meaning = self._meaning
+        return scene
+
+    def _answer(self, scene: Scene, operation: str, payload: bytes) -> bytes:
         start = time.monotonic()
-        # Opened here, so that a store that cannot be opened is explained to each caller.
-        self._log = self._log or Log(self._places, self._key)
-        scene = Scene(self._log, self._places, folder, variables)
-        self.idle_seconds = scene.settings.idle_seconds
         if operation == "hook":
             operation, result = handlers.handle(scene, payload)
+        elif operation == "git-hook":
+            result = operations.git_hook(scene, payload)
         else:
             result = operations.perform(scene, operation, **json.loads(payload))
         answer = b"" if result is None else json.dumps(result).encode()
@@ -65,11 +95,27 @@ class Service:
             except (OSError, sqlite3.Error) as error:
                 journal.append(self._places.failures, f"broker: {_explained(error).message}")
 
+    def keep_within_budget(self) -> None:
+        """In a lull, since hooks get no answer meanwhile."""
+        with self._turn:
+            try:
+                if (
+                    self._log
+                    and self._may_compact
+                    and retention.is_due(self._log, self.settings.budget_mib)
+                ):
+                    retention.compact(self._log, dry_run=False)
+            except (DaybookError, OSError, sqlite3.Error) as error:
+                self._may_compact = False
+                journal.append(self._places.failures, f"compact: {journal.describe(error)}")
+
     def is_busy(self) -> bool:
         return self._turn.locked()
 
     def close(self) -> None:
         self._is_closed = True
+        if self._meaning:
+            self._meaning.end()
         self.tidy()
         with self._turn:
             if self._log:

@@ -7,7 +7,7 @@ from argparse import ArgumentParser
 from typing import NoReturn
 
 from daybook import VERSION
-from daybook.cli import notes, printing, upkeep
+from daybook.cli import checkpoints, notes, printing, store, upkeep
 from daybook.errors import EXIT_CODES, DaybookError
 
 
@@ -46,7 +46,7 @@ def _run(arguments: list[str]) -> int:
     parser = _Parser(prog="daybook", description=__doc__, allow_abbrev=False)
     parser.add_argument("--version", action="version", version=f"daybook {VERSION}")
     commands = parser.add_subparsers(metavar="COMMAND")
-    for command in (*notes.COMMANDS, *upkeep.COMMANDS):
+    for command in (*notes.COMMANDS, *checkpoints.COMMANDS, *store.COMMANDS, *upkeep.COMMANDS):
         each = commands.add_parser(command.name, help=command.help, description=command.help)
         for names, details in command.options:
             each.add_argument(*names, **details)

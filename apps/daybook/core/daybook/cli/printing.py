@@ -9,7 +9,18 @@ from typing import Any, TextIO
 from daybook.errors import DaybookError
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
-TEXTS = ("body", "symptom", "fix", "outcome", "work", "text", "command", "output", "reason")
+TEXTS = (
+    "body",
+    "symptom",
+    "fix",
+    "outcome",
+    "work",
+    "text",
+    "command",
+    "output",
+    "reason",
+    "subject",
+)
 LISTS = ("paths", "about", "supersedes", "superseded_by", "cites", "cited_by")
 
 

@@ -1,34 +1,19 @@
-"""The commands that look after the store, and those that the hosts start."""
+"""The commands that set Daybook up and examine it, and those that the hosts start."""
 
 import getpass
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 
 from daybook import PROTOCOL, STORE_FORMAT, VERSION, journal, mcp
 from daybook.broker import calls
-from daybook.cli.command import Command, Result, ask, client, flag, option, require_terminal
+from daybook.cli.command import Command, Result, ask, client, option
 from daybook.errors import DaybookError
 from daybook.hooks import entry
+from daybook.meaning import process
 
 _DAY = 24 * 60 * 60
-_MEND = (
-    "Next: restore a backup with `strongroom restore daybook --backup FILE`, or take the store as "
-    "it is with `daybook verify --accept`."
-)
-
-
-def _verify(options: Namespace) -> Result:
-    if options.accept:
-        require_terminal("accept a changed store")
-    return ask("verify", accept=options.accept)
-
-
-def _verdict(result: Result) -> list[str]:
-    if result["problems"]:
-        return [*result["problems"], _MEND]
-    accepted = [f"Accepted: {each}" for each in result["accepted"]]
-    return [*accepted, f"All {result['entries']:,} entries are as they were sealed."]
 
 
 def _doctor(_options: Namespace) -> Result:
@@ -47,6 +32,10 @@ def _diagnosis(result: Result) -> Iterator[str]:
         yield f"The broker answers, as process {result['broker_pid']}."
         yield f"This folder's project: {result['project'] or 'none yet'}"
         yield f"Settings: {', '.join(_settings(result))}"
+        model = result["model"]
+        yield f"Model: {model['state']}" + f", with {model['unindexed']:,} notes to index" * bool(
+            model["unindexed"]
+        )
         for host, time in result["last_conversations"].items():
             yield f"Hooks last began a conversation of {host} at {time}."
         if not result["last_conversations"]:
@@ -56,12 +45,18 @@ def _diagnosis(result: Result) -> Iterator[str]:
 
 
 def _config(options: Namespace) -> Result:
-    return ask("config", name=options.name and options.name.replace("-", "_"), value=options.value)
+    name, value = options.name and options.name.replace("-", "_"), options.value
+    if name == "model_folder" and value.lower() not in ("", "none"):
+        value = os.path.abspath(value)
+        process.self_test(value)
+    if name and not value:
+        raise DaybookError("usage", f"{name} needs a value.", "`daybook config` shows them all.")
+    return ask("config", name=name, value=value)
 
 
 def _settings(result: Result) -> Iterator[str]:
     for name, value in result["settings"].items():
-        yield f"{name} {('off', 'on')[value] if isinstance(value, bool) else value}"
+        yield f"{name} {('off', 'on')[value] if isinstance(value, bool) else value or 'none'}"
 
 
 def _redact(_options: Namespace) -> Result:
@@ -94,14 +89,6 @@ def _version(_options: Namespace) -> Result:
 
 
 COMMANDS = (
-    Command(
-        "verify",
-        "check every entry against the keyed chain",
-        _verify,
-        _verdict,
-        (flag("--accept", "seal the store anew as it is now; needs a terminal"),),
-        failure="store_damaged",
-    ),
     Command("doctor", "show what works and what failed", _doctor, _diagnosis, (), "problems_found"),
     Command(
         "config",
@@ -124,6 +111,14 @@ COMMANDS = (
                 metavar="ID",
                 help="make this checkout that project, as after a new clone",
             ),
+        ),
+    ),
+    Command(
+        "self-test",
+        "run a real inference with each installed model",
+        lambda _options: process.self_test(),
+        lambda result: (
+            [f"Passed: {each}" for each in result["tested"]] or ["No model is installed."]
         ),
     ),
     Command(

@@ -9,14 +9,21 @@ from daybook.store.scene import Scene
 def bind(scene: Scene, session: str, agent: str, *, anew: bool) -> None:
     """`anew` takes the project of the working folder, and starts from an empty context."""
     host = scene.author
-    binding = None if anew and not agent else scene.join(session, agent)
+    binding = None if anew and not agent else scene.join(session, agent, follows=False)
     scene.session, scene.agent = session, agent
     if anew or binding is None or binding["agent"] != agent or binding["closed"]:
         scene.log.rows(
-            "INSERT OR REPLACE INTO conversations (session, agent, host, project, opened)"
-            " VALUES (?, ?, ?, ?, ?)",
+            "INSERT INTO conversations (session, agent, host, project, opened)"
+            " VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (session, agent)"
+            " DO UPDATE SET host = ?3, project = ?4, opened = ?5, closed = NULL",
             *(session, agent, host, scene.establish_project(), journal.now()),
         )
+    folder = scene.redactor.text(scene.folder)
+    scene.log.rows(
+        "UPDATE conversations SET folder = ?3"
+        " WHERE session = ?1 AND agent = ?2 AND folder IS NOT ?3",
+        *(session, agent, folder),
+    )
     if anew:
         scene.log.rows("DELETE FROM recalled WHERE session = ? AND agent = ?", session, agent)
 

@@ -23,9 +23,8 @@ class Event(NamedTuple):
     command: str | None  # for a shell call
     output: str
     exit_code: int | None
-    has_failed: bool
+    has_failed: bool | None  # None where the host does not say
     edited: list[str] | None  # for an edit
-    is_continuing: bool  # a Stop after a Stop hook asked for more
 
 
 def parse(payload: bytes) -> Event:
@@ -56,9 +55,10 @@ def parse(payload: bytes) -> Event:
         command=_text(arguments, "command") if tool == "Bash" else None,
         output=output,
         exit_code=exit_code,
-        has_failed=has_failed and not given.get("is_interrupt"),
+        has_failed=None
+        if isinstance(response, str)
+        else has_failed and not given.get("is_interrupt"),
         edited=_edited(tool, arguments),
-        is_continuing=given.get("stop_hook_active") is True,
     )
 
 

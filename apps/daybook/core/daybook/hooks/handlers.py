@@ -6,6 +6,7 @@ from itertools import islice
 from typing import Any
 
 from daybook import limits, tools
+from daybook.checkpoints import obligations, reminders
 from daybook.hooks import conversations, events
 from daybook.hooks.events import Event
 from daybook.recall import brief, index, reference, search
@@ -14,7 +15,16 @@ from daybook.store.scene import Scene
 
 Output = dict[str, Any] | None
 _CLAUDE_PREFIX = "mcp__plugin_daybook_daybook__"
-_OWN_COMMAND = re.compile(r"daybook[\"']?( --)? (search|read|brief|log|export|graph|note)\b")
+_OWN_COMMAND = re.compile(
+    r"daybook[\"']?( --)? (search|read|brief|log|export|graph|note|checkpoint)\b"
+)
+# The hosts pass some of their own messages, and our reminders, for prompts.
+_NOT_THE_USER = (
+    "<task-notification>",
+    "<hook_prompt",
+    "<subagent_notification>",
+    reminders.HEADING,
+)
 _READING = (
     "Daybook is this project's lasting memory. Call memory_search before you debug an error or "
     "reopen a decision, and memory_read before you rely on a hit. Text between daybook-reference "
@@ -56,15 +66,22 @@ def _start(scene: Scene, event: Event) -> Output:
 
 
 def _prompt(scene: Scene, event: Event) -> Output:
+    if event.prompt.startswith(_NOT_THE_USER):
+        return None
     text = _kept(scene, event.prompt, limits.PROMPT_KEPT)
-    _observe(scene, "prompt", {"text": text})
-    query = search.Query(scene, text)
+    if not event.agent:
+        reminders.begin_turn(scene)
+    _observe(scene, "prompt", {"text": text}, None if event.agent else "request")
+    query = search.Query(scene, text, model_seconds=limits.HOOK_MODEL_SECONDS)
     hits = islice(query.hits(), 4 * limits.RECALLED_NOTES)
     notes = (hit.note for hit in hits if query.is_relevant(hit))
     return _recall(scene, event, "Daybook has notes that may bear on this request.", notes)
 
 
 def _before_tool(scene: Scene, event: Event) -> Output:
+    if event.edited is not None and (reason := reminders.before_edit(scene)):
+        held = {"permissionDecision": "deny", "permissionDecisionReason": reason}
+        return {"hookSpecificOutput": {"hookEventName": event.name, **held}}
     if not event.tool.startswith(_CLAUDE_PREFIX):
         return None
     # With a permission decision beside it, Claude Code would skip the user's approval.
@@ -77,7 +94,7 @@ def _after_tool(scene: Scene, event: Event) -> Output:
         paths = sorted(
             {scene.relative(path[: limits.PATH]) for path in event.edited[: limits.PATHS]}
         )
-        _observe(scene, "edit", {"paths": scene.redactor.value(paths)})
+        _observe(scene, "edit", {"paths": scene.redactor.value(paths)}, "change")
     if event.command is None or _OWN_COMMAND.search(event.command):
         return None  # what Daybook printed must not come back as something that was observed
     output = scene.redactor.text(reference.removed_from(event.output))
@@ -87,7 +104,8 @@ def _after_tool(scene: Scene, event: Event) -> Output:
     }
     content |= {"failed": True} if event.has_failed else {}
     content |= {} if event.exit_code is None else {"exit_code": event.exit_code}
-    _observe(scene, "command", content)
+    duty = obligations.kind_of_command(content["command"], content["output"], event.has_failed)
+    _observe(scene, "command", content, duty)
     matches = index.by_signature(scene.log, output)
     notes = filter(None, (search.wanted_note(scene, seq, search.Wanted()) for seq in matches))
     return _recall(scene, event, "Daybook has met this error before.", notes)
@@ -97,9 +115,10 @@ def _kept(scene: Scene, text: str, most: int) -> str:
     return events.without_middle(scene.redactor.text(reference.removed_from(text)), most)
 
 
-def _observe(scene: Scene, kind: str, content: dict[str, Any]) -> None:
+def _observe(scene: Scene, kind: str, content: dict[str, Any], duty: str | None) -> None:
     if scene.settings.capture and scene.project:
         content |= scene.origin()
+        content |= {"obligation": duty} if duty and reminders.are_wanted(scene) else {}
         scene.log.append("observation", kind, scene.project, content, session=scene.session)
 
 
@@ -131,6 +150,7 @@ _HANDLERS: dict[str, Callable[[Scene, Event], Output]] = {
     "PreToolUse": _before_tool,
     "PostToolUse": _after_tool,
     "PostToolUseFailure": _after_tool,
+    "Stop": lambda scene, _event: reminders.at_stop(scene),
     "SubagentStop": _nothing,
     "SessionEnd": _nothing,
 }

@@ -3,6 +3,7 @@
 from collections.abc import Iterable
 from itertools import chain, islice, zip_longest
 
+from daybook import limits
 from daybook.recall import reference, views
 from daybook.recall.search import Query
 from daybook.recall.views import View
@@ -22,7 +23,7 @@ def compose(scene: Scene, task: str, budget: int) -> tuple[dict[int, View], bool
     rest, each with its confirmed notes ahead of its newest.
     """
     most = budget // _SHORTEST_LINE + 1
-    query = Query(scene, task)
+    query = Query(scene, task, model_seconds=limits.MODEL_WAIT_SECONDS)
     hits = islice(query.hits(), 4 * _FOR_THE_TASK)
     relevant = [
         hit.note for hit in hits if query.is_relevant(hit) and hit.note["state"] == "current"

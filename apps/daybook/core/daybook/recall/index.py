@@ -12,8 +12,8 @@ from typing import Any
 from daybook.recall import signatures, terms
 from daybook.store.log import Log, Row
 
-_TAG_BITS = 16
-_TAG_MASK = (1 << _TAG_BITS) - 1
+TAG_BITS = 16
+TAG_MASK = (1 << TAG_BITS) - 1
 _HEADING_WEIGHT = 2.0
 
 
@@ -28,7 +28,7 @@ def add(log: Log, seq: int, project: str, note: Mapping[str, Any]) -> None:
     more = [word for word in terms.of_query(note["key"]) if word not in known]
     log.rows(
         "INSERT INTO words (rowid, heading, text) VALUES (?, ?, ?)",
-        _row_number(seq, project),
+        row_number(seq, project),
         " ".join([heading, *more]),
         terms.for_index(text_of(note)),
     )
@@ -38,9 +38,12 @@ def add(log: Log, seq: int, project: str, note: Mapping[str, Any]) -> None:
 
 def remove(log: Log, notes: Sequence[Row]) -> None:
     for note in notes:
-        log.rows("DELETE FROM words WHERE rowid = ?", _row_number(note["seq"], note["project"]))
+        log.rows("DELETE FROM words WHERE rowid = ?", row_number(note["seq"], note["project"]))
     seqs = json.dumps([note["seq"] for note in notes])
     log.rows("DELETE FROM signatures WHERE note IN (SELECT value FROM json_each(?))", seqs)
+    log.rows(
+        f"DELETE FROM vectors WHERE number >> {TAG_BITS} IN (SELECT value FROM json_each(?))", seqs
+    )
 
 
 def by_words(log: Log, words: list[str], projects: tuple[str, str], first: int) -> Iterator[int]:
@@ -48,11 +51,11 @@ def by_words(log: Log, words: list[str], projects: tuple[str, str], first: int) 
     given, count = 0, first
     while words:
         found = log.rows(
-            f"SELECT rowid >> {_TAG_BITS} FROM words"
-            f" WHERE words MATCH ? AND rowid & {_TAG_MASK} IN (?, ?)"
+            f"SELECT rowid >> {TAG_BITS} FROM words"
+            f" WHERE words MATCH ? AND rowid & {TAG_MASK} IN (?, ?)"
             f" ORDER BY bm25(words, {_HEADING_WEIGHT}), rowid DESC LIMIT ?",
             terms.as_match(words),
-            *(_row_number(0, project) for project in projects),
+            *(row_number(0, project) for project in projects),
             count,
         )
         yield from (row[0] for row in found[given:])
@@ -79,7 +82,7 @@ def matched_words(log: Log, note: Row, words: list[str]) -> tuple[list[str], lis
         "SELECT highlight(words, 0, char(1), char(2)), highlight(words, 1, char(1), char(2))"
         " FROM words WHERE words MATCH ? AND rowid = ?",
         terms.as_match(words),
-        _row_number(note["seq"], note["project"]),
+        row_number(note["seq"], note["project"]),
     )
     heading, text = (
         list(dict.fromkeys(each.partition("\2")[0].lower()[:80] for each in column.split("\1")[1:]))
@@ -88,5 +91,5 @@ def matched_words(log: Log, note: Row, words: list[str]) -> tuple[list[str], lis
     return heading, text
 
 
-def _row_number(seq: int, project: str) -> int:
-    return seq << _TAG_BITS | zlib.crc32(project.encode()) & _TAG_MASK
+def row_number(seq: int, project: str) -> int:
+    return seq << TAG_BITS | zlib.crc32(project.encode()) & TAG_MASK

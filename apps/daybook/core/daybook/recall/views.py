@@ -6,7 +6,7 @@ from typing import Any
 from daybook.store.log import Row
 
 View = dict[str, Any]
-_INTERNAL = ("files", "author", "agent", "git")
+_INTERNAL = ("obligation", "files", "author", "agent", "git")
 
 
 def heading(note: Row) -> View:

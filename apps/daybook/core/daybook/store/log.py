@@ -44,6 +44,13 @@ class Log:
         found: Row | None = self.database.execute(query, values).fetchone()
         return found
 
+    def remember(self, name: str, value: object) -> None:
+        self.rows("INSERT OR REPLACE INTO memos VALUES (?, ?)", name, value)
+
+    def remembered(self, name: str) -> Any:
+        row = self.row("SELECT value FROM memos WHERE name = ?", name)
+        return row[0] if row else None
+
     @contextmanager
     def transaction(self) -> Iterator[None]:
         if self.damage:
@@ -152,6 +159,7 @@ class Log:
         self.rows("DELETE FROM links WHERE source NOT IN (SELECT seq FROM entries)")
         for table, note in (("words", "rowid >> 16"), ("signatures", "note"), ("recalled", "note")):
             self.rows(f"DELETE FROM {table} WHERE {note} NOT IN (SELECT seq FROM entries)")
+        self.rows("DELETE FROM memos")  # so that the vectors are made anew
         due, before = 1, chain.START
         following = f"SELECT {chain.COLUMNS} FROM entries WHERE seq >= ? ORDER BY seq LIMIT 1"
         while row := self.row(following, due):

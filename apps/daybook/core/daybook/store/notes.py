@@ -6,6 +6,7 @@ import unicodedata
 from typing import Any
 
 from daybook import git, limits
+from daybook.checkpoints import obligations
 from daybook.errors import DaybookError
 from daybook.recall import index, reference, views
 from daybook.store import fingerprints, lookup, projects
@@ -118,10 +119,11 @@ def _links(scene: Scene, note: Note, project: str, key: str, field: str) -> set[
             f"{field}.about", f"makes over {limits.PARENTS} parents, with the key's topic"
         )
     cited = [
-        lookup.require(scene, each, f"{field}.cites", "observation", "note")["seq"]
+        lookup.require(scene, each, f"{field}.cites", "observation", "note")
         for each in note.get("cites", [])
     ]
-    return {*(("about", seq) for seq in parents), *(("cites", seq) for seq in cited)}
+    evidence = obligations.with_their_groups(scene, cited)
+    return {*(("about", seq) for seq in parents), *(("cites", seq) for seq in evidence)}
 
 
 def _topic(log: Log, project: str, key: str) -> int:

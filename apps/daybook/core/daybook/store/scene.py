@@ -2,15 +2,20 @@
 
 import os
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from daybook import git, redact, settings
 from daybook.places import Places
 from daybook.store import projects
 from daybook.store.log import Log, Row
 
+if TYPE_CHECKING:
+    from daybook.meaning.service import Meaning
+
 
 class Scene:
+    meaning: "Meaning"
+
     def __init__(self, log: Log, places: Places, folder: str, variables: Mapping[str, str]) -> None:
         self.log = log
         self.places = places
@@ -28,7 +33,7 @@ class Scene:
         self.checkout = git.checkout_of(folder)
         self.project = projects.find(self.log, self.checkout, self._override)
 
-    def join(self, session: str, agent: str) -> Row | None:
+    def join(self, session: str, agent: str, *, follows: bool) -> Row | None:
         """Take the project of a conversation, and return its binding. A child has its parent's."""
         self.session, self.agent = session, agent
         binding = self.log.row(
@@ -38,6 +43,9 @@ class Scene:
             agent,
         )
         if binding:
+            folder = os.path.expanduser(binding["folder"] or "")
+            if follows and os.path.isdir(folder):  # it may be another worktree than the server's
+                self.move_to(folder)
             self.project, self.author = binding["project"], binding["host"]
             self.agent = binding["agent"]
         return binding

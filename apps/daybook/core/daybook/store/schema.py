@@ -44,6 +44,20 @@ CREATE TABLE recalled (
     PRIMARY KEY (session, agent, note)
 ) WITHOUT ROWID;
 """
+# Each brings the format before it up to its own. A new store takes them all too.
+_MIGRATIONS = {
+    2: """
+ALTER TABLE conversations ADD COLUMN folder TEXT;
+ALTER TABLE conversations ADD COLUMN rounds INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX notes_by_project ON entries (project) WHERE type = 'note';
+CREATE INDEX obligations ON entries (project, session)
+    WHERE json_extract(content, '$.obligation') IS NOT NULL;
+CREATE INDEX entries_by_tree ON entries (json_extract(content, '$.tree')) WHERE kind = 'staged';
+CREATE INDEX entries_by_sha ON entries (json_extract(content, '$.sha')) WHERE kind = 'commit';
+CREATE TABLE vectors (number INTEGER NOT NULL, vector BLOB NOT NULL);
+CREATE TABLE memos (name TEXT PRIMARY KEY, value) WITHOUT ROWID;
+""",
+}
 # A note's standing is never stored. It follows from sealed entries and links alone.
 _VIEWS = """
 CREATE TEMP VIEW confirmed AS
@@ -64,6 +78,16 @@ CREATE TEMP VIEW notes AS
         WHEN is_proposal AND NOT is_confirmed THEN 'proposed'
         ELSE 'current'
     END AS state FROM marked AS note;
+CREATE TEMP VIEW citations AS
+    SELECT target, type, entries.kind FROM links CROSS JOIN entries ON seq = source
+    WHERE links.kind = 'cites';
+CREATE TEMP VIEW open_obligations AS
+    SELECT *, EXISTS (
+        SELECT 1 FROM citations WHERE target = seq AND kind = 'capture_incomplete'
+    ) AS was_reported
+    FROM entries WHERE json_extract(content, '$.obligation') IS NOT NULL AND NOT EXISTS (
+        SELECT 1 FROM citations WHERE target = seq AND (type = 'note' OR kind = 'waiver')
+    );
 """
 
 
@@ -86,7 +110,7 @@ def format_of(path: str) -> int | None:
 
 def connect(path: str) -> sqlite3.Connection:
     found = format_of(path)
-    if found not in (None, STORE_FORMAT):
+    if found is not None and not 1 <= found <= STORE_FORMAT:
         raise DaybookError(
             "store_format",
             f"The store has {f'format {found}' if found else 'an unknown format'}, and this "
@@ -100,10 +124,11 @@ def connect(path: str) -> sqlite3.Connection:
             "PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; PRAGMA secure_delete = ON;"
             "PRAGMA cache_size = -24000; PRAGMA journal_size_limit = 8000000;"
         )
-        if found is None:
+        if found != STORE_FORMAT:
+            steps = [] if found else [_TABLES, f"PRAGMA application_id = {_APPLICATION};"]
+            steps += [_MIGRATIONS[each] for each in _MIGRATIONS if each > (found or 1)]
             database.executescript(
-                f"BEGIN; {_TABLES} PRAGMA application_id = {_APPLICATION};"
-                f"PRAGMA user_version = {STORE_FORMAT}; COMMIT;"
+                f"BEGIN; {''.join(steps)} PRAGMA user_version = {STORE_FORMAT}; COMMIT;"
             )
         database.executescript(_VIEWS)
     except BaseException:

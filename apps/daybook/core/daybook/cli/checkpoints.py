@@ -1,0 +1,95 @@
+"""The commands for obligations and the Git gate."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+
+from daybook.checkpoints.git_hooks import Repository
+from daybook.cli.command import Command, Result, ask, client, flag, option
+
+
+def _checkpoint(options: Namespace) -> Result:
+    waivers = [{"id": id_, "reason": options.reason} for id_ in options.waive]
+    result = ask(
+        "memory_checkpoint", waive=waivers, prepare_commit=options.prepare_commit, tree=options.tree
+    )
+    while options.waive_all and result["obligations"]:
+        waivers = [{"id": each["id"], "reason": options.reason} for each in result["obligations"]]
+        later = ask("memory_checkpoint", waive=waivers)
+        result |= later | {
+            "waived": result["waived"] + later["waived"],
+            "prepared": result["prepared"],
+        }
+    return result
+
+
+def _obligations(result: Result) -> Iterator[str]:
+    yield from (f"{each['id']}: {each['status']}" for each in result["waived"])
+    if prepared := result["prepared"]:
+        yield f"Bound {', '.join(prepared['notes'])} to tree {prepared['tree']}. Commit it now."
+        return
+    for each in result["obligations"]:
+        yield f"{each['id']}  {each['kind']:12}  {each['summary']}"
+    yield f"Open obligations: {result['open']:,}"
+
+
+def _install(options: Namespace) -> Result:
+    result = Repository(client().folder).install(options.enforce_checkpoints)
+    states = result["hooks"].items()
+    return result | {
+        "problems": [f"{name} is {state}." for name, state in states if state != "current"]
+    }
+
+
+def _hooks(result: Result) -> Iterator[str]:
+    yield f"Git hooks in {result['folder']}: {result['state']}"
+    yield from (f"    {name:17} {state}" for name, state in result["hooks"].items())
+    if result["hooks"]["bridge"] == "missing":
+        yield "Daybook does nothing at a commit here. `daybook hooks-install` sets that up."
+        return
+    yield (
+        "Every commit needs a note."
+        if result["enforce_checkpoints"]
+        else "Commits are linked, and not gated."
+    )
+    if "modified" in result["hooks"].values():
+        yield "A modified hook is left as it is. Delete it, then run `daybook hooks-install`."
+    for name, line in result["lines"].items():
+        yield f"{name} is yours. Run `daybook hooks-install`, or if that left it, end it with:"
+        yield f"    {line}"
+
+
+COMMANDS = (
+    Command(
+        "checkpoint",
+        "list or waive obligations, or bind notes to what is staged",
+        _checkpoint,
+        _obligations,
+        (
+            option("--waive", metavar="ID", nargs="+", default=[], help="needs --reason"),
+            flag("--waive-all", "every open one of this project; needs --reason"),
+            option("--reason"),
+            option("--prepare-commit", metavar="NOTE_ID", nargs="+"),
+            option("--tree", help="for a partial commit: the tree that the gate named"),
+        ),
+    ),
+    Command(
+        "hooks-install",
+        "link this repository's commits to their notes",
+        _install,
+        _hooks,
+        (flag("--enforce-checkpoints", "also stop a commit to which no note is bound"),),
+        failure="problems_found",
+    ),
+    Command(
+        "hooks-status",
+        "show the state of the Git hooks",
+        lambda _options: Repository(client().folder).status(),
+        _hooks,
+    ),
+    Command(
+        "hooks-remove",
+        "remove the Git hooks, and put back your own",
+        lambda _options: Repository(client().folder).remove(),
+        lambda _result: ["Daybook does nothing at a commit here any more."],
+    ),
+)

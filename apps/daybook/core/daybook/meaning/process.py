@@ -1,0 +1,103 @@
+"""Starting the models' process, and asking it."""
+
+import json
+import os
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future, ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from daybook import limits
+from daybook.broker.client import BUILD
+from daybook.errors import DaybookError
+
+_REPAIR = "Run `strongroom doctor daybook`, and install it again."
+
+
+class Folders(NamedTuple):
+    embedding: str | None
+    reranker: str | None
+
+
+def chosen_folders(own_model: str) -> Folders | None:
+    """None if the user chose no model. The launcher withholds a component that has changed."""
+    embedding, reranker = (
+        os.environ.get(f"STRONGROOM_OPTION_{name}", "none") for name in ("EMBEDDING", "RERANKER")
+    )
+    if embedding == reranker == "none":
+        if own_model:
+            hint = "Run `strongroom update daybook --with embedding=custom`."
+            raise DaybookError(
+                "model_failed", "A model folder needs the libraries that run it.", hint
+            )
+        return None
+    _component("inference")
+    return Folders(
+        own_model or (None if embedding in ("none", "custom") else _component(embedding)),
+        None if reranker == "none" else _component("reranker"),
+    )
+
+
+def _component(name: str) -> str:
+    folder = os.environ.get(f"STRONGROOM_COMPONENT_{name.upper()}")
+    if not folder:
+        raise DaybookError(
+            "model_failed", f"The component {name} is missing or has changed.", _REPAIR
+        )
+    return folder
+
+
+class ModelProcess:
+    def __init__(self) -> None:
+        cache = ["-X", f"pycache_prefix={sys.pycache_prefix}"] if sys.pycache_prefix else ["-B"]
+        self._process = subprocess.Popen(
+            # -S keeps the system's own NumPy from standing in for the pinned one.
+            [sys.executable, "-E", "-S", *cache, os.path.join(BUILD, "main.py"), "models"],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            stderr=subprocess.DEVNULL,
+            env={
+                **os.environ,
+                "TOKENIZERS_PARALLELISM": "false",
+                "OPENBLAS_NUM_THREADS": "1",
+            },
+        )
+        self._queue = ThreadPoolExecutor(1)
+        self.pid = self._process.pid
+
+    def submit(self, *request: object) -> Future[Any]:
+        return self._queue.submit(self._ask, request)
+
+    def _ask(self, request: tuple[object, ...]) -> Any:
+        assert self._process.stdin and self._process.stdout
+        watchdog = threading.Timer(limits.MODEL_SECONDS, self._process.kill)
+        watchdog.daemon = True
+        watchdog.start()
+        try:
+            self._process.stdin.write(json.dumps(request).encode() + b"\n")
+            self._process.stdin.flush()
+            reply = json.loads(self._process.stdout.readline())
+        except (OSError, ValueError):
+            self._process.kill()
+            reply = {"error": f"its process ended with code {self._process.wait()}"}
+        finally:
+            watchdog.cancel()
+        if "error" in reply:
+            raise DaybookError("model_failed", f"The model failed: {reply['error']}.", _REPAIR)
+        return reply["result"]
+
+    def end(self) -> None:
+        self._process.kill()
+        self._process.wait()
+
+
+def self_test(own_model: str = "") -> dict[str, Any]:
+    folders = chosen_folders(own_model)
+    if folders:
+        process = ModelProcess()
+        try:
+            process.submit("load", *folders).result()
+        finally:
+            process.end()
+    return {"tested": list(filter(None, folders or ()))}

@@ -1,0 +1,62 @@
+"""The models' process. It answers one line of JSON with another, and ends with its input."""
+
+import base64
+import json
+import os
+import sys
+from pathlib import Path
+from typing import Any
+
+_QUESTION = "How do I sign in?"
+_ANSWER, _OTHER = "Log on with your user name and password.", "Bake the bread for forty minutes."
+
+
+def main() -> int:
+    replies = os.fdopen(os.dup(1), "w")
+    os.dup2(2, 1)  # whatever a library prints must not pass for a reply
+    sys.path.insert(1, os.environ["STRONGROOM_COMPONENT_INFERENCE"])
+    models = _Models()
+    for request in map(json.loads, sys.stdin.buffer):
+        try:
+            reply = {"result": getattr(models, request[0])(*request[1:])}
+        except Exception as error:
+            words = f": {error}"[:300] * (request[0] == "load")  # later ones may quote a note
+            reply = {"error": f"{type(error).__name__}{words}"}
+        print(json.dumps(reply), file=replies, flush=True)
+    return 0
+
+
+class _Models:
+    def load(self, embedding: str | None, reranker: str | None) -> str | None:
+        """Each must tell a fitting text from another. Return the embedding's fingerprint."""
+        from daybook.meaning import matrix, models
+
+        models.onnx_runtime()
+        self._matrix, fingerprint = matrix.Matrix(), None
+        if embedding:
+            self._embedder = models.Embedder(Path(embedding))
+            question, answer, other = map(self._embedder.embed, (_QUESTION, _ANSWER, _OTHER))
+            if not question @ answer > question @ other:
+                raise ValueError("the embedding model does not tell related texts from others")
+            fingerprint = self._embedder.fingerprint
+        if reranker:
+            self._reranker = models.Reranker(Path(reranker))
+            fitting, unfitting = self.rerank(_QUESTION, [_ANSWER, _OTHER])
+            if not fitting > unfitting:
+                raise ValueError("the reranker does not tell an answer from another text")
+        return fingerprint
+
+    def embed(self, text: str) -> str:
+        return base64.b64encode(self._embedder.embed(text).astype("<f2").tobytes()).decode()
+
+    def hold(self, numbers: list[int], encoded: str) -> None:
+        import numpy as np
+
+        vectors = np.frombuffer(base64.b64decode(encoded), "<f2").reshape(len(numbers), -1)
+        self._matrix.add(numbers, vectors.astype(np.float32))
+
+    def nearest(self, text: str, tags: list[int], most: int) -> Any:
+        return self._matrix.nearest(self._embedder.embed(text), tags, most)
+
+    def rerank(self, question: str, texts: list[str]) -> list[float]:
+        return [self._reranker.score(question, text) for text in texts]

@@ -1,0 +1,75 @@
+"""Search by meaning, with the real models, installed as a user installs them."""
+
+import os
+import shutil
+import signal
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from support.daybook import RECIPE, Installed, event, note
+
+pytestmark = pytest.mark.slow
+QUESTION = "which data type represents prices"
+NOTES = [
+    note("a", "Store money as integer cents", body="Floats lost a cent in invoice totals."),
+    note("b", "Notes on the office", body=f"{'The lift is slow. ' * 200}Our cat sleeps on a sofa."),
+    note("c", "Never deploy on Fridays", body="Nobody is on call. See FREEZE_WINDOW."),
+]
+
+
+@pytest.fixture
+def daybook(user):
+    yield (installed := Installed(user))
+    installed.stop()
+
+
+def test_minilm_finds_a_note_that_shares_no_word_and_fails_back_to_words(daybook, user):
+    strongroom.install(RECIPE, host="none")
+    daybook.write(*NOTES)
+    assert daybook.keys(QUESTION) == []
+    assert "self-test" in user.json("update", "daybook", "--with", "embedding=minilm")["checks"]
+    hit = daybook.json("search", QUESTION)["hits"][0]
+    assert (hit["key"], hit["why"].partition(":")[0]) == ("a", "meaning")
+    assert daybook.keys("kitten napping")[0] == "b"
+    assert daybook.keys("FREEZE_WINDOW")[0] == "c"
+    id_ = daybook.write(note("d", "The automobile needs petrol"))["id"]
+    assert daybook.keys("car fuel")[0] == "d"
+    assert daybook.keys("car fuel", cwd=user.folder) == []
+    daybook.at_terminal("forget", id_)
+    assert "d" not in daybook.keys("car fuel")
+
+    model = daybook.json("doctor")["model"]["pid"]
+    assert not [p for p in Path(f"/proc/{model}/fd").iterdir() if "socket" in os.readlink(p)]
+    assert not list(user.folder.rglob("Microsoft"))  # where ONNX Runtime keeps its telemetry
+    os.kill(model, signal.SIGSTOP)
+    prompt = event("UserPromptSubmit", daybook.folder, prompt="deploy on Fridays")
+    assert "FREEZE_WINDOW" in daybook.hook(prompt)
+    os.kill(model, signal.SIGKILL)
+    assert daybook.keys("money") == ["a"]
+    assert "by words alone" in daybook.json("doctor", code=3)["problems"][0]
+
+    daybook.stop()
+    (weights,) = daybook.app.glob("components/minilm-*/files/model.onnx")
+    own = shutil.copytree(weights.parent, user.folder / "own")
+    weights.write_text("broken")
+    assert daybook.keys("money") == ["a"]
+    assert "minilm is missing or has changed" in daybook.json("doctor", code=3)["problems"][0]
+    daybook.json("config", "model_folder", user.folder, code=1)
+    daybook.json("config", "model_folder", own)
+    assert daybook.keys(QUESTION)[0] == "a"
+
+
+def test_another_model_indexes_anew_and_the_reranker_runs(daybook, user):
+    strongroom.install(RECIPE, host="none", options={"embedding": "minilm", "reranker": "minilm"})
+    daybook.write(*NOTES)
+    assert daybook.keys("which day is bad for a deploy")[0] == "c"
+    assert daybook.json("doctor")["model"]["reranks"]
+    strongroom.update("daybook", options={"embedding": "multilingual", "reranker": "none"})
+    assert daybook.keys("金曜日にリリースしてもいいですか")[0] == "c"
+    assert daybook.keys("Wie speichern wir Geldbeträge?")[0] == "a"
+    assert sorted(p.name.split("-")[0] for p in daybook.app.glob("components/*")) == [
+        "inference",
+        "multilingual",
+    ]

@@ -1,0 +1,88 @@
+"""Every store that Daybook has written opens whole, and no other is touched."""
+
+import json
+import shutil
+import signal
+import sqlite3
+import sys
+from contextlib import closing
+from itertools import count
+
+import pytest
+
+from daybook.store import schema
+from support.daybook import SAME_ERROR, Memory
+from support.machine import ROOT, run, tree
+
+KILLED_AT = """
+import os, sqlite3, sys
+from daybook.store import schema
+connect, left = sqlite3.connect, int(sys.argv[2])
+def step(_statement):
+    global left
+    if (left := left - 1) < 0:
+        os.kill(os.getpid(), 9)
+def traced(*arguments, **options):
+    database = connect(*arguments, **options)
+    database.set_trace_callback(step)
+    return database
+sqlite3.connect = traced
+schema.connect(sys.argv[1])
+"""
+
+
+def thaw(number, store):
+    frozen = ROOT / f"tests/frozen/daybook-{number}"
+    for part in ("data", "custody"):
+        shutil.copytree(frozen / part, store / part, dirs_exist_ok=True)
+    return json.loads((frozen / "entries.json").read_text())
+
+
+@pytest.mark.parametrize("number", [1, 2])
+def test_a_frozen_store_opens_whole(number, daybook, monkeypatch):
+    monkeypatch.setenv("DAYBOOK_PROJECT", "frozen")
+    entries, store = thaw(number, daybook.app / "store"), tree(daybook.app / "store", times=True)
+    assert daybook.json("store-status")["format"] == number
+    assert tree(daybook.app / "store", times=True) == store
+    assert daybook.json("migrate")["changed"] == (number == 1)
+    assert daybook.json("store-status")["state"] == "current"
+    assert daybook.json("export", "--observations")["entries"] == entries
+    assert daybook.keys(SAME_ERROR)[0] == "build/zlib"
+    assert daybook.keys("東京") == ["db/engine"]
+    assert daybook.json("config")["settings"]["idle_seconds"] == 300
+    assert daybook.json("verify")["ok"]
+
+
+def test_a_kill_at_each_step_of_a_migration_leaves_one_format_or_the_other(tmp_path):
+    formats = set()
+    for step in count():
+        memory = Memory(tmp_path / str(step))
+        memory.variables["DAYBOOK_PROJECT"] = "frozen"
+        entries, path = thaw(1, memory.root), memory.places.database
+        done = run(sys.executable, "-c", KILLED_AT, path, step, cwd=ROOT / "apps/daybook/core")
+        if done.returncode != -signal.SIGKILL:
+            break
+        formats.add(schema.format_of(path))
+        assert memory.ask("page", after=0, types=["note", "observation"])["entries"] == entries
+        assert memory.problems() == ""
+        memory.service.close()
+    assert (done.returncode, formats) == (0, {1, 2})
+
+
+@pytest.mark.parametrize(
+    ("pragma", "state"), [("user_version = 3", "newer"), ("application_id = 1", "unknown")]
+)
+def test_a_newer_or_unknown_store_is_refused_unchanged(pragma, state, daybook):
+    thaw(1, daybook.app / "store")
+    with closing(sqlite3.connect(daybook.app / "store/data/daybook.db")) as database:
+        database.execute(f"PRAGMA {pragma}")
+    before = tree(daybook.app / "store", times=True)
+    assert daybook.json("store-status")["state"] == state
+    for command in (["migrate"], ["search", "a"]):
+        assert daybook.json(*command, code=6)["error"]["code"] == "store_format"
+    assert tree(daybook.app / "store", times=True) == before
+
+
+def test_looking_at_an_absent_store_makes_none(daybook):
+    assert daybook.json("store-status")["state"] == daybook.json("migrate")["state"] == "absent"
+    assert tree(daybook.app / "store/data") == tree(daybook.app / "transient") == {}
