@@ -41,6 +41,7 @@ def main() -> None:
         with installed(*sys.argv[1:]) as daybook:
             peers = {name: PlainIndex(tokenizer=name) for name in ("unicode61", "porter")}
             daybook.write(notes)
+            daybook.wait_for_index()
             for index in peers.values():
                 index.write(notes)
             for name, questions in sets.items():

@@ -1,16 +1,20 @@
-"""Daybook's hooks against a bare Python start, and its search against plain FTS5."""
+"""Daybook's hooks against a bare Python start, and its searches against their plain parts."""
 
 import json
+import os
 import random
+import sqlite3
 import sys
 from collections.abc import Callable
+from contextlib import closing
 from functools import partial
 from timeit import timeit
 
 from daybooks import Daybook, PlainIndex, generated, installed, sentence
-from measure import paired, report
+from measure import BIN, paired, report
 
 CHANCE = random.Random(0)
+PYTHON = f"{sys.base_prefix}/bin/python3"
 
 
 def timed(work: Callable[[], object]) -> Callable[[], float]:
@@ -32,19 +36,76 @@ def hook(daybook: Daybook, name: str) -> None:
 
 
 def hooks(daybook: Daybook) -> None:
-    python = f"{sys.base_prefix}/bin/python3"
     for name in ("SessionStart", "UserPromptSubmit", "PostToolUse"):
         contenders = {
             "ours": timed(partial(hook, daybook, name)),
-            "bare Python": timed(partial(daybook.run, python, "-c", "")),
+            "bare Python": timed(partial(daybook.run, PYTHON, "-c", "")),
         }
         report(f"{name}, 10,000 notes", paired(60, contenders), "bare Python")
     assert daybook.json("doctor")["failures"] == []
 
 
+def git_hooks(daybook: Daybook) -> None:
+    """Less the time of the same hook with a bridge that asks Git and then calls nobody."""
+    git = ["git", "-c", "user.name=B", "-c", "user.email=b@example.test"]
+    daybook.run(*git, "init")
+    daybook.run(*git, "commit", "--allow-empty", "-m", "first")
+    daybook.json("hooks-install", "--enforce-checkpoints")
+    note = daybook.json("note", "--key", "bench", "--title", "Bound")["receipts"][0]["id"]
+    daybook.json("checkpoint", "--prepare-commit", note)
+    bridge = daybook.home / ".git/daybook-bridge"
+    whole = bridge.read_text()
+
+    def run(name: str, text: str) -> float:
+        bridge.write_text(text)
+        return timeit(partial(daybook.run, f".git/hooks/{name}"), number=1)
+
+    def added(name: str) -> float:
+        return run(name, whole) - run(name, whole.replace('exec "$hook"', "exit 0"))
+
+    for name in ("pre-commit", "post-commit"):
+        bare = timed(partial(daybook.run, PYTHON, "-c", ""))
+        report(name, paired(40, {"ours": partial(added, name), "bare Python": bare}), "bare Python")
+
+
+def some_questions() -> list[str]:
+    """Without the commonest words, which Daybook drops and the peer would have to score."""
+    return [" ".join(w for w in sentence(CHANCE, 14).split() if len(w) > 4) for _ in range(20)]
+
+
+def fused_search(daybook: Daybook) -> None:
+    """The notes' vectors are random, since making 100,000 real ones takes a quarter of an hour."""
+    daybook.run(BIN / "strongroom", "update", "daybook", "--with", "embedding=minilm")
+    daybook.json("doctor")
+    daybook.json("stop")
+    libraries, model = sorted(daybook.app.glob("components/*/files"))
+    os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as in Daybook
+    sys.path.insert(0, str(libraries))
+    import numpy as np
+
+    from daybook.meaning.models import Embedder
+    from daybook.recall.index import row_number
+
+    with closing(sqlite3.connect(daybook.app / "store/data/daybook.db")) as database, database:
+        notes = database.execute("SELECT seq, project FROM notes ORDER BY seq").fetchall()
+        matrix = np.random.default_rng(0).standard_normal((len(notes), 384), np.float32) / 384**0.5
+        vectors = (row.astype("<f2").tobytes() for row in matrix)
+        database.execute("DELETE FROM vectors")
+        rows = zip((row_number(*note) for note in notes), vectors, strict=True)
+        database.executemany("INSERT INTO vectors VALUES (?, ?)", rows)
+    daybook.wait_for_index()
+    embedder, questions = Embedder(model), some_questions()
+    peer = "embedding and a matrix product"
+    contenders = {
+        "ours": timed(lambda: [daybook.call("memory_search", query=each) for each in questions]),
+        peer: timed(lambda: [matrix @ embedder.embed(each) for each in questions]),
+    }
+    report("20 fused searches, 100,000 notes", paired(10, contenders), peer)
+    print(f"the peak of the broker and the model: {daybook.broker_peak_mib():.0f} MiB")
+
+
 def search(daybook: Daybook, plain: PlainIndex, count: int) -> None:
-    # Without the commonest words, which Daybook drops and the peer would have to score.
-    questions = [" ".join(w for w in sentence(CHANCE, 14).split() if len(w) > 4) for _ in range(20)]
+    questions = some_questions()
     contenders = {
         "ours": timed(lambda: [daybook.call("memory_search", query=each) for each in questions]),
         "plain FTS5": timed(lambda: [plain.keys(each, 8) for each in questions]),
@@ -63,6 +124,8 @@ def main() -> None:
                 hooks(daybook)
         print(f"verify: {timeit(lambda: daybook.json('verify'), number=1):.1f} s")
         print(f"the broker's peak: {daybook.broker_peak_mib():.0f} MiB")
+        fused_search(daybook)
+        git_hooks(daybook)
 
 
 if __name__ == "__main__":

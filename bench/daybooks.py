@@ -7,8 +7,10 @@ import random
 import re
 import sqlite3
 import subprocess
+import sys
 import sysconfig
 import tempfile
+import time
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
@@ -21,6 +23,7 @@ from measure import BIN
 
 RECIPE = Path(__file__).resolve().parents[1] / "apps/daybook/strongroom.toml"
 Note = dict[str, Any]
+sys.path.insert(0, str(RECIPE.with_name("core")))  # for what is measured within one process
 
 
 class Daybook:
@@ -64,9 +67,16 @@ class Daybook:
         while batch := list(islice(remaining, 100)):
             self.call("memory_note", notes=batch)
 
+    def wait_for_index(self) -> None:
+        while (model := self.json("doctor")["model"])["unindexed"] or model["state"] == "loading":
+            time.sleep(1)
+
     def broker_peak_mib(self) -> float:
-        status = Path(f"/proc/{self.json('doctor')['broker_pid']}/status").read_text()
-        return int(status.partition("VmHWM:")[2].split()[0]) / 1024
+        """With the models' process."""
+        health = self.json("doctor")
+        processes = filter(None, (health["broker_pid"], health["model"]["pid"]))
+        statuses = (Path(f"/proc/{pid}/status").read_text() for pid in processes)
+        return sum(int(each.partition("VmHWM:")[2].split()[0]) for each in statuses) / 1024
 
 
 @contextmanager

@@ -53,5 +53,5 @@ def _self_test(app: App, release: Release, choice: str, arguments: tuple[str, ..
             raise probe.refusal(_CODE, arguments, "exit code 0", found, hint)
         components.require_intact(app, release.components)
     except StrongroomError as error:
-        error.summary = f"The choice {choice} failed at its self-test: {error.summary}"
+        error.summary = f"The choice {choice} failed at its self-test, {list(arguments)}."
         raise

@@ -83,6 +83,7 @@ def test_worktrees_and_merges(daybook, gated, user):
     git(side, "commit", "-m", "side")
     assert notes_of_head(daybook) == {on_side}
     daybook.folder = gated
+    git(gated, "commit", "--allow-empty", "--no-verify", "-m", "second")
     assert "No note is bound" in git(gated, "merge", "--no-ff", "--no-edit", "side", code=1)
     merged = bind(daybook, "merge")
     git(gated, "merge", "--abort")

@@ -13,7 +13,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from subprocess import Popen
 
-BUILD = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))  # a runtime's path is its own
+# The folder of main.py. A runtime's path is its own, so this tells builds apart.
+BUILD = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 TRY_LATER = 75
 _PAUSE_SECONDS = 0.01
 
