@@ -1,5 +1,5 @@
 #!/bin/sh
-# Set Strongroom up for this user, and install SOURCE. Try: sh install.sh --help
+# Install for this user. Try: sh install.sh --help
 set -eu
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 

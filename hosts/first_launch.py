@@ -10,6 +10,7 @@ from strongroom.hosts import ledger
 from strongroom.installer.home import STATE_FORMAT, App, resolve_home
 from strongroom.system import handover, records
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -30,7 +31,7 @@ def main(installer: str, host: str) -> int:
         if command and (
             ledger.read(app).get(place) == about["release"] or _settle(app, place, installer, about)
         ):
-            handover.become(command, environment)
+            programs.become(command, environment)
     except (StrongroomError, OSError):
         pass  # the install meets the same fault, and its report reaches the user as a tool error
     return _stand_in(app, place, installer, about, environment)

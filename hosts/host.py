@@ -3,12 +3,12 @@
 import json
 import os
 import re
-import shutil
 from abc import ABC, abstractmethod
 from typing import Any, NamedTuple
 
 from strongroom.hosts import ledger
 from strongroom.system import limits, process
+from strongroom.system.native import programs
 
 
 class HostTrouble(Exception):
@@ -62,7 +62,7 @@ class Host(ABC):
         self.call("plugin", "marketplace", "remove", name)
 
     def require_usable(self) -> None:
-        if shutil.which(self.name) is None:
+        if programs.find(self.name) is None:
             raise HostTrouble(f"{self.title} was not found: there is no `{self.name}` on PATH.")
         said = self.call("--version").strip()
         version = re.search(r"[0-9]+\.[0-9]+\.[0-9]+", said)

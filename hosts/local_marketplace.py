@@ -4,15 +4,18 @@ Nothing in it depends on the core's version, because Codex's trust in hooks cove
 """
 
 import os
+from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 from strongroom.hosts import manifests
 from strongroom.hosts.manifests import Calls, File
-from strongroom.installer import integrity
+from strongroom.installer import command, integrity, invocation
 from strongroom.installer.home import App
 from strongroom.installer.state import Release
 from strongroom.locks.plugin import Plugin
 from strongroom.system import digests, files, trees
+from strongroom.system.native import disk, programs
 
 
 def name_of(app: App) -> str:
@@ -24,11 +27,14 @@ def contents(app: App, release: Release, plugin: Plugin) -> tuple[str, dict[str,
     static = _static_files(app, release, plugin)
     static[manifests.MARK] = manifests.json_file({"format": 1, "name": app.name})
     calls = _calls(app, plugin)
+    if programs.SUFFIX:  # on Windows
+        calls = _windows_calls(app, plugin)
+        static[f"{manifests.OURS}/{calls.windows_script}"] = File(command.script(app, "hook"))
     unversioned = static | manifests.plugin_files(app.name, "", plugin, calls)
     digest = digests.sha256_of(repr(each).encode() for each in sorted(unversioned.items()))
     version = f"1.0.0-h{digest[:12]}"
     whole = static | manifests.plugin_files(app.name, version, plugin, calls)
-    return version, manifests.marketplace_files(name_of(app), app.name, plugin, whole)
+    return version, manifests.marketplace_files(name_of(app), app.name, plugin, {app.name: whole})
 
 
 def write(app: App, wanted: dict[str, File]) -> bool:
@@ -53,10 +59,11 @@ def differences(app: App, wanted: dict[str, File]) -> list[str]:
     folders, different = _folders_of(wanted), []
     for name in sorted(found.keys() | wanted.keys()):
         path = os.path.join(app.marketplace, name)
-        if name not in found or os.path.islink(path):
+        if name not in found or files.is_link(path):
             is_right = False
         elif name in wanted and os.path.isfile(path):
-            is_right = wanted[name] == (files.read_unfollowed(path), os.access(path, os.X_OK))
+            is_program = os.access(path, os.X_OK) if disk.HAS_MODES else wanted[name].is_program
+            is_right = wanted[name] == (files.read_unfollowed(path), is_program)
         else:
             is_right = "__pycache__" in name.split("/") or (name in folders and os.path.isdir(path))
         different += [] if is_right else [name]
@@ -84,17 +91,26 @@ def _static_files(app: App, release: Release, plugin: Plugin) -> dict[str, File]
 
 
 def _calls(app: App, plugin: Plugin) -> Calls:
-    def server(host: str) -> dict[str, Any]:
-        line = f"exec {manifests.shell_words(app.run_script, *plugin.mcp or ())}"
-        passed = {"env_vars": list(plugin.pass_env)} if host == "codex" else {}
-        return {
-            "command": "/bin/sh",
-            "args": ["-c", line],
-            "env": {"STRONGROOM_HOST": host},
-        } | passed
+    line = f"exec {manifests.shell_words(app.run_script, *plugin.mcp or ())}"
+    return Calls(partial(_server, plugin, "/bin/sh", ["-c", line]), partial(_hook_line, app))
 
-    script = manifests.shell_words(app.hook_script)
+
+def _windows_calls(app: App, plugin: Plugin) -> Calls:
+    """Claude Code runs its hooks in Git's bash there."""
+    arguments = list(map(invocation.plain_word, plugin.mcp or ()))
     return Calls(
-        server,
-        lambda args: f"test ! -x {script} || exec {manifests.shell_words(app.hook_script, *args)}",
+        partial(_server, plugin, app.run_script, arguments),
+        lambda args: _hook_line(app, list(map(invocation.plain_word, args))),
+        "run hook.exe",
     )
+
+
+def _server(plugin: Plugin, program: str, arguments: list[str], host: str) -> dict[str, Any]:
+    passed = {"env_vars": list(plugin.pass_env)} if host == "codex" else {}
+    return {"command": program, "args": arguments, "env": {"STRONGROOM_HOST": host}} | passed
+
+
+def _hook_line(app: App, arguments: Sequence[str]) -> str:
+    script = app.hook_script.replace(os.sep, "/")
+    words = manifests.shell_words
+    return f"test ! -x {words(script)} || exec {words(script, *arguments)}"

@@ -5,6 +5,7 @@ import shlex
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
+from strongroom.installer import invocation
 from strongroom.locks.plugin import Plugin
 
 OURS = "strongroom"  # the plugin's folder for all that is not the publisher's
@@ -25,6 +26,7 @@ class Calls(NamedTuple):
 
     server: Callable[[str], dict[str, Any]]  # given the host
     hook: Callable[[Sequence[str]], str]  # a shell line, given the hook's arguments
+    windows_script: str | None = None  # what Codex runs there instead, among our files
 
 
 def is_reserved(name: str) -> bool:
@@ -36,9 +38,22 @@ def shell_words(*words: str) -> str:
     return shlex.join(words).replace("${", "$''{")
 
 
-def plugin_files(name: str, version: str, plugin: Plugin, calls: Calls) -> dict[str, File]:
+def windows_name(name: str) -> str:
+    return f"{name}-windows"
+
+
+def cmd_words(script: str, arguments: Sequence[str]) -> list[str]:
+    """For `cmd`, to run a script if it is there. Its path must hold a space, so that whoever
+    passes it on quotes it; and it comes late, since cmd strips the quotes of a first word.
+    """
+    return ["/d", "/c", "if", "exist", script, script, *map(invocation.plain_word, arguments)]
+
+
+def plugin_files(
+    name: str, version: str, plugin: Plugin, calls: Calls, listed_as: str | None = None
+) -> dict[str, File]:
     """Both hosts' files are always there, or Codex would fall back to Claude Code's."""
-    about = {"name": name, "version": version, **_about(name, plugin)}
+    about = {"name": listed_as or name, "version": version, **_about(name, plugin)}
     has_server = plugin.mcp is not None
     codex = {"hooks": f"./{OURS}/codex-hooks.json", "mcpServers": f"./{OURS}/codex-mcp.json"}
     documents = {
@@ -55,20 +70,31 @@ def plugin_files(name: str, version: str, plugin: Plugin, calls: Calls) -> dict[
 
 
 def marketplace_files(
-    marketplace: str, name: str, plugin: Plugin, contents: Mapping[str, File]
+    marketplace: str, name: str, plugin: Plugin, plugins: Mapping[str, Mapping[str, File]]
 ) -> dict[str, File]:
-    about, source = _about(name, plugin), f"./{plugin_folder(name)}"
-    codex = {"name": name, "source": {"source": "local", "path": source}}
-    claude = {"name": name, "source": source, "description": about["description"]}
+    """`plugins` holds the files of each, by the name that it is listed under."""
+    about = _about(name, plugin)
+    sources = {each: f"./{plugin_folder(each)}" for each in plugins}
+    codex = [
+        {"name": each, "source": {"source": "local", "path": sources[each]}} for each in plugins
+    ]
+    claude = [
+        {"name": each, "source": sources[each], "description": about["description"]}
+        for each in plugins
+    ]
     return {
-        **{f"{plugin_folder(name)}/{path}": file for path, file in contents.items()},
-        ".agents/plugins/marketplace.json": json_file({"name": marketplace, "plugins": [codex]}),
+        **{
+            f"{plugin_folder(each)}/{path}": file
+            for each in plugins
+            for path, file in plugins[each].items()
+        },
+        ".agents/plugins/marketplace.json": json_file({"name": marketplace, "plugins": codex}),
         ".claude-plugin/marketplace.json": json_file(
             {
                 "name": marketplace,
                 "description": about["description"],
                 "owner": about["author"],
-                "plugins": [claude],
+                "plugins": claude,
             }
         ),
     }
@@ -94,6 +120,10 @@ def _hooks(plugin: Plugin, host: str, calls: Calls) -> dict[str, Any]:
     for event, hooks in plugin.hooks_of(host).items():
         for hook in hooks:
             handler: dict[str, Any] = {"type": "command", "command": calls.hook(hook.args)}
+            if calls.windows_script and host == "codex":
+                # Codex gives this to PowerShell or to cmd, and it means the same in both.
+                script = f'"%PLUGIN_ROOT%\\{OURS}\\{calls.windows_script}"'
+                handler["commandWindows"] = " ".join(["cmd", *cmd_words(script, hook.args)])
             handler |= {"timeout": hook.timeout} if hook.timeout else {}
             matcher = {"matcher": hook.matcher} if hook.matcher else {}
             events.setdefault(event, []).append({**matcher, "hooks": [handler]})

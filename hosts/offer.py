@@ -12,6 +12,7 @@ from strongroom.installer import state as states
 from strongroom.installer.home import App, make_home
 from strongroom.system import files
 from strongroom.system.filelock import FileLock
+from strongroom.system.native import programs
 
 _NO_PROXY = (
     " No proxy setting reached the plugin. If you need one, set HTTPS_PROXY before you start the "
@@ -65,8 +66,7 @@ class MarketplaceOffer(NamedTuple):
                 stdin=subprocess.DEVNULL,
                 stdout=report,
                 stderr=subprocess.DEVNULL,
-                start_new_session=True,
-                pass_fds=[lock.descriptor],
+                **programs.apart(lock.descriptor),
             )
             report.seek(0)
             said = report.read()

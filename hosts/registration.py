@@ -1,7 +1,6 @@
 """Bring the hosts in line with what is installed. Trust and approval settings are never touched."""
 
 import os
-import shutil
 from collections.abc import Sequence
 
 from strongroom.hosts import ledger, local_marketplace, standing
@@ -13,13 +12,14 @@ from strongroom.installer.home import App
 from strongroom.system import trees
 from strongroom.system.errors import Leaving
 from strongroom.system.filelock import FileLock
+from strongroom.system.native import programs
 from strongroom.system.report import Reporter
 
 _USABLE = "The app itself is installed, and its data is as it was."
 
 
 def found_hosts() -> list[str]:
-    return [name for name in standing.HOSTS if shutil.which(name)]
+    return [name for name in standing.HOSTS if programs.find(name)]
 
 
 def follow(app: App, joining: Sequence[str], reporter: Reporter) -> list[Standing]:
@@ -120,7 +120,7 @@ def _unregister(app: App, host: Host, with_marketplace: bool) -> tuple[bool, boo
         raise HostTrouble(f"{host.title} reported success, but still lists the plugin.")
     doomed = {local} if has_local else set()
     # A marketplace of another name is somebody's collection, which lists other plugins too.
-    doomed |= {app.name for listed in ours if listed.id == f"{app.name}@{app.name}"}
+    doomed |= {app.name for listed in ours if listed.id.partition("@")[2] == app.name}
     for name in sorted(doomed) if with_marketplace else []:
         host.remove_marketplace(name)
     return bool(ours or (doomed and with_marketplace)), has_local and not with_marketplace

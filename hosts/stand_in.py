@@ -161,5 +161,5 @@ class StandIn:
                 while line := self._events.get():
                     pipe.write(line)
                     pipe.flush()
-        except BrokenPipeError:
+        except OSError:
             pass  # the core ended, and the main thread ends with it

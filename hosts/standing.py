@@ -64,7 +64,8 @@ def has_our_marketplace(app: App, host: Host) -> bool:
 
 def our_plugins(app: App, host: Host) -> list[Listed]:
     """The one that `install` registered, then any from a release's marketplace."""
-    named = [each for each in host.plugins() if each.id.partition("@")[0] == app.name]
+    names = (app.name, manifests.windows_name(app.name))
+    named = [each for each in host.plugins() if each.id.partition("@")[0] in names]
     local = [each for each in named if each.id == local_id(app) and has_our_marketplace(app, host)]
     return local + [
         each

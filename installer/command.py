@@ -13,11 +13,13 @@ from typing import TYPE_CHECKING, cast
 from strongroom.installer.home import App
 from strongroom.system import files, handover, machine, scripts
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import disk
 
 if TYPE_CHECKING:
     from importlib.abc import InspectLoader
 
 _PORTABLE_MARSHAL = 4  # every supported Python reads this version
+_NATIVE = disk.__name__.removeprefix("strongroom.").rpartition(".")[0]
 LAUNCHER_MODULES = (
     "installer.boot",
     "installer.launcher",
@@ -31,10 +33,12 @@ LAUNCHER_MODULES = (
     "system.files",
     "system.handover",
     "system.limits",
+    "system.native",
     "system.records",
     "system.trees",
+    *(f"{_NATIVE}.{name}" for name in ("disk", "locking", "programs", "api", "access")),
 )
-_PACKAGES = ("strongroom", "strongroom.installer", "strongroom.system")
+_PACKAGES = ("strongroom", "strongroom.installer", "strongroom.system", f"strongroom.{_NATIVE}")
 _START = """\
 import marshal, sys
 try:
@@ -55,8 +59,7 @@ def choose_path(app: App, bin_dir: str | None, recorded: str | None) -> str | No
     if bin_dir is None and recorded:
         path = recorded
     else:
-        folder = os.path.expanduser(bin_dir or machine.user_command_folder())
-        path = os.path.join(os.path.abspath(folder), app.name)
+        path = scripts.path_in(bin_dir or machine.user_command_folder(), app.name)
     if not os.path.lexists(path) or is_ours(app, path):
         return path
     label = scripts.label_of(path)
@@ -77,9 +80,10 @@ def is_ours(app: App, path: str) -> bool:
 
 def script(app: App, role: str = "run") -> bytes:
     """In the role of a `hook`, it says nothing and exits 0 where it cannot start the core."""
-    arguments = ["-I", "-S", "-c", _START, app.launcher, role, app.home, app.name]
+    arguments = [app.launcher, role, app.home, app.name]
     mend = None if role == "hook" else "Install Python, then run this command again."
-    return scripts.python_command(app.folder, handover.python_for_launching(), arguments, mend)
+    python = handover.python_for_launching()
+    return scripts.python_command(app.folder, python, ["-I", "-S"], _START, arguments, mend)
 
 
 def is_current(app: App, path: str | None) -> bool:
@@ -104,7 +108,7 @@ def _scripts(app: App, path: str | None) -> dict[str, bytes]:
 
 def remove(app: App, path: str | None) -> None:
     if path and is_ours(app, path):
-        files.remove_file(path)
+        scripts.remove(path)
 
 
 def _modules() -> dict[str, tuple[str, CodeType | None]]:

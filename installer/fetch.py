@@ -54,21 +54,21 @@ def pinned(
     part = f"{pin.sha256}.part"
     for other in set(os.listdir(folder)) - {part}:
         trees.remove(os.path.join(folder, other))
-    with open(files.open_unfollowed(os.path.join(folder, part), create=True), "r+b") as file:
-        spool = Spool(file, pin)
-        try:
+    try:
+        with open(files.open_unfollowed(os.path.join(folder, part), create=True), "r+b") as file:
+            spool = Spool(file, pin)
             if local:
                 copy_local(local, spool)
                 yield file, f"a local file, {local}"
             else:
                 yield file, _download_any(_addresses(pin, offer), spool, reporter)
-        except StrongroomError as error:
-            if error.code != "download_failed" or not spool.size:
-                trees.remove(folder)
-            raise
-        except OSError:
-            trees.remove(folder)  # the disk may be full
-            raise
+    except StrongroomError as error:
+        if error.code != "download_failed" or not spool.size:
+            trees.remove(folder)
+        raise
+    except OSError:
+        trees.remove(folder)  # the disk may be full
+        raise
     trees.remove(folder)
 
 

@@ -1,7 +1,5 @@
 """What a new version may not do unasked: go back, change hands, or meet data it cannot read."""
 
-import shlex
-
 from strongroom.installer import recovery, store
 from strongroom.installer.admission import AdmittedLock
 from strongroom.installer.home import App
@@ -9,6 +7,7 @@ from strongroom.installer.state import State
 from strongroom.locks import urls
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
+from strongroom.system.scripts import shell
 
 
 def require_same_app(wanted: str | None, offered: str) -> None:
@@ -78,7 +77,7 @@ def require_readable_store(app: App, lock: Lock) -> None:
         return
     suitable = [copy["path"] for copy in recovery.copies(app) if copy["store_format"] in readable]
     if suitable:
-        restore = shlex.join(["strongroom", "restore", app.name, "--backup", suitable[-1]])
+        restore = shell.line("strongroom", "restore", app.name, "--backup", suitable[-1])
         hint = f"To go back to the data as it was, run `{restore}`, then this command again."
     else:
         hint = (

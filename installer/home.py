@@ -4,6 +4,7 @@ import os
 
 from strongroom.system import files
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import disk, programs
 
 STATE_FORMAT = 1
 
@@ -21,7 +22,7 @@ def resolve_home(chosen: str | None) -> str:
 def make_home(home: str) -> None:
     files.make_folders(home)
     if not os.listdir(home):  # a folder that holds other things keeps its owner's mode
-        os.chmod(home, files.PRIVATE_FOLDER)
+        disk.close_folder(home)
 
 
 class Store:
@@ -52,8 +53,8 @@ class App:
         self.state = self.path("state.json")
         self.turn_lock = self.path("turn.lock")
         self.launcher = self.path("launcher.bin")
-        self.run_script = self.path("run")
-        self.hook_script = self.path("hook")
+        self.run_script = self.path(f"run{programs.SUFFIX}")
+        self.hook_script = self.path(f"hook{programs.SUFFIX}")
         self.runtimes = self.path("runtimes")
         self.components = self.path("components")
         self.transient = self.path("transient")

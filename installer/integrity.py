@@ -11,6 +11,7 @@ import stat
 from strongroom.installer.home import Runtime
 from strongroom.system import files, records
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 RECEIPT_FORMAT = 1
 _STAMPS_FORMAT = 1
 _SHOWN_CHANGES = 5
+_COMPARED_BITS = ~stat.S_ISGID if disk.HAS_MODES else ~0o7777
 
 
 def require_intact(
@@ -92,18 +94,9 @@ def _paths_of(receipt: "dict[str, Any]") -> list[str]:
 def _stamps_of(runtime: Runtime, paths: list[str]) -> list[int]:
     """One number for each path; none at all if a path is gone."""
     try:
-        folder = files.open_unfollowed(runtime.folder)
+        return disk.stamps(runtime.folder, paths)
     except OSError:
         return []
-    try:
-        lstat = os.lstat
-        return [
-            (found := lstat(path, dir_fd=folder)).st_ctime_ns ^ found.st_ino << 32 for path in paths
-        ]
-    except OSError:
-        return []
-    finally:
-        os.close(folder)
 
 
 def _unchanged(paths: list[str], stamps: list[int], cache: "dict[str, Any] | None") -> set[str]:
@@ -115,7 +108,7 @@ def _unchanged(paths: list[str], stamps: list[int], cache: "dict[str, Any] | Non
 def _changes(runtime: Runtime, receipt: "dict[str, Any]", unchanged: set[str]) -> list[str]:
     from strongroom.system import digests, trees
 
-    if os.path.islink(runtime.files) or not os.path.isdir(runtime.files):
+    if not files.is_real_folder(runtime.files):
         return ["its files are missing"]
     expected = dict.fromkeys(receipt["folders"], (stat.S_IFDIR | files.PRIVATE_FOLDER, None))
     for name, entry in receipt["files"].items():
@@ -127,7 +120,7 @@ def _changes(runtime: Runtime, receipt: "dict[str, Any]", unchanged: set[str]) -
             mode, sha256 = expected.pop(name, (0, None))
             if not mode:
                 changes.append(f"{name} was added")
-            elif found.st_mode & ~stat.S_ISGID != mode:
+            elif (found.st_mode ^ mode) & _COMPARED_BITS:
                 changes.append(
                     f"{name} is {stat.filemode(found.st_mode)}, not {stat.filemode(mode)}"
                 )

@@ -8,9 +8,10 @@ import sys
 
 from strongroom.installer import integrity, invocation, store
 from strongroom.installer.home import STATE_FORMAT, App, Runtime
-from strongroom.system import handover, limits, records
+from strongroom.system import files, handover, limits, records
 from strongroom.system.errors import Leaving, StrongroomError
 from strongroom.system.filelock import FileLock
+from strongroom.system.native import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -58,11 +59,14 @@ def launch(app: App, arguments: list[str], *, is_hook: bool = False) -> None:
             invocation.variables(runtime, plan, app.store, app.store_lock, app.transient)
         )
         environment.update(STRONGROOM_RUN=app.run_script, STRONGROOM_HOOK=app.hook_script)
-        if environment.pop("STRONGROOM_HOST", None) == "codex":
+        host = environment.pop("STRONGROOM_HOST", None)
+        if host or is_hook:
+            arguments = list(map(invocation.real_word, arguments))
+        if host == "codex":
             conversation = FileLock(app.codex_lock)  # an update then leaves Codex's copy alone
             conversation.acquire(shared=True)
             conversation.keep_for_core()
-        handover.become([*invocation.command(runtime, plan), *arguments], environment)
+        programs.become([*invocation.command(runtime, plan), *arguments], environment)
 
 
 def _claim(app: App, is_hook: bool) -> "tuple[Runtime, dict[str, Any], dict[str, Any]]":
@@ -73,7 +77,7 @@ def _claim(app: App, is_hook: bool) -> "tuple[Runtime, dict[str, Any], dict[str,
         runtime = app.runtime(active["runtime"])
         locks = [FileLock(runtime.use_lock)]
         try:
-            if os.path.isdir(runtime.folder) and not os.path.islink(runtime.folder):
+            if files.is_real_folder(runtime.folder):
                 locks[0].acquire(shared=True)
             plan = integrity.require_intact(runtime, remember=True)
         except (StrongroomError, FileNotFoundError):

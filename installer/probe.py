@@ -16,10 +16,8 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.sections import Profile
 from strongroom.system import files, limits, process, trees
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 from strongroom.system.report import Reporter
-
-# Any other variable might hold a secret, or point the program at the user's real files.
-_PASSED_ON = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
 
 
 class ProvenRuntime(NamedTuple):
@@ -58,11 +56,11 @@ def trial(
         throwaway, home = Store(scratch), os.path.join(scratch, "home")
         store.make_parts(throwaway)
         files.make_private_folder(home)
-        environment = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
+        environment = process.bare_environment(home)
         environment |= invocation.variables(
             runtime, plan, throwaway, os.path.join(scratch, "store.lock"), home
         )
-        environment |= {"HOME": home, "TMPDIR": home, **(variables or {})}
+        environment |= dict.fromkeys(programs.HOME_VARIABLES, home) | dict(variables or {})
         command = [*invocation.command(runtime, plan), *arguments]
         try:
             child = process.Child(

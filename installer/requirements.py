@@ -1,7 +1,6 @@
 """Check 2: the platform, libc, interpreter and programs that a lock needs."""
 
 import re
-import shutil
 import sys
 from collections.abc import Iterator
 
@@ -10,6 +9,7 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.sections import ANY_VERSION
 from strongroom.system import limits, machine, process
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 
 
 def require_met(lock: Lock) -> None:
@@ -34,7 +34,7 @@ def unmet(lock: Lock) -> Iterator[StrongroomError]:
         found = f"glibc {here.glibc}" if here.glibc else "another libc, such as musl"
         advice = "Use a newer system, or ask the publisher for a musl build."
         yield _lacking(lock, f"glibc {needs.glibc} or newer", found, advice)
-    if needs.interpreter and not shutil.which(needs.interpreter):
+    if needs.interpreter and not programs.find(needs.interpreter):
         yield _lacking(lock, f"the interpreter {needs.interpreter}", "none", "Install it first.")
     python = ".".join(map(str, sys.version_info[:3]))
     if needs.python and not _is_within(python, needs.python):
@@ -47,7 +47,7 @@ def unmet(lock: Lock) -> Iterator[StrongroomError]:
 
 
 def _other_than(program: str, allowed: str) -> str | None:
-    path = shutil.which(program)
+    path = programs.find(program)
     if path is None:
         return f"no {program} on PATH"
     if allowed in ANY_VERSION:

@@ -69,9 +69,9 @@ def drop_all_but(app: App, wanted: Iterable[str]) -> None:
 
 def drop_unless_in_use(app: App, runtime: Runtime) -> None:
     lock = FileLock(runtime.use_lock)
-    is_folder = os.path.isdir(runtime.folder) and not os.path.islink(runtime.folder)
-    if not is_folder or lock.acquire(seconds=0):
+    if not files.is_real_folder(runtime.folder) or lock.acquire(seconds=0):
         try:
+            lock.release_before_removal()
             trees.discard(runtime.folder, app.folder)
         finally:
             lock.release()

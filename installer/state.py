@@ -22,7 +22,7 @@ class Release(NamedTuple):
     components: Mapping[str, str] = {}  # each one's folder, by name
 
     def executable(self, app: App) -> str:
-        return os.path.join(app.runtime(self.runtime).files, self.lock.executable.path)
+        return os.path.join(app.runtime(self.runtime).files, *self.lock.executable.path.split("/"))
 
 
 class State(NamedTuple):

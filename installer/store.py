@@ -58,12 +58,15 @@ def swap(app: App, synced_replacement: str, reason: str) -> str | None:
     intent = {"format": _INTENT_FORMAT, "keep_as": os.path.basename(kept)}
     with Leaving(_OLD_OR_NEW):
         try:
-            records.write(
-                app.swap_intent, intent
-            )  # from here, whoever comes next finishes the swap
+            records.write(app.swap_intent, intent)  # whoever comes next finishes the swap
             _carry_out_swap(app)
         except KeyboardInterrupt:
             _carry_out_swap(app)
+            raise
+        except PermissionError:
+            # On Windows, any program with an open file in the store keeps it from moving.
+            if os.path.isdir(app.store.folder) and os.path.isdir(app.incoming_store.folder):
+                files.remove_file(app.swap_intent)
             raise
     return kept if os.path.lexists(kept) else None
 

@@ -2,14 +2,14 @@
 
 import os
 import re
-import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import NamedTuple
 
 from strongroom.installer.home import make_home
 from strongroom.system import digests, files, handover, machine, records, scripts, trees
 from strongroom.system.filelock import FileLock
+from strongroom.system.native import programs
 from strongroom.system.report import Reporter
 
 _FORMAT = 1
@@ -68,18 +68,18 @@ def adopt(home: str, toolkit: Toolkit, bin_dir: str | None, reporter: Reporter) 
         records.write(
             os.path.join(folder(home), "toolkit.json"), {"format": _FORMAT, **toolkit._asdict()}
         )
-    chosen = os.path.expanduser(bin_dir or machine.user_command_folder())
-    path = os.path.join(os.path.abspath(chosen), "strongroom")
+    path = scripts.path_in(bin_dir or machine.user_command_folder(), "strongroom")
     if _may_take(path, home, toolkit):
-        python, *arguments = toolkit.command()
         mend = "Install Python, then run the install script again."
-        scripts.write(path, scripts.python_command(home, python, arguments, mend))
+        script = scripts.python_command(home, toolkit.python, ["-I"], _START, [toolkit.code], mend)
+        scripts.write(path, script)
     else:
         reporter.note("You have a strongroom command from elsewhere, which was left as it is.")
     own = os.path.relpath(toolkit.code, folder(home)).split(os.sep)[0]
     for name in set(os.listdir(folder(home))) - {own}:
         if re.fullmatch(r"full-[0-9a-f]{8}|embedded-[0-9a-f]{16}\.pyz", name):
-            trees.remove(os.path.join(folder(home), name))
+            with suppress(PermissionError):  # Windows keeps one that is running, for next time
+                trees.discard(os.path.join(folder(home), name), folder(home))
     for leftover in trees.scratch_in(folder(home)):
         trees.remove(leftover)
 
@@ -105,7 +105,7 @@ def _would_hide_another(path: str) -> bool:
     folders = [os.path.abspath(each) for each in os.get_exec_path()]
     ours = os.path.dirname(path)
     later = folders[folders.index(ours) + 1 :] if ours in folders else []
-    return shutil.which("strongroom", path=os.pathsep.join(later)) is not None
+    return programs.find("strongroom", later) is not None
 
 
 def _may_take(path: str, home: str, toolkit: Toolkit) -> bool:

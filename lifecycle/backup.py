@@ -66,7 +66,7 @@ def require_new_destination(app: App, given: str) -> str:
     if os.path.lexists(path):
         raise _refused(given, "exists already")
     # A purge would take a backup there along with the data.
-    if os.path.commonpath([app.home, path]) == app.home:
+    if files.is_within(path, app.home):
         raise _refused(given, f"is inside Strongroom's home, {app.home}")
     if not os.path.isdir(os.path.dirname(path)):
         raise _refused(given, "is in a folder that does not exist")
@@ -157,7 +157,8 @@ def _add_entries(writer: ZipWriter, saved: Iterable[Saved], path: str) -> str:
 def _fingerprint(root: str) -> tuple[bytes, int]:
     digest, size = hashlib.sha256(), 0
     for name, found in trees.walk(root):
-        digest.update(ascii((name, found.st_ino, found.st_size, found.st_ctime_ns)).encode())
+        times = found.st_ctime_ns, found.st_mtime_ns
+        digest.update(ascii((name, found.st_ino, found.st_size, *times)).encode())
         size += found.st_size if stat.S_ISREG(found.st_mode) else 0
     return digest.digest(), size
 

@@ -28,7 +28,7 @@ def bind(app: App, active: Release, staged: Store) -> None:
 def _run(app: App, active: Release, arguments: Sequence[str], on: Store) -> None:
     for entry in snapshot.scan(on.custody):
         leads_to = os.path.realpath(os.path.join(on.custody, entry.path))
-        if entry.kind == "link" and os.path.commonpath([on.custody, leads_to]) != on.custody:
+        if entry.kind == "link" and not files.is_within(leads_to, on.custody):
             raise StrongroomError(
                 "unsafe_home",
                 f"The link {entry.path} leads out of the custody folder's copy, so converting "

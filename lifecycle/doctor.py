@@ -1,7 +1,6 @@
 """`doctor`: gather everything that is wrong, each with the command that mends it. Only reads."""
 
 import os
-import shlex
 import stat
 from collections.abc import Callable, Iterator
 from functools import partial
@@ -26,6 +25,8 @@ from strongroom.installer.state import State
 from strongroom.system import scripts, trees
 from strongroom.system.errors import StrongroomError
 from strongroom.system.limits import describe_size
+from strongroom.system.native import disk
+from strongroom.system.scripts import shell
 
 _SHOWN_PATHS = 10
 
@@ -91,7 +92,7 @@ def _examine(app: App, standings: list[Standing]) -> Iterator[Finding]:
                 app,
                 "unreadable",
                 f"{error.filename} cannot be read.",
-                shlex.join(["chmod", "u+rwX", error.filename]),
+                shell.to_open(error.filename),
             )
 
 
@@ -104,8 +105,9 @@ def remark(app: App, code: str, message: str, fix: str) -> Finding:
 
 
 def reinstall(state: State) -> str:
-    caveat = "  # this installs the version that is there now" * (state.previous is not None)
-    return shlex.join(["strongroom", "install", status.shown_source(state)]) + caveat
+    line = shell.line("strongroom", "install", status.shown_source(state))
+    caveat = "this installs the version that is there now"
+    return shell.with_remark(line, caveat) if state.previous else line
 
 
 def _runtimes(app: App, state: State) -> Iterator[Finding]:
@@ -187,7 +189,9 @@ def _hosts(standings: list[Standing], app: App, state: State) -> Iterator[Findin
             yield remark(app, "plugin_disabled", message, f"Enable {each['plugin']} there.")
         elif not each["current"]:
             message = f"{host.title} has another version's skills and hooks."
-            fix = f"strongroom update {app.name}  # once its conversations are closed"
+            fix = shell.with_remark(
+                f"strongroom update {app.name}", "once its conversations are closed"
+            )
             yield remark(app, "plugin_outdated", message, fix)
         elif each["hooks"] in ("untrusted", "modified"):
             message = f"{host.title} skips the plugin's hooks, which are {each['hooks']}."
@@ -205,23 +209,22 @@ def _modes(app: App, _state: State) -> Iterator[Finding]:
         *trees.scratch_in(app.folder),
     ]
     closed += [app.runtime(identifier).bytecode for identifier in runtimes.identifiers(app)]
-    shielded = {os.path.relpath(path, app.folder) for path in closed}
-    entries = [(path, os.lstat(path)) for path in ours]
+    shielded = {os.path.relpath(path, app.folder).replace(os.sep, "/") for path in closed}
+    entries = [(path, disk.lstat(path)) for path in ours]
     entries += [
-        (os.path.join(app.folder, name), found) for name, found in trees.walk(app.folder, shielded)
+        (os.path.join(app.folder, *name.split("/")), found)
+        for name, found in trees.walk(app.folder, shielded)
     ]
     loose = [
         path
         for path, found in entries
-        if found.st_mode & 0o077
-        and not stat.S_ISLNK(found.st_mode)
+        if not stat.S_ISLNK(found.st_mode)
+        and disk.is_open_to_others(path, found)
         and os.path.basename(path) != "bytecode"
     ]
     if loose:
         is_few = len(loose) <= _SHOWN_PATHS
-        fix = shlex.join(
-            ["chmod", "go-rwx", *loose] if is_few else ["chmod", "-R", "go-rwx", ours[0]]
-        )
+        fix = shell.to_close(loose if is_few else ours[:1], with_contents=not is_few)
         more = f" and {len(loose) - 1} more" * (len(loose) > 1)
         yield problem(app, "loose_modes", f"Other users have rights to {loose[0]}{more}.", fix)
 
@@ -255,7 +258,7 @@ def _leftovers(app: App, _state: State) -> Iterator[Finding]:
             app,
             "leftover",
             f"{path}: {message}",
-            f"{shlex.join(['rm', '-rf', path])}  # once no command is running",
+            shell.with_remark(shell.to_delete(path), "once no command is running"),
         )
 
 

@@ -96,10 +96,13 @@ def _read_entry(line: bytes) -> Saved:
 
 
 def _name(record: dict[str, Any], key: str) -> str:
+    name: str = _field(record, key, str)
     try:
-        name = os.fsdecode(_field(record, key, str).encode(errors="surrogateescape"))
-    except UnicodeError:
+        name = os.fsdecode(name.encode(errors="surrogateescape"))
+    except UnicodeEncodeError:
         name = ""
+    except UnicodeDecodeError:
+        pass  # on Windows, which refuses it later as a name that it cannot hold
     if not name or "\0" in name:
         raise BadBackup(f"its manifest has the impossible name {record[key]!r}")
     return name

@@ -13,7 +13,7 @@ from strongroom.installer.home import App
 from strongroom.installer.state import State
 from strongroom.lifecycle import affected, tokens
 from strongroom.lifecycle.affected import Affected
-from strongroom.system import files, machine, trees
+from strongroom.system import files, machine, scripts, trees
 from strongroom.system.errors import Leaving, StrongroomError
 from strongroom.system.filelock import FileLock
 from strongroom.system.report import Reporter
@@ -54,7 +54,7 @@ def uninstall(
         if is_acting:
             held.enter_context(turns.turn(app, reporter))
         state = _readable_state(app)
-        path = state.command if state else os.path.join(machine.user_command_folder(), app.name)
+        path = state.command if state else scripts.path_in(machine.user_command_folder(), app.name)
         commands = [path] if path and command.is_ours(app, path) else []
         data = [
             app.store.folder,
@@ -92,9 +92,15 @@ def uninstall(
                 for each in doomed:
                     trees.discard(each, app.folder)
                 if is_last:
-                    _remove_folder(app)
+                    _remove_records(app)
                 elif purge.data:
                     _forget_publisher(app)
+    # Only now, since Windows keeps a deleted lock in its folder for as long as it is held.
+    for folder in (app.runtimes, app.components, app.recovery, app.folder) * (
+        is_acting and is_last
+    ):
+        with suppress(OSError):  # it holds someone else's file, or a new install has begun
+            os.rmdir(folder)
     return Uninstalled(
         changed=changed,
         dry_run=dry_run,
@@ -133,11 +139,11 @@ def _hold_everything(app: App, state: State | None, held: ExitStack, reporter: R
     held.enter_context(turns.store_alone(app, state and state.active, reporter))
     for identifier in runtimes.identifiers(app):
         lock = FileLock(app.runtime(identifier).use_lock)
-        if not os.path.islink(app.runtime(identifier).folder) and not lock.acquire(
-            seconds=_SECONDS_TO_EXIT
-        ):
+        is_link = files.is_link(app.runtime(identifier).folder)
+        if not is_link and not lock.acquire(seconds=_SECONDS_TO_EXIT):
             raise turns.busy(app, lock)
         held.callback(lock.release)
+        lock.release_before_removal()
 
 
 def _retire(app: App, state: State | None, purge: Purge) -> None:
@@ -163,10 +169,7 @@ def _forget_publisher(app: App) -> None:
         states.save(app, state._replace(key=None, origin=None))
 
 
-def _remove_folder(app: App) -> None:
+def _remove_records(app: App) -> None:
     locks = (app.codex_lock, app.first_launch_lock, app.store_gate, app.store_lock, app.turn_lock)
     for path in (app.state, *locks):
         files.remove_file(path)
-    for folder in (app.runtimes, app.components, app.recovery, app.folder):
-        with suppress(OSError):  # it holds someone else's file, or a new install has begun
-            os.rmdir(folder)

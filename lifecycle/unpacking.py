@@ -118,6 +118,15 @@ def opened(path: str, passphrase: str | None) -> Iterator[OpenBackup]:
                 else file_reader(file.fileno())
             )
             yield OpenBackup(*reader)
+    except snapshot.Unholdable as problem:
+        raise StrongroomError(
+            "unsupported_platform",
+            f"{path} holds something that this system cannot.",
+            expected="names and kinds of file that it has",
+            found=str(problem),
+            hint="Restore it on a system like the one that made it, rename or remove that entry, "
+            "and back up again. Or unzip it, which gives such files other names.",
+        ) from None
     except (BadBackup, BadZip, snapshot.BadEntry) as problem:
         raise StrongroomError(
             "backup_invalid",

@@ -2,8 +2,10 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any, NamedTuple, NewType
+from urllib.parse import unquote
 
 from strongroom.locks import plugin, sections, urls
 from strongroom.locks.options import Component, Option, read_components, read_options
@@ -58,6 +60,15 @@ class Lock(NamedTuple):
     def core_name(self) -> str:
         """The file name that `pack` gives it."""
         return f"{self.name}-{self.version}-{self.platform}.zip"
+
+    @property
+    def suits_posix(self) -> bool:
+        return not self.platform.startswith("windows")
+
+    @property
+    def suits_windows(self) -> bool:
+        is_portable = self.platform == "any" and self.executable.interpreter is not None
+        return is_portable or not self.suits_posix
 
     @property
     def bundle_name(self) -> str:
@@ -115,7 +126,7 @@ def _read_archive(table: Table) -> Archive:
         limit = f"at most {limits.describe_size(limits.CORE_BYTES)}"
         raise table.error("size", "is past the limit for a core", expected=limit, found=size)
     url, mirrors = table.text("url"), table.texts("mirrors")
-    if not urls.is_url(url) and (url.startswith("/") or "\\" in url):
+    if not urls.is_url(url) and re.search(r"^/|[\\:]", unquote(url)):
         raise table.error("url", "is not valid", expected="a URL or a relative path", found=url)
     for mirror in mirrors:
         if not urls.is_url(mirror):

@@ -24,5 +24,5 @@ def runnable_on(machine: Machine) -> list[str]:
     """
     own = f"{machine.os}-{machine.architecture}"
     if machine.os != "linux":
-        return [own, ANY]
+        return [own, ANY, *[f"{machine.os}-x86_64"] * machine.emulates_x86_64]
     return [own, f"{own}-musl", ANY] if machine.glibc else [f"{own}-musl", own, ANY]

@@ -5,29 +5,11 @@ from pathlib import Path
 from strongroom.installer import layout
 from strongroom.locks import minisign, sidecars
 from strongroom.locks.lock import Lock
-from strongroom.release import embedded, pack
+from strongroom.release import embedded, entry_scripts, pack
 from strongroom.release.embedded import Embedded
 from strongroom.sbom import notices
 from strongroom.system import digests
 from strongroom.system.zipwrite import ZipWriter
-
-INSTALL_SH = rb"""#!/bin/sh
-# Check this bundle's program and install it for this user. Try: sh install.sh --help
-set -eu
-here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
-
-# Each candidate is run, since a name on PATH may be a stub or too old.
-for candidate in "${STRONGROOM_PYTHON:-python3}" python3 python \
-    python3.14 python3.13 python3.12 python3.11 python3.10; do
-    if "$candidate" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
-        </dev/null >/dev/null 2>&1; then
-        exec "$candidate" -I -B "$here/strongroom.pyz" --from-bundle "$@"
-    fi
-done
-echo "error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed." >&2
-echo "Next: install Python, or name one in STRONGROOM_PYTHON." >&2
-exit 7
-"""
 
 
 def write_bundle(folder: Path, lock: Lock, installer: Embedded) -> Path:
@@ -45,7 +27,11 @@ def write_bundle(folder: Path, lock: Lock, installer: Embedded) -> Path:
         sbom = next(item.path for item in lock.evidence if item.kind == "sbom")
         members[f"sbom/{lock.name}.cdx.json"] = b"".join(contents.reader.read(contents.files[sbom]))
         with ZipWriter(bundle.write) as writer:
-            writer.add_bytes(f"{top}/install.sh", INSTALL_SH, 0o755)
+            start = embedded.FILE_NAME, "--from-bundle"
+            if lock.suits_posix:
+                writer.add_bytes(f"{top}/install.sh", entry_scripts.for_posix(*start), 0o755)
+            if lock.suits_windows:
+                writer.add_bytes(f"{top}/install.cmd", entry_scripts.for_windows(*start))
             for name in sorted(members):
                 writer.add_bytes(f"{top}/{name}", members[name])
             writer.add(f"{top}/{lock.core_name}", digests.pieces_of(core), lock.archive.size)

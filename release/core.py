@@ -18,6 +18,7 @@ from strongroom.release.plugin_files import PluginFiles
 from strongroom.release.recipe import Recipe, Target
 from strongroom.system import digests, limits, names, trees
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 from strongroom.system.report import Reporter
 from strongroom.system.zipwrite import ZipWriter
 
@@ -120,7 +121,9 @@ def _run_build(recipe: Recipe, target: Target, reporter: Reporter) -> None:
     reporter.note(f"Building {recipe.stem(target.platform)}")
     try:
         # Its output goes to stderr, since stdout may be promised to JSON.
-        code = subprocess.call(command, cwd=recipe.path.parent, stdin=subprocess.DEVNULL, stdout=2)
+        code = subprocess.call(
+            **programs.invoking(command), cwd=recipe.path.parent, stdin=subprocess.DEVNULL, stdout=2
+        )
         outcome = f"exit code {code}" if code else None
     except OSError as error:
         outcome = f"{command[0]}: {error.strerror}"

@@ -15,11 +15,12 @@ FILE_NAME = "strongroom.pyz"
 OLDEST_PYTHON = "3.10"
 _PACKAGES = (
     *("", ".commands", ".release", ".lifecycle", ".hosts"),
-    *(".installer", ".locks", ".sbom", ".system"),
+    *(".installer", ".locks", ".sbom", ".system", ".system.posix", ".system.windows"),
 )
 _LIBRARIES = (
     "certifi",
     "charset_normalizer",
+    "distlib",
     "idna",
     "packaging",
     "requests",
@@ -65,7 +66,7 @@ def build() -> Embedded:
         for file in distribution.files or []:
             if file.parts[0].endswith(".dist-info"):
                 described[file.as_posix()] = Path(str(file.locate()))
-            elif name in _LIBRARIES and file.parts[0] == name and file.suffix in (".py", ".pem"):
+            elif file.parts[0] == name and _is_needed(name, file.name):
                 members[file.as_posix()] = file.read_binary()
     members[notices.FILE_NAME] = notices.write(FILE_NAME, distributions.find(described).parts)
     archive = io.BytesIO()
@@ -73,6 +74,12 @@ def build() -> Embedded:
         for name in sorted(members):
             writer.add_bytes(name, members[name])
     return Embedded(archive.getvalue(), members[notices.FILE_NAME])
+
+
+def _is_needed(library: str, file: str) -> bool:
+    if library == "distlib":  # only for its launchers, of which Windows' commands are made
+        return file in ("__init__.py", "t64.exe", "t64-arm.exe")
+    return library in _LIBRARIES and file.endswith((".py", ".pem"))
 
 
 def _portable(name: str) -> metadata.Distribution:

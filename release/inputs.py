@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import IO, cast
 
 from strongroom.system import digests, limits, names
+from strongroom.system.native import disk
 from strongroom.system.zipindex import BadZip
 from strongroom.system.zipread import ZipReader, file_reader
 
@@ -120,9 +121,12 @@ def _gather_folder(inputs: Inputs, root: Path, leave_out: Path | None) -> None:
         for path in sorted(pending.pop().iterdir()):
             if path.name in _NEVER_PACKED or path == leave_out:
                 continue
-            name, mode = path.relative_to(root).as_posix(), path.lstat().st_mode
+            name, mode = path.relative_to(root).as_posix(), disk.lstat(str(path)).st_mode
             if stat.S_ISLNK(mode):
-                inputs.add_link(name, os.path.relpath(os.path.realpath(path), root))
+                target = Path(os.path.realpath(path))
+                is_near = target.drive == root.drive
+                shown = os.path.relpath(target, root) if is_near else str(target)
+                inputs.add_link(name, shown.replace(os.sep, "/"))
             elif stat.S_ISDIR(mode):
                 inputs.add_folder(name)
                 pending.append(path)

@@ -14,7 +14,7 @@ from strongroom.installer import layout
 from strongroom.locks import minisign, urls
 from strongroom.locks.lock import Lock
 from strongroom.locks.plugin import Plugin
-from strongroom.release import embedded, pack
+from strongroom.release import embedded, entry_scripts, pack
 from strongroom.release.embedded import Embedded
 from strongroom.sbom import notices
 from strongroom.system import digests, names
@@ -32,16 +32,47 @@ _HOOK_SH = rb"""#!/bin/sh
 # Run an app's hook if the app is installed. This never installs, and never fails by itself.
 case ${XDG_DATA_HOME-} in /*) data=$XDG_DATA_HOME ;; *) data=$HOME/.local/share ;; esac
 [ ! -d /System/Library/CoreServices ] || data="$HOME/Library/Application Support"
+[ "${OS-}" != Windows_NT ] || data=$LOCALAPPDATA
 home=${STRONGROOM_HOME:-$data/strongroom}
 case $home in \~/*) home=$HOME/${home#??} ;; esac
 hook=$home/apps/$1/hook
 shift
 [ ! -x "$hook" ] || exec "$hook" "$@"
 """
+_HOOK_CMD = r"""@echo off
+rem Run the app's hook if the app is installed. This never installs, and never fails by itself.
+setlocal DisableDelayedExpansion
+set "strongroom_hook=%STRONGROOM_HOME%\apps\<NAME>\hook.exe"
+if not defined STRONGROOM_HOME set "strongroom_hook=%LOCALAPPDATA%\strongroom\apps\<NAME>\hook.exe"
+if not exist "%strongroom_hook%" exit /b 0
+"%strongroom_hook%" %*
+"""
+_SERVER_SCRIPT = "run server.cmd"
 
 
 def write(folder: Path, locks: Sequence[Lock], installer: Embedded) -> None:
-    """Into `folder/marketplace`, from the cores, locks and signatures that `folder` holds."""
+    """Into `folder/marketplace`, from the cores, locks and signatures that `folder` holds.
+
+    No one command line starts a server everywhere, so Windows has a plugin of its own.
+    """
+    first = locks[0]
+    assert first.plugin
+    kinds = {
+        first.name: [lock for lock in locks if lock.suits_posix],
+        manifests.windows_name(first.name): [lock for lock in locks if lock.suits_windows],
+    }
+    plugins = {name: _plugin(folder, name, kinds[name], installer) for name in kinds if kinds[name]}
+    whole = manifests.marketplace_files(first.name, first.name, first.plugin, plugins)
+    for name, file in whole.items():
+        path = _made_room_for(folder / FOLDER / name)
+        path.write_bytes(file.content)
+        path.chmod(0o755 if file.is_program else 0o644)
+
+
+def _plugin(
+    folder: Path, listed_as: str, locks: Sequence[Lock], installer: Embedded
+) -> dict[str, File]:
+    """Its files, but for the cores, which are copied at once."""
     first = locks[0]
     assert first.plugin
     contents, listing = _from_core(folder, first, first.plugin)
@@ -51,15 +82,23 @@ def write(folder: Path, locks: Sequence[Lock], installer: Embedded) -> None:
         f"{OURS}/hook.sh": File(_HOOK_SH),
         ".gitattributes": File(b"* -text\n"),  # a converted line end would break a signature
     }
-    cores = {}
+    calls = _calls(first.name, first.plugin)
+    if listed_as != first.name:
+        calls = _windows_calls(calls)
+        server = entry_scripts.for_windows(embedded.FILE_NAME, "--serve")
+        contents[f"{OURS}/{_SERVER_SCRIPT}"] = File(server)
+        hook = _HOOK_CMD.replace("<NAME>", first.name).replace("\n", "\r\n")
+        contents[f"{OURS}/{calls.windows_script}"] = File(hook.encode())
+    cores = []
     for lock in locks:
         path = pack.lock_path(folder, lock.platform)
         for file in filter(Path.exists, (path, Path(f"{path}{minisign.SUFFIX}"))):
             contents[f"{OURS}/locks/{file.name}"] = File(file.read_bytes())
         if carries_core(lock):
-            cores[f"{OURS}/{unquote(lock.archive.url)}"] = folder / lock.core_name
-    calls = _calls(first.name, first.plugin)
-    contents |= manifests.plugin_files(first.name, first.version, first.plugin, calls)
+            cores.append(f"{OURS}/{unquote(lock.archive.url)}")
+            copy = _made_room_for(_plugin_in(folder, listed_as) / cores[-1])
+            shutil.copyfile(folder / lock.core_name, copy)
+    contents |= manifests.plugin_files(first.name, first.version, first.plugin, calls, listed_as)
     contents[MARK] = manifests.json_file(
         {
             **listing,
@@ -71,13 +110,7 @@ def write(folder: Path, locks: Sequence[Lock], installer: Embedded) -> None:
             "files": sorted([*contents, *cores]),
         }
     )
-    whole = manifests.marketplace_files(first.name, first.name, first.plugin, contents)
-    for name, file_ in whole.items():
-        path = _made_room_for(folder / FOLDER / name)
-        path.write_bytes(file_.content)
-        path.chmod(0o755 if file_.is_program else 0o644)
-    for name, core in cores.items():
-        shutil.copyfile(core, _made_room_for(_plugin_in(folder, first.name) / name))
+    return contents
 
 
 def carries_core(lock: Lock) -> bool:
@@ -86,13 +119,13 @@ def carries_core(lock: Lock) -> bool:
 
 
 def files_in(out: Path, name: str) -> set[Path]:
-    """What the release that is there now put into the plugin, by its own list."""
-    plugin = _plugin_in(out, name)
-    try:
-        listed = json.loads((plugin / MARK).read_bytes())["files"]
-        return {plugin / each for each in listed if not names.objection(each)}
-    except (OSError, ValueError, LookupError, TypeError):
-        return set()
+    """What the release that is there now put into its plugins, by their own lists."""
+    found = set()
+    for plugin in (_plugin_in(out, name), _plugin_in(out, manifests.windows_name(name))):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            listed = json.loads((plugin / MARK).read_bytes())["files"]
+            found |= {plugin / each for each in listed if not names.objection(each)}
+    return found
 
 
 def remove_stale(paths: set[Path]) -> None:
@@ -141,3 +174,15 @@ def _calls(name: str, plugin: Plugin) -> Calls:
         server,
         lambda args: f"test ! -f {script} || exec sh {script} {manifests.shell_words(name, *args)}",
     )
+
+
+def _windows_calls(posix: Calls) -> Calls:
+    def server(host: str) -> dict[str, Any]:
+        root = "." if host == "codex" else "${CLAUDE_PLUGIN_ROOT}"
+        arguments = manifests.cmd_words(f"{root}\\{OURS}\\{_SERVER_SCRIPT}", [host])
+        call: dict[str, Any] = posix.server(host) | {"command": "cmd", "args": arguments}
+        if host == "codex":
+            call["env_vars"] += ["LOCALAPPDATA", "STRONGROOM_PYTHON"]
+        return call
+
+    return Calls(server, posix.hook, "run hook.cmd")

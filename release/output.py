@@ -9,6 +9,7 @@ from pathlib import Path
 from strongroom.locks import minisign
 from strongroom.system import files, trees
 from strongroom.system.errors import Leaving, StrongroomError
+from strongroom.system.native import disk
 
 
 @contextmanager
@@ -49,7 +50,7 @@ def _publish(scratch: Path, out: Path) -> None:
             if is_folder:
                 (out / name).mkdir(exist_ok=True)
             else:
-                os.replace(scratch / name, out / name)
+                disk.replace(str(scratch / name), str(out / name))
                 if (name + minisign.SUFFIX, False) not in made:
                     _remove_stale_signature(out / f"{name}{minisign.SUFFIX}")
         files.sync_folder(str(out))

@@ -14,7 +14,7 @@ from strongroom.system.report import Reporter
 
 
 class ReleasedCore(PackedCore):
-    bundle: str | None
+    bundle: str
     rehearsed: list[str]
     not_rehearsed: str | None  # what was left out, and why
 
@@ -83,24 +83,17 @@ def _warn_of_marketplace_gaps(recipe: Recipe, locks: list[Lock], reporter: Repor
         reporter.warn("The marketplace plugin cannot reach its cores. Give `url` a whole address.")
 
 
-def _has_bundle(platform: str) -> bool:
-    return not platform.startswith("windows")  # the installer does not run there
-
-
 def _bundle_and_sign(
     folder: Path, lock: Lock, installer: embedded.Embedded, key: SecretKey | None
 ) -> None:
     if key:
         key.sign_file(pack.lock_path(folder, lock.platform))
-    if _has_bundle(lock.platform):
-        path = bundle.write_bundle(folder, lock, installer)
-        if key:  # a signed lock vouches for its core, but not for the installer beside it
-            key.sign_file(path)
+    path = bundle.write_bundle(folder, lock, installer)
+    if key:  # a signed lock vouches for its core, but not for the installer beside it
+        key.sign_file(path)
 
 
 def _rehearse(folder: Path, lock: Lock, reporter: Reporter) -> tuple[list[str], str | None]:
-    if not _has_bundle(lock.platform):
-        return [], "Windows gets no bundle"
     if obstacle := rehearsal.obstacle(lock):
         return [], obstacle
     reporter.note(f"Rehearsing {lock.bundle_name}")
@@ -116,10 +109,9 @@ def _describe(
     steps: list[str],
     left_out: str | None,
 ) -> ReleasedCore:
-    path = str(out / f"{recipe.stem(platform)}-bundle.zip") if _has_bundle(platform) else None
     return {
         **pack.describe(recipe, platform, out, lock),
-        "bundle": path,
+        "bundle": str(out / f"{recipe.stem(platform)}-bundle.zip"),
         "rehearsed": steps,
         "not_rehearsed": left_out,
     }

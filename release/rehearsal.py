@@ -7,8 +7,9 @@ from pathlib import Path
 from strongroom.installer import requirements
 from strongroom.locks import sidecars
 from strongroom.locks.lock import Lock
-from strongroom.system import digests, limits, process, trees
+from strongroom.system import digests, limits, process, scripts, trees
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 
 
 def obstacle(lock: Lock) -> str | None:
@@ -32,27 +33,25 @@ def rehearse(bundle: Path, lock: Lock) -> list[str]:
     )
     # Beside the output, since the system's temporary folder may forbid running programs.
     with trees.scratch_folder(str(bundle.parent)) as home:
-        commands, name = Path(home, ".local/bin"), lock.name
-        strongroom = str(commands / "strongroom")
+        commands, name = os.path.join(home, ".local", "bin"), lock.name
+        strongroom = scripts.path_in(commands, "strongroom")
         purge = ["--purge-data", "--purge-runtime", "--confirm", f"DELETE-{name.upper()}"]
+        top = os.path.join(home, bundle.stem)
+        script = [f"{top}/install.cmd"] if programs.SUFFIX else ["sh", f"{top}/install.sh"]
         steps = {
             "extract": [sys.executable, "-I", "-m", "zipfile", "-e", str(bundle), "."],
-            "install": ["sh", f"{bundle.stem}/install.sh", "--host", "none", *_choices(lock)],
-            "run": [str(commands / name), *lock.profile.args] if lock.profile else [],
+            "install": [*script, "--host", "none", *_choices(lock)],
+            "run": [scripts.path_in(commands, name), *lock.profile.args] if lock.profile else [],
             "backup": [strongroom, "backup", name, "--destination", "backup.zip"],
             "restore": [strongroom, "restore", name, "--backup", "backup.zip"],
             "purge": [strongroom, "uninstall", name, *purge],
         }
-        environment = {
-            "HOME": home,
-            "PATH": os.environ.get("PATH", os.defpath),
-            "STRONGROOM_PYTHON": sys.executable,
-        }
+        environment = process.bare_environment(home) | {"STRONGROOM_PYTHON": sys.executable}
         for step, command in steps.items():
             if command:
                 _take(step, command, environment, bundle)
             if step == "install":
-                trees.remove(os.path.join(home, bundle.stem))  # as the user may
+                trees.remove(top)  # as the user may
     return [step for step, command in steps.items() if command]
 
 

@@ -24,6 +24,7 @@ from strongroom.installer.home import resolve_home  # noqa: E402
 from strongroom.installer.toolkit import Toolkit  # noqa: E402
 from strongroom.system import files, trees  # noqa: E402
 from strongroom.system.errors import Leaving, StrongroomError  # noqa: E402
+from strongroom.system.native import programs  # noqa: E402
 from strongroom.terminal import Terminal  # noqa: E402
 
 DEFAULT_SOURCE = ROOT / "apps" / "daybook" / "strongroom.toml"
@@ -42,7 +43,7 @@ def main(arguments: list[str]) -> int:
             if ready is None or ready.identity != source_identity():
                 ready = build_toolkit(toolkit.folder(home), reporter)
             toolkit.adopt(home, ready, options.bin_dir, reporter)
-    return os.execv(ready.python, [*ready.command(), *command_line])
+    return programs.become([*ready.command(), *command_line], dict(os.environ))
 
 
 def source_files() -> list[Path]:
@@ -65,7 +66,7 @@ def source_identity() -> str:
 def build_toolkit(parent: str, reporter: Terminal) -> Toolkit:
     reporter.note("Setting up Strongroom, with its libraries from pip")
     environment = os.path.join(parent, f"full-{files.unique_suffix()}")
-    python = os.path.join(environment, "bin", "python")
+    python = os.path.join(environment, programs.VENV_PYTHON)
     try:
         with trees.scratch_folder(parent) as scratch:
             for path in source_files():  # pip builds in place, and the checkout may be read-only
@@ -81,7 +82,14 @@ def build_toolkit(parent: str, reporter: Terminal) -> Toolkit:
                 "Check that pip can reach its package index.",
             )
         code = run(
-            [python, "-I", "-c", "import sysconfig; print(sysconfig.get_path('purelib'))"],
+            [
+                python,
+                "-I",
+                "-X",
+                "utf8",
+                "-c",
+                "import sysconfig; print(sysconfig.get_path('purelib'))",
+            ],
             "Use another Python.",
         )
         trees.make_private(environment)
@@ -94,7 +102,11 @@ def build_toolkit(parent: str, reporter: Terminal) -> Toolkit:
 
 def run(command: list[str], hint: str) -> str:
     done = subprocess.run(
-        command, stdin=subprocess.DEVNULL, capture_output=True, errors="surrogateescape"
+        command,
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        encoding="utf-8",
+        errors="surrogateescape",
     )
     if done.returncode:
         output = (done.stdout + done.stderr).strip()[-1500:]

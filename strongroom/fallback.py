@@ -1,13 +1,13 @@
 """What the embedded installer does with work that needs a library which it lacks."""
 
 import os
-import shutil
 from argparse import Namespace
 
 from strongroom.installer import toolkit
 from strongroom.installer.home import resolve_home
-from strongroom.system import handover, scripts
+from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 
 _LEFT_OUT = ("cryptography", "cyclonedx", "elftools", "jsonschema", "packageurl", "tomli_w")
 _HANDED_OVER = "STRONGROOM_HANDED_OVER"
@@ -22,14 +22,14 @@ def hand_over(
         raise missing
     command = _full_toolkit(resolve_home(options.home if options else None))
     if command and _HANDED_OVER not in os.environ:
-        handover.become([*command, *arguments], {**os.environ, _HANDED_OVER: "1"})
+        programs.become([*command, *arguments], {**os.environ, _HANDED_OVER: "1"})
     error = StrongroomError(
         "toolkit_required",
         f"This needs the {library} library, which the embedded installer lacks.",
         expected="the full Strongroom toolkit",
         found="none",
-        hint="Run `sh install.sh` in a clone of Strongroom, or install that clone with pip so that "
-        "its command is on PATH. Then run this command again.",
+        hint="Run install.sh or install.cmd in a clone of Strongroom, or install it with pip so "
+        "that its command is on PATH. Then run this command again.",
     )
     error.untouched = "No check was skipped, and nothing was changed."
     return error
@@ -37,7 +37,7 @@ def hand_over(
 
 def _full_toolkit(home: str) -> list[str] | None:
     commands = filter(
-        None, (shutil.which("strongroom", path=folder) for folder in os.get_exec_path())
+        None, (programs.find("strongroom", [folder]) for folder in os.get_exec_path())
     )
     for its_home, command in [(home, ""), *((scripts.label_of(path), path) for path in commands)]:
         if its_home is None:

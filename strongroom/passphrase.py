@@ -1,10 +1,10 @@
 """A passphrase from a file, the environment or the terminal. Never from an argument."""
 
 import os
-import sys
 
 from strongroom.system import documents
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import programs
 
 VARIABLE = "STRONGROOM_PASSPHRASE"
 
@@ -28,7 +28,7 @@ def given(file: str | None) -> str | None:
 def obtain(file: str | None, *, is_new: bool) -> str:
     import cryptography  # noqa: F401 - if it is missing, hand over before asking, not after
 
-    passphrase = given(file) or (ask(is_new=is_new) if sys.stdin and sys.stdin.isatty() else None)
+    passphrase = given(file) or (ask(is_new=is_new) if programs.has_terminal() else None)
     if not passphrase:
         hint = f"Type one at a terminal, name a file with --passphrase-file, or set {VARIABLE}."
         raise StrongroomError("usage", "This needs a passphrase, and none was given.", hint=hint)

@@ -1,5 +1,6 @@
 """Tell a person what is going on: passed checks on stdout, the rest on stderr."""
 
+import errno
 import os
 import re
 import sys
@@ -17,7 +18,9 @@ def printable(text: str) -> str:
 def say(text: str) -> None:
     try:
         print(text, flush=True)
-    except BrokenPipeError:  # as in `strongroom install ... | head -1`, which must still install
+    except OSError as error:  # as in `strongroom install ... | head -1`, which must still install
+        if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows gives the second
+            raise
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 

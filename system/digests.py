@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import IO
 
-from strongroom.system import files, limits, trees
+from strongroom.system import files, limits
+from strongroom.system.native import disk
 
 _WRITE_OUT_BYTES = 4 * limits.MIB
 
@@ -40,7 +41,7 @@ def write_new_file(path: str, pieces: Iterable[bytes], mode: int = files.PRIVATE
                 rest = rest[os.write(descriptor, rest) :]
             written += len(piece)
             if written - written_out >= _WRITE_OUT_BYTES:
-                trees.start_writing_out(descriptor, written_out, written - written_out)
+                disk.start_writing_out(descriptor, written_out, written - written_out)
                 written_out = written
     finally:
         os.close(descriptor)

@@ -76,10 +76,12 @@ class StrongroomError(Exception):
 
 def from_os_error(error: OSError) -> StrongroomError:
     place = f": {error.filename}" if isinstance(error.filename, str) else ""
+    is_held = getattr(error, "winerror", None) in (5, 32, 33)
+    cause = "Close any program that has it open" if is_held else "Check the free space"
     return StrongroomError(
         "system_refused",
         f"The system refused: {error.strerror or error}{place}",
-        hint="Check the free space and the permissions there, then run the command again.",
+        hint=f"{cause}, check the permissions there, then run the command again.",
     )
 
 

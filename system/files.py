@@ -1,14 +1,14 @@
 """Owner-only files and folders, syncs, and the one atomic write.
 
-The launcher imports this module, so it imports only `os`.
+The launcher imports this module, so it imports next to nothing.
 """
 
 import errno
 import os
 import stat
-import sys
 
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import disk
 
 PRIVATE_FILE = 0o600
 PRIVATE_PROGRAM = 0o700
@@ -20,15 +20,19 @@ def unique_suffix() -> str:
     return os.urandom(4).hex()
 
 
+def scratch_name(folder: str) -> str:
+    return os.path.join(folder, TEMPORARY_PREFIX + unique_suffix())
+
+
 def make_private_folder(path: str) -> None:
-    os.mkdir(path, PRIVATE_FOLDER)
-    os.chmod(path, PRIVATE_FOLDER)  # mkdir obeys the umask
+    disk.make_private_folder(path)
 
 
 def make_folders(path: str) -> None:
     """Make what is missing of a path that the user chose, following links on the way."""
-    if not os.path.isdir(path):
-        make_folders(os.path.dirname(path))
+    if not os.path.isdir(disk.whole(path)):
+        if os.path.dirname(path) != path:  # a drive may be missing
+            make_folders(os.path.dirname(path))
         if os.path.lexists(path) and not os.path.isdir(path):
             raise NotADirectoryError(errno.ENOTDIR, os.strerror(errno.ENOTDIR), path)
         ensure_private_folder(path)
@@ -39,8 +43,8 @@ def ensure_private_folder(path: str) -> None:
     try:
         make_private_folder(path)
     except FileExistsError:
-        if is_own_folder(path) and stat.S_IMODE(os.lstat(path).st_mode) != PRIVATE_FOLDER:
-            os.chmod(path, PRIVATE_FOLDER)
+        if is_own_folder(path):
+            disk.close_folder(path)
     else:
         sync_folder(os.path.dirname(path))
 
@@ -48,36 +52,46 @@ def ensure_private_folder(path: str) -> None:
 def is_own_folder(path: str) -> bool:
     """False if nothing is there. A link, a file or another user's folder is refused."""
     try:
-        found = os.lstat(path)
+        found = disk.lstat(path)
     except FileNotFoundError:
         return False
-    if stat.S_ISDIR(found.st_mode) and found.st_uid == os.geteuid():
+    owner = disk.other_owner(path, found) if stat.S_ISDIR(found.st_mode) else ""
+    if owner is None:
         return True
     kind = "a link" if stat.S_ISLNK(found.st_mode) else "a file"
     raise StrongroomError(
         "unsafe_home",
         f"{path} is not Strongroom's own folder.",
         expected="a real folder that belongs to you",
-        found=f"a folder of user {found.st_uid}" if stat.S_ISDIR(found.st_mode) else kind,
+        found=f"a folder of user {owner}" if owner else kind,
         hint="Put the real folder back. To keep Strongroom elsewhere, move the whole home and "
         "set STRONGROOM_HOME.",
     )
 
 
+def is_link(path: str) -> bool:
+    try:
+        return stat.S_ISLNK(disk.lstat(path).st_mode)
+    except OSError:
+        return False
+
+
+def is_real_folder(path: str) -> bool:
+    return os.path.isdir(path) and not is_link(path)
+
+
+def is_within(path: str, folder: str) -> bool:
+    path, folder = (os.path.normcase(os.path.join(each, "")) for each in (path, folder))
+    return path.startswith(folder)
+
+
 def create_private(path: str, mode: int = PRIVATE_FILE) -> int:
     """A descriptor for a new inode. Fails if anything, even a dangling link, has the name."""
-    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, mode)
-    os.fchmod(descriptor, mode)
-    return descriptor
+    return disk.create_private(path, mode)
 
 
 def open_unfollowed(path: str, *, create: bool = False) -> int:
-    # O_NONBLOCK keeps a FIFO in a file's place from hanging us; files ignore it.
-    access = os.O_RDWR | os.O_CREAT if create else os.O_RDONLY
-    descriptor = os.open(path, access | os.O_NOFOLLOW | os.O_NONBLOCK, PRIVATE_FILE)
-    if create and stat.S_IMODE(os.fstat(descriptor).st_mode) != PRIVATE_FILE:
-        os.fchmod(descriptor, PRIVATE_FILE)
-    return descriptor
+    return disk.open_unfollowed(path, create)
 
 
 def read_unfollowed(path: str) -> bytes:
@@ -85,26 +99,13 @@ def read_unfollowed(path: str) -> bytes:
         return file.readall()
 
 
-def sync_file(descriptor: int) -> None:
-    if sys.platform == "darwin":
-        import fcntl
-
-        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # fsync stops at the drive's cache there
-    else:
-        os.fsync(descriptor)
-
-
 def sync_folder(path: str) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        sync_file(descriptor)
-    finally:
-        os.close(descriptor)
+    disk.sync(path)
 
 
 def move(source: str, target: str) -> None:
     """Rename durably, within one filesystem."""
-    os.rename(source, target)
+    disk.replace(source, target)
     sync_folder(os.path.dirname(target))
     if os.path.dirname(source) != os.path.dirname(target):
         sync_folder(os.path.dirname(source))
@@ -113,7 +114,7 @@ def move(source: str, target: str) -> None:
 def remove_file(path: str) -> None:
     """Unlink durably. A file that is gone already is fine."""
     try:
-        os.unlink(path)
+        disk.unlink(path)
     except FileNotFoundError:
         return
     sync_folder(os.path.dirname(path))
@@ -128,9 +129,9 @@ class AtomicFile:
     def __init__(self, path: str, mode: int = PRIVATE_FILE, *, replace: bool = True) -> None:
         self._path = os.path.abspath(path)
         self._folder = os.path.dirname(self._path)
-        self._temporary = os.path.join(self._folder, TEMPORARY_PREFIX + unique_suffix())
+        self._temporary = scratch_name(self._folder)
         self._replace = replace
-        nameless = _open_nameless(self._folder, mode)
+        nameless = disk.open_nameless(self._folder, mode)
         self._is_nameless = nameless is not None
         descriptor = create_private(self._temporary, mode) if nameless is None else nameless
         self.file = open(descriptor, "wb")  # noqa: SIM115 - closed in __exit__
@@ -144,41 +145,28 @@ class AtomicFile:
                 if failure is None:
                     self._publish()
         finally:
-            if os.path.lexists(self._temporary):
-                os.unlink(self._temporary)
+            if os.path.lexists(disk.whole(self._temporary)):
+                disk.unlink(self._temporary)
 
     def _publish(self) -> None:
         self.file.flush()
-        sync_file(self.file.fileno())
+        disk.sync_file(self.file.fileno())
         if self._is_nameless:
             _give_name(self.file.fileno(), self._temporary if self._replace else self._path)
+        self.file.close()  # Windows does not rename over, or run, a file that is being written
         if self._replace:
-            os.replace(self._temporary, self._path)
+            disk.replace(self._temporary, self._path)
         elif not self._is_nameless:
             # Filesystems without nameless files (FAT, some shares) lack hard links too.
             if os.path.lexists(self._path):
                 raise FileExistsError(errno.EEXIST, os.strerror(errno.EEXIST), self._path)
-            os.rename(self._temporary, self._path)
+            disk.replace(self._temporary, self._path)
         sync_folder(self._folder)
 
 
 def write_atomic(path: str, data: bytes, mode: int = PRIVATE_FILE, *, replace: bool = True) -> None:
     with AtomicFile(path, mode, replace=replace) as target:
         target.file.write(data)
-
-
-def _open_nameless(folder: str, mode: int) -> int | None:
-    """A file that a kill cannot leave behind, where the OS and the filesystem have them."""
-    if sys.platform != "linux" or not os.path.isdir("/proc/self/fd"):
-        return None
-    try:
-        descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
-    except OSError as error:
-        if error.errno in (errno.EOPNOTSUPP, errno.EISDIR):
-            return None
-        raise
-    os.fchmod(descriptor, mode)
-    return descriptor
 
 
 def _give_name(descriptor: int, path: str) -> None:

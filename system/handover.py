@@ -1,6 +1,5 @@
-"""Become another program, as if the user had started it. The launcher imports this module."""
+"""What a program inherits from us, as if the user had started it. The launcher imports this."""
 
-import _signal  # type: ignore[import-not-found]  # `signal` would bring in `enum`
 import os
 import sys
 
@@ -22,11 +21,3 @@ def callers_environment() -> dict[str, str]:
                 environment["LC_CTYPE"] = os.fsdecode(entry.partition(b"=")[2])
     environment.pop("", None)  # execve refuses a variable without a name
     return environment
-
-
-def become(command: list[str], environment: dict[str, str]) -> None:
-    """Return only by raising OSError."""
-    # Python ignores these two for itself, and an ignored signal would stay so in the core.
-    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
-        _signal.signal(number, _signal.SIG_DFL)
-    os.execve(command[0], command, environment)

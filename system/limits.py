@@ -15,6 +15,7 @@ SBOM_BYTES = 64 * MIB
 PROBE_SECONDS = 10.0
 PROBE_OUTPUT_BYTES = 1 * MIB
 STORE_WAIT_SECONDS = 10.0
+HELD_FILE_SECONDS = 5.0  # on Windows, for another program to let go of a file
 SELF_TEST_SECONDS = 120.0
 PIP_SECONDS = 1800.0  # for one wheel
 CUSTODY_SECONDS = 60.0  # for a core's `export` or `import`

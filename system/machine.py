@@ -2,9 +2,11 @@
 
 import os
 import sys
+from contextlib import suppress
 from typing import NamedTuple
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
+_WINDOWS_ARM = 0xAA64
 _MOST_THREADS = 8  # each holds a few MiB, and beyond that the disk sets the pace
 
 
@@ -12,26 +14,38 @@ class Machine(NamedTuple):
     os: str
     architecture: str
     glibc: str | None = None  # its version; on Linux, None means another libc
+    emulates_x86_64: bool = False
 
 
 def this_machine() -> Machine:
-    reported = os.uname().machine.lower()
-    architecture = _ARCHITECTURES.get(reported, reported)
+    """The processor's own architecture, also where this Python is emulated."""
+    if sys.platform == "win32":
+        from strongroom.system.windows import api
+
+        is_arm = api.native_processor() == _WINDOWS_ARM
+        return Machine("windows", "aarch64" if is_arm else "x86_64", emulates_x86_64=is_arm)
+    system = os.uname()
+    architecture = _ARCHITECTURES.get(system.machine.lower(), system.machine.lower())
     if sys.platform == "linux":
         return Machine("linux", architecture, _running_glibc())
+    # Under Rosetta only the kernel's version tells the truth.
+    if sys.platform == "darwin" and architecture == "x86_64" and "ARM64" in system.version:
+        return Machine("macos", "aarch64", emulates_x86_64=True)
     return Machine("macos" if sys.platform == "darwin" else sys.platform, architecture)
 
 
 def _running_glibc() -> str | None:
     # Ask the libc that we run on: a musl loader on the disk says nothing about the system.
-    try:
-        answer = os.confstr("CS_GNU_LIBC_VERSION")
-    except (ValueError, OSError):
-        return None
+    answer = None
+    if sys.platform == "linux":
+        with suppress(ValueError, OSError):
+            answer = os.confstr("CS_GNU_LIBC_VERSION")
     return answer.removeprefix("glibc ") if answer else None
 
 
 def user_data_folder() -> str:
+    if sys.platform == "win32":
+        return os.environ.get("LOCALAPPDATA") or os.path.expanduser("~\\AppData\\Local")
     if sys.platform == "darwin":
         return os.path.expanduser("~/Library/Application Support")
     chosen = os.environ.get("XDG_DATA_HOME", "")
@@ -39,9 +53,10 @@ def user_data_folder() -> str:
 
 
 def user_command_folder() -> str:
-    return os.path.expanduser("~/.local/bin")
+    return os.path.join(os.path.expanduser("~"), ".local", "bin")
 
 
 def worker_threads() -> int:
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores, _MOST_THREADS)
+    if sys.platform == "linux":
+        return min(len(os.sched_getaffinity(0)), _MOST_THREADS)
+    return min(os.cpu_count() or 1, _MOST_THREADS)

@@ -1,6 +1,7 @@
 """Names that mean the same harmless thing on Linux, macOS and Windows."""
 
 import re
+import sys
 import unicodedata
 
 from strongroom.system import limits
@@ -37,6 +38,13 @@ def objection(name: str) -> str | None:
         if len(part.encode()) > _LONGEST_PART:
             return f"has a part longer than {_LONGEST_PART} bytes"
     return None
+
+
+def objection_here(part: str) -> str | None:
+    """Why this system cannot give a file that name. POSIX takes any."""
+    if sys.platform != "win32":
+        return None
+    return objection(re.sub(r"[^\x00-\x7e\ud800-\udfff]", "_", part))  # it counts characters
 
 
 def folded(name: str) -> str:

@@ -1,8 +1,6 @@
 """Run another program within limits on time and output, leaving none of it running."""
 
 import os
-import selectors
-import signal
 import subprocess
 import time
 from collections.abc import Iterator, Mapping, Sequence
@@ -10,6 +8,7 @@ from contextlib import suppress
 from typing import IO, NamedTuple, cast
 
 from strongroom.system import limits
+from strongroom.system.native import programs
 
 _POLL_SECONDS = 0.05
 
@@ -28,7 +27,7 @@ class Finished(NamedTuple):
 
 
 class Child:
-    """A program in its own process group, which ends with the `with` block."""
+    """A program that ends, with all that it started, at the end of the `with` block."""
 
     def __init__(
         self,
@@ -43,35 +42,33 @@ class Child:
         self._deadline = time.monotonic() + seconds
         self._output_bytes = output_bytes
         self._process = subprocess.Popen(
-            command,
-            env=environment,
+            **programs.invoking(command, environment),
+            **programs.apart(),
             cwd=folder,
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             bufsize=0,
-            start_new_session=True,
         )
+        self._end_family = programs.family_of(self._process)
         self._stdin = cast(IO[bytes], self._process.stdin)
         self.stdout = bytearray()
         self.stderr = bytearray()
         self._taken = 0
-        self._streams = selectors.DefaultSelector()
-        for pipe, kept in (
-            (self._process.stdout, self.stdout),
-            (self._process.stderr, self.stderr),
-        ):
-            self._streams.register(cast(IO[bytes], pipe), selectors.EVENT_READ, kept)
+        self._streams = {
+            cast(IO[bytes], self._process.stdout).fileno(): self.stdout,
+            cast(IO[bytes], self._process.stderr).fileno(): self.stderr,
+        }
 
     def __enter__(self) -> "Child":
         return self
 
     def __exit__(self, *_details: object) -> None:
-        with self._process, self._streams, suppress(ProcessLookupError, PermissionError):
-            os.killpg(self._process.pid, signal.SIGKILL)
+        with self._process, suppress(ProcessLookupError, PermissionError):
+            self._end_family()
 
     def send(self, data: bytes) -> None:
-        with suppress(BrokenPipeError):  # the next read shows that it ended
+        with suppress(OSError):  # the next read shows that it ended
             self._stdin.write(data)
 
     def read_line(self) -> bytes:
@@ -104,18 +101,18 @@ class Child:
         return Finished(code, stdout, stderr)
 
     def _reads(self) -> Iterator[None]:
-        while self._streams.get_map():
+        while self._streams:
             if time.monotonic() > self._deadline:
                 raise self._too_slow()
             has_ended = self._process.poll() is not None
-            ready = self._streams.select(0 if has_ended else _POLL_SECONDS)
+            ready = programs.readable(list(self._streams), 0 if has_ended else _POLL_SECONDS)
             if has_ended and not ready:
                 return  # a helper that it left behind holds the pipes open
-            for stream, _events in ready:
-                if data := os.read(stream.fd, 64 * limits.KIB):
-                    stream.data.extend(data)
+            for pipe in ready:
+                if data := os.read(pipe, 64 * limits.KIB):
+                    self._streams[pipe].extend(data)
                 else:
-                    self._streams.unregister(stream.fileobj)
+                    del self._streams[pipe]
             if len(self.stdout) + len(self.stderr) > self._output_bytes:
                 raise OverLimit(f"more than {limits.describe_size(self._output_bytes)} of output")
             yield
@@ -133,3 +130,9 @@ def run(
 ) -> Finished:
     with Child(command, environment=environment, folder=folder, seconds=seconds) as child:
         return child.finish()
+
+
+def bare_environment(home: str) -> dict[str, str]:
+    """Any other variable might hold a secret, or point a program at the user's real files."""
+    basic = {name: os.environ[name] for name in programs.BASIC_VARIABLES if name in os.environ}
+    return basic | dict.fromkeys(programs.HOME_VARIABLES, home)

@@ -1,35 +1,32 @@
-"""The small shell scripts that put a command on the user's PATH."""
+"""The small files that put a command on the user's PATH."""
 
 import os
-import shlex
-import shutil
+import sys
+from contextlib import suppress
 from urllib.parse import quote, unquote
 
-from strongroom.system import files
+from strongroom.system import files, limits, trees
+from strongroom.system.native import disk, programs
 
-_FIND_PYTHON = """\
-_python={python}
-if [ ! -x "$_python" ]; then
-    for _python in python3 python ""; do
-        [ -n "$_python" ] || {give_up}
-        "$_python" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \\
-            </dev/null >/dev/null 2>&1 && break
-    done
-fi
-"""
-_LONGEST_SCRIPT = 65536
+if sys.platform == "win32":
+    from strongroom.system.windows import shell as shell
+else:
+    from strongroom.system.posix import shell as shell
+
+_MARK = "# Made by Strongroom: "
 
 
-def python_command(label: str, python: str, arguments: list[str], mend: str | None) -> bytes:
-    """A script that runs `python`, or any recent Python on PATH once that one is gone.
+def python_command(
+    label: str, python: str, flags: list[str], code: str, arguments: list[str], mend: str | None
+) -> bytes:
+    """With no `mend` to suggest, it says nothing where it cannot start."""
+    # Quoted, so that a line break in a path cannot end the comment.
+    heading = _MARK + quote(os.fsencode(label), safe="/ ")
+    return shell.python_command(heading, python, flags, code, arguments, mend)
 
-    With no `mend` to suggest, it exits 0 in silence if there is none.
-    """
-    complaint = f"strongroom: {python} is gone, and PATH has no Python 3.10 or newer. {mend}"
-    give_up = f"{{ printf '%s\\n' {shlex.quote(complaint)} >&2; exit 126; }}" if mend else "exit 0"
-    finder = _FIND_PYTHON.format(python=shlex.quote(python), give_up=give_up)
-    text = f'{_heading(label)}{finder}exec "$_python" {shlex.join(arguments)} "$@"\n'
-    return os.fsencode(text)
+
+def path_in(folder: str, name: str) -> str:
+    return os.path.join(os.path.abspath(os.path.expanduser(folder)), name + programs.SUFFIX)
 
 
 def holds(path: str, script: bytes) -> bool:
@@ -41,49 +38,55 @@ def write(path: str, script: bytes) -> None:
     """The caller has made sure that the name is free, or that the file is ours."""
     if not holds(path, script):
         files.make_folders(os.path.dirname(path))
-        files.write_atomic(path, script, files.PRIVATE_PROGRAM, replace=label_of(path) is not None)
+        is_there = label_of(path) is not None
+        if is_there:
+            _set_aside(path)
+        files.write_atomic(path, script, files.PRIVATE_PROGRAM, replace=is_there)
+
+
+def remove(path: str) -> None:
+    _set_aside(path)
+    files.remove_file(path)
+
+
+def _set_aside(path: str) -> None:
+    """One that is still running stays under a scratch name, until the next change there."""
+    folder = os.path.dirname(path)
+    disk.set_aside(path, files.scratch_name(folder))
+    for spare in filter(label_of, trees.scratch_in(folder)):
+        with suppress(OSError):
+            os.unlink(spare)
 
 
 def label_of(path: str) -> str | None:
-    """The label of a script that we wrote; None for a stranger's file or for no file."""
+    """The label of a command that we wrote; None for a stranger's file or for no file."""
     try:
         with open(files.open_unfollowed(path), "rb") as file:
-            start = os.fsdecode(file.read(_LONGEST_SCRIPT) or b"")
+            heading = shell.heading_of(file.read(256 * limits.KIB) or b"")
     except OSError:
         return None
-    opening = _heading("").removesuffix("\n")
-    if not start.startswith(opening):
-        return None
-    return unquote(start.removeprefix(opening).partition("\n")[0], errors="surrogateescape")
-
-
-def _heading(label: str) -> str:
-    # Quoted, so that a line break in a path cannot end the comment.
-    return f"#!/bin/sh\n# Made by Strongroom: {quote(os.fsencode(label), safe='/ ')}\n"
+    label = unquote(heading.removeprefix(_MARK), errors="surrogateescape")
+    return label if heading.startswith(_MARK) else None
 
 
 def python_of(path: str) -> str:
-    """The interpreter that one of our scripts tries first."""
-    assignment = os.fsdecode(files.read_unfollowed(path)).partition("\n_python=")[2]
-    return "".join(shlex.split(assignment.partition("\nif [ ! -x")[0]))
+    """The interpreter that one of our commands tries first."""
+    return shell.python_of(files.read_unfollowed(path))
 
 
 def path_trouble(command: str) -> str | None:
     """Why the command's bare name does not run it, if it does not."""
     folder, name = os.path.split(command)
-    found = shutil.which(name)
+    found = programs.find(name.removesuffix(programs.SUFFIX))
     if found and os.path.realpath(found) == os.path.realpath(command):
         return None
     return f"{found} comes first on your PATH" if found else f"{folder} is not on your PATH"
 
 
 def path_fix(command: str) -> str:
-    return f'export PATH={shlex.quote(os.path.dirname(command))}:"$PATH"'
+    return shell.to_extend_path(os.path.dirname(command))
 
 
 def path_advice(command: str) -> str | None:
     trouble = path_trouble(command)
-    return (
-        trouble
-        and f"{trouble}. Run this, and add it to your shell's start-up file:\n  {path_fix(command)}"
-    )
+    return trouble and f"{trouble}. {shell.PATH_ADVICE}:\n  {path_fix(command)}"

@@ -5,8 +5,9 @@ import stat
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from strongroom.system import digests, files, trees
+from strongroom.system import digests, files, names, trees
 from strongroom.system.errors import StrongroomError
+from strongroom.system.native import disk
 
 KINDS = ("folder", "file", "link", "hardlink", "fifo")
 
@@ -24,6 +25,10 @@ class BadEntry(Exception):
     """An entry that would land outside the tree, behind a link or on another entry."""
 
 
+class Unholdable(Exception):
+    """A sound entry that this system has no way to hold."""
+
+
 def scan(root: str) -> Iterator[Entry]:
     """Parents come first. Sockets hold no data and are passed over."""
     first_names: dict[tuple[int, int], str] = {}
@@ -39,7 +44,7 @@ def scan(root: str) -> Iterator[Entry]:
         elif stat.S_ISDIR(found.st_mode):
             yield entry._replace(kind="folder")
         elif stat.S_ISLNK(found.st_mode):
-            yield entry._replace(kind="link", target=os.readlink(os.path.join(root, path)))
+            yield entry._replace(kind="link", target=_target_of(os.path.join(root, path)))
         elif stat.S_ISFIFO(found.st_mode):
             yield entry._replace(kind="fifo")
         elif not stat.S_ISSOCK(found.st_mode):
@@ -48,6 +53,10 @@ def scan(root: str) -> Iterator[Entry]:
                 f"{os.path.join(root, path)} is a device, which cannot be saved.",
                 hint="Move it out of the store, then run the command again.",
             )
+
+
+def _target_of(link: str) -> str:
+    return os.readlink(disk.whole(link)).replace(os.sep, "/")
 
 
 def content_of(root: str, entry: Entry) -> Iterator[bytes]:
@@ -76,22 +85,26 @@ class Builder:
                 if entry.mode & (stat.S_ISUID | stat.S_ISGID):  # writing clears these
                     os.chmod(path, entry.mode)
             elif entry.kind == "fifo":
-                os.mkfifo(path)
+                disk.make_fifo(path)
                 os.chmod(path, entry.mode)
             elif entry.kind == "link":
-                os.symlink(entry.target or "", path)
+                disk.make_link(entry.target or "", path)
             else:
-                os.link(self._earlier_file(entry.target or ""), path, follow_symlinks=False)
+                os.link(self._earlier_file(entry.target or ""), path)
         except FileExistsError:
-            raise BadEntry(f"{entry.path!r} is there twice, as this filesystem sees it") from None
-        os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns), follow_symlinks=False)
+            if os.path.basename(path) in os.listdir(os.path.dirname(path)):
+                raise BadEntry(f"{entry.path!r} is there twice") from None
+            raise Unholdable(f"{entry.path!r} differs from another name only in case") from None
+        except NotImplementedError as reason:
+            raise Unholdable(f"{entry.path!r} {reason}") from None
+        disk.set_time(path, entry.mtime_ns)
         return digest
 
     def finish(self) -> None:
         # Last, since a read-only folder takes no entries and each entry changes its time.
         for entry in reversed(self._folders.values()):
-            path = os.path.join(self._root, entry.path)
-            os.utime(path, ns=(entry.mtime_ns, entry.mtime_ns))
+            path = disk.whole(os.path.join(self._root, entry.path))
+            disk.set_time(path, entry.mtime_ns)
             os.chmod(path, entry.mode)
         trees.sync(self._root)
 
@@ -99,11 +112,13 @@ class Builder:
         parent, slash, name = relative.rpartition("/")
         if name in ("", ".", "..") or "\0" in name or (slash and parent not in self._folders):
             raise BadEntry(f"{relative!r} lies outside the store's folders, or behind a link")
-        return os.path.join(self._root, relative)
+        if objection := names.objection_here(name):
+            raise Unholdable(f"{relative!r} {objection}")
+        return disk.whole(os.path.join(self._root, relative))
 
     def _earlier_file(self, relative: str) -> str:
         path = self._place(relative)
-        if os.path.islink(path) or not os.path.isfile(path):
+        if files.is_link(path) or not os.path.isfile(path):
             raise BadEntry(f"a hard link points at {relative!r}, which is no earlier file")
         return path
 

@@ -2,14 +2,16 @@
 
 import os
 import stat
-import sys
 from collections.abc import Container, Iterator
 from contextlib import contextmanager, suppress
+from itertools import chain, islice
 
 from strongroom.system import files
+from strongroom.system.native import disk
 
 # Above this many entries, one sync of the filesystem beats one for each entry.
 _FEW_ENTRIES = 64
+_SYNCED_KINDS = (stat.S_IFDIR, stat.S_IFREG)
 
 
 def walk(root: str, unentered: Container[str] = ()) -> Iterator[tuple[str, os.stat_result]]:
@@ -20,8 +22,8 @@ def walk(root: str, unentered: Container[str] = ()) -> Iterator[tuple[str, os.st
     pending = [""]
     while pending:
         prefix = pending.pop()
-        for name in sorted(os.listdir(os.path.join(root, prefix))):
-            found = os.lstat(os.path.join(root, prefix + name))
+        for name in sorted(os.listdir(disk.whole(os.path.join(root, prefix)))):
+            found = disk.lstat(os.path.join(root, prefix + name))
             yield prefix + name, found
             if stat.S_ISDIR(found.st_mode) and prefix + name not in unentered:
                 pending.append(f"{prefix}{name}/")
@@ -31,7 +33,7 @@ def size_of(path: str) -> int:
     """Bytes in the files at or below `path`, as far as they can be seen."""
     total = 0
     with suppress(FileNotFoundError, PermissionError):
-        found = os.lstat(path)
+        found = disk.lstat(path)
         if not stat.S_ISDIR(found.st_mode):
             return found.st_size
         for _name, entry in walk(path):
@@ -42,60 +44,34 @@ def size_of(path: str) -> int:
 def remove(path: str) -> None:
     """Delete a file, link or tree, read-only folders included. Nothing there is fine."""
     try:
-        is_folder = stat.S_ISDIR(os.lstat(path).st_mode)
+        is_folder = stat.S_ISDIR(disk.lstat(path).st_mode)
     except FileNotFoundError:
         return
     if not is_folder:
-        os.unlink(path)
+        disk.unlink(path)
         return
-    os.chmod(path, files.PRIVATE_FOLDER)
+    os.chmod(disk.whole(path), files.PRIVATE_FOLDER)
     folders = [path]
     for name, found in walk(path):
         entry = os.path.join(path, name)
         if not stat.S_ISDIR(found.st_mode):
-            os.unlink(entry)
+            disk.unlink(entry)
             continue
         folders.append(entry)
         if found.st_mode & files.PRIVATE_FOLDER != files.PRIVATE_FOLDER:
-            os.chmod(entry, files.PRIVATE_FOLDER)
+            os.chmod(disk.whole(entry), files.PRIVATE_FOLDER)
     for folder in reversed(folders):
-        os.rmdir(folder)
+        disk.remove_folder(folder)
 
 
 def sync(root: str) -> None:
     """Make everything at and below `root` durable."""
-    entries = []
-    for name, found in walk(root):
-        if stat.S_ISDIR(found.st_mode) or stat.S_ISREG(found.st_mode):
-            entries.append(name)
-        if sys.platform == "linux" and len(entries) > _FEW_ENTRIES:
-            _sync_filesystem(root)
-            return
-    for name in entries:
-        descriptor = files.open_unfollowed(os.path.join(root, name))
-        try:
-            files.sync_file(descriptor)
-        finally:
-            os.close(descriptor)
-    files.sync_folder(root)
-
-
-def _sync_filesystem(path: str) -> None:
-    import ctypes
-
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor) != 0:
-            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
-    finally:
-        os.close(descriptor)
-
-
-def start_writing_out(descriptor: int, offset: int, length: int) -> None:
-    """Let the disk work while we do, so that the later sync finds little left."""
-    if sys.platform == "linux":
-        # On dirty pages this starts the write-back and drops nothing.
-        os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)
+    names = (name for name, found in walk(root) if stat.S_IFMT(found.st_mode) in _SYNCED_KINDS)
+    first = list(islice(names, _FEW_ENTRIES + 1))
+    if len(first) <= _FEW_ENTRIES or not disk.sync_filesystem(root):
+        for name in chain(first, names):
+            disk.sync(os.path.join(root, name))
+        disk.sync(root)
 
 
 @contextmanager
@@ -105,7 +81,7 @@ def scratch_folder(parent: str | None = None) -> Iterator[str]:
         import tempfile
 
         parent = tempfile.gettempdir()
-    path = os.path.join(parent, files.TEMPORARY_PREFIX + files.unique_suffix())
+    path = files.scratch_name(parent)
     files.make_private_folder(path)
     try:
         yield path
@@ -117,7 +93,7 @@ def scratch_folder(parent: str | None = None) -> Iterator[str]:
 def discard(path: str, bin_folder: str) -> None:
     """Delete a tree so that it is gone in one step. A kill leaves the rest under a scratch name."""
     if os.path.lexists(path):
-        doomed = os.path.join(bin_folder, files.TEMPORARY_PREFIX + files.unique_suffix())
+        doomed = files.scratch_name(bin_folder)
         files.move(path, doomed)
         remove(doomed)
 
@@ -130,7 +106,7 @@ def scratch_in(folder: str) -> list[str]:
 
 def make_private(root: str) -> None:
     """Take every permission from group and others, in a tree that another tool made."""
-    os.chmod(root, files.PRIVATE_FOLDER)
-    for name, found in walk(root):
+    disk.close_folder(root)
+    for name, found in walk(root) if disk.HAS_MODES else ():
         if not stat.S_ISLNK(found.st_mode):
             os.chmod(os.path.join(root, name), found.st_mode & stat.S_IRWXU)

@@ -4,10 +4,12 @@ import os
 import zlib
 from collections import deque
 from collections.abc import Iterator
+from functools import partial
 from typing import TYPE_CHECKING
 
 from strongroom.system import machine
 from strongroom.system import zipformat as z
+from strongroom.system.native import disk
 from strongroom.system.zipindex import BadZip, Member, ReadAt, read_index
 
 if TYPE_CHECKING:
@@ -16,7 +18,7 @@ if TYPE_CHECKING:
 
 def file_reader(descriptor: int) -> tuple[ReadAt, int]:
     """How to read an open file at any offset, and its size."""
-    return lambda at, length: os.pread(descriptor, length, at), os.fstat(descriptor).st_size
+    return partial(disk.read_at, descriptor), os.fstat(descriptor).st_size
 
 
 class ZipReader:

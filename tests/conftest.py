@@ -6,7 +6,7 @@ from hypothesis import HealthCheck, settings
 
 from strongroom.system import limits
 from support.hosts import host_class, loopback_only
-from support.machine import BIN, User, missing
+from support.machine import BIN, WINDOWS, User, missing
 from support.model import Model
 from support.publisher import Publisher
 from support.simulator import Authority, Simulator
@@ -21,16 +21,20 @@ settings.register_profile(
 )
 settings.load_profile("seeded")
 
+collect_ignore = [] if WINDOWS else ["windows"]
 _AMBIENT = ("STRONGROOM_", "XDG_", "CARGO_", "CODEX_", "CLAUDE_", "GH_TOKEN", "GITHUB_TOKEN")
 
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the slow suites too")
+    parser.addoption("--half", type=int, choices=(0, 1), help="run every other test")
 
 
 def pytest_collection_modifyitems(config, items):
     if not config.getoption("--slow"):
         items[:] = [item for item in items if not item.get_closest_marker("slow")]
+    if config.getoption("--half") is not None:
+        items[:] = items[config.getoption("--half") :: 2]
 
 
 @pytest.fixture(autouse=True)
@@ -42,6 +46,12 @@ def user(tmp_path, monkeypatch, request):
             monkeypatch.delenv(name)
     user = User(tmp_path / "jo's home")
     monkeypatch.setenv("HOME", str(user.folder))
+    if WINDOWS:
+        from support import strict_windows
+
+        monkeypatch.setenv("USERPROFILE", str(user.folder))
+        monkeypatch.setenv("LOCALAPPDATA", str(user.home.parent))
+        strict_windows.apply(monkeypatch)
     monkeypatch.setattr(limits, "FIRST_RETRY_SECONDS", 0.001)
     yield user
     user.end_processes()

@@ -20,7 +20,7 @@ from strongroom.lifecycle import age
 from strongroom.lifecycle.manifest import BadBackup
 from strongroom.system import limits
 from strongroom.system.filelock import FileLock
-from support.machine import STRONGROOM, refused, run, tree, wait_until
+from support.machine import STRONGROOM, holder, refused, run, tree, wait_until
 from support.publisher import make_zip, sha256
 from support.terminal import at_a_terminal
 
@@ -211,7 +211,7 @@ def test_a_core_that_does_its_own_locking_cannot_slip_past_the_format_guard(publ
     strongroom.reset("demo", confirm="RESET-DEMO")
     with refused("store_format"):
         strongroom.install(publisher.release("2.0.0", data={"format": 2}))
-    with refused("busy", running.pid):
+    with refused("busy", holder(running)):
         strongroom.install(publisher.release("2.0.0", data={"format": 2, "reads": [1, 2]}))
 
 

@@ -9,7 +9,7 @@ import pytest
 
 import strongroom
 from strongroom.system import limits, machine
-from support.machine import ROOT, STRONGROOM, refused, run, tree, wait_until
+from support.machine import EXE, ROOT, STRONGROOM, posix, refused, run, tree, wait_until
 from support.publisher import HERE, edit_lock, make_zip, script, sha256
 
 
@@ -18,6 +18,7 @@ def installed(publisher):
     return strongroom.install(publisher.release(profile=None))
 
 
+@posix("its text and its advice are for a POSIX shell")
 def test_what_a_person_sees(publisher, user):
     archive = make_zip([("demo", script("2.0.0"))])
     lock = publisher.pin(archive, profile={"args": ["version"], "expect": ["demo 2.0.0"]})
@@ -41,6 +42,7 @@ def test_what_a_person_sees(publisher, user):
 
 
 @pytest.mark.parametrize("umask", [0o000, 0o277])
+@posix("it has no modes")
 def test_everything_is_owner_only_whatever_the_umask(publisher, user, umask):
     user.json("install", publisher.release(files={"doc/a": "x"}), umask=umask)
     assert {entry[0] for entry in tree(user.home).values()} == {
@@ -66,7 +68,7 @@ def test_installing_again_changes_nothing(publisher, user):
         "runtimes/*/files/*/bin/demo",
         "runtimes/*/receipt.json",
         "launcher.bin",
-        "../../../../bin/demo",
+        f"../../../../bin/demo{EXE}",
     ],
 )
 @pytest.mark.parametrize(
@@ -79,7 +81,7 @@ def test_installing_over_damage_repairs_it_and_keeps_the_data(publisher, user, v
     harm(next(user.app.glob(victim)))
     result = strongroom.install(release)
     assert (result["action"], result["previous"], user.runtimes()) == ("repair", None, ["1.0.0"])
-    assert user.shell('cat "$STRONGROOM_DATA_DIR/note"') == "mine"
+    assert user.read("STRONGROOM_DATA_DIR", "note") == "mine"
 
 
 def test_a_reader_that_hangs_up_does_not_stop_the_install(publisher, user):
@@ -97,7 +99,7 @@ def test_a_dry_run_fetches_and_writes_nothing(publisher, serve, user):
 def test_a_recipe_installs_and_may_be_rebuilt_under_its_version(publisher, user):
     strongroom.install(publisher.recipe())
     strongroom.install(publisher.recipe(files={"extra": "x"}, env={"ROOT": "{runtime}"}).parent)
-    assert user.shell('cat "$ROOT/extra"') == "x"
+    assert user.read("ROOT", "extra") == "x"
 
 
 def flip_last_byte(release):
@@ -159,11 +161,13 @@ def test_a_refusal_runs_nothing_and_leaves_the_active_version(fault, publisher, 
     assert (tree(user.folder), ran.exists(), user.version()) == (before, False, "1.0.0")
 
 
+@posix("it has no glibc or musl")
 def test_check2_passes_when_the_requirements_are_met(publisher):
     requires = {"programs": {"git": ">=1.5,<999", "sh": "*"}, "python": ">=3.10", "glibc": "2.4"}
     assert "platform" in strongroom.install(publisher.release(requires=requires))["checks"]
 
 
+@posix("it has no glibc or musl")
 def test_check2_on_musl_refuses_a_glibc_program(publisher, monkeypatch):
     release = publisher.release(requires={"glibc": "2.17"})
     monkeypatch.setattr(machine, "_running_glibc", lambda: None)
@@ -171,6 +175,7 @@ def test_check2_on_musl_refuses_a_glibc_program(publisher, monkeypatch):
         strongroom.install(release)
 
 
+@posix("it has no glibc or musl")
 def test_a_folder_gives_the_best_lock_for_this_machine(publisher):
     target = {"from": "src"}
     strongroom.install(

@@ -11,7 +11,9 @@ import pytest
 
 import strongroom
 from strongroom.system import handover
-from support.machine import STRONGROOM, run, tree
+from support.machine import STRONGROOM, posix, run, tree
+
+pytestmark = posix("tests/windows has the launcher's tests")
 
 
 @pytest.fixture

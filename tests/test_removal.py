@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 
 import strongroom
-from support.machine import refused, tree
+from support.machine import holder, refused, tree
 
 PURGE = {"confirm": "DELETE-DEMO"}
 
@@ -35,7 +35,7 @@ def test_without_the_exact_token_nothing_happens(user, command):
     for token in ([], ["--confirm", wrong], ["--confirm", right.lower()]):
         assert right in user.json(*command, "demo", *token, code=6)["error"]["hint"]
     listing = user.run(*command, "demo", "--dry-run").stdout
-    assert "Would" in listing and f"B  {user.app}/" in listing
+    assert "Would" in listing and f"B  {user.app}{os.sep}" in listing
     assert tree(user.folder, times=True) == before
 
 
@@ -67,7 +67,7 @@ def test_plain_uninstall_keeps_the_data_for_a_later_install(release, user):
         strongroom.update("demo")
     assert strongroom.backup("demo", destination=user.folder / "b")["size"]
     strongroom.install(release)
-    assert user.shell('cat "$STRONGROOM_DATA_DIR/note"') == "mine"
+    assert user.read("STRONGROOM_DATA_DIR", "note") == "mine"
 
 
 def test_purging_the_runtime_keeps_the_data(publisher, user):
@@ -106,7 +106,7 @@ def test_a_full_purge_leaves_nothing_and_follows_no_link(publisher, user):
 def test_a_command_that_someone_replaced_is_not_removed(user):
     user.command.write_text("#!/bin/sh\necho theirs\n")
     strongroom.uninstall("demo")
-    assert user.demo().stdout == "theirs\n"
+    assert "theirs" in user.command.read_text()
 
 
 def test_an_app_with_a_damaged_state_can_still_be_purged(user):
@@ -121,7 +121,7 @@ def test_a_core_that_does_its_own_locking_blocks_a_purge_while_it_runs(
     monkeypatch.setattr("strongroom.lifecycle.uninstall._SECONDS_TO_EXIT", 0)
     strongroom.install(publisher.release("2.0.0", data={"locking": "core"}))
     running = user.start_demo()
-    with refused("busy", running.pid):
+    with refused("busy", holder(running)):
         strongroom.uninstall("demo", purge_runtime=True, **PURGE)
     assert user.version() == "2.0.0"
 

@@ -108,8 +108,8 @@ def test_dropping_the_profile_or_evidence_needs_the_flag(publisher):
 
 
 def test_a_running_version_keeps_its_files_until_it_ends(publisher, user):
-    strongroom.install(publisher.release(files={"bin/note": "old"}))
-    running = user.start_demo('read line; cat "${0%/*}/note"')
+    strongroom.install(publisher.release(files={"bin/note": "old"}, env={"ROOT": "{runtime}"}))
+    running = user.start_demo("ROOT", "bin/note")
     for version in ("2.0.0", "3.0.0", "4.0.0"):
         strongroom.install(publisher.release(version))
     assert user.runtimes() == ["1.0.0", "3.0.0", "4.0.0"]
@@ -148,7 +148,7 @@ def test_a_launch_marks_the_store_before_the_core_can_write(publisher, user):
     strongroom.install(publisher.release())
     copy = strongroom.install(publisher.release("2.0.0", data=FORMAT_2))["recovery"]
     strongroom.restore("demo", backup=copy)
-    assert '"store_format": 2' in user.shell('cat "$STRONGROOM_DATA_DIR/../format.json"')
+    assert '"store_format": 2' in user.read("STRONGROOM_DATA_DIR", "../format.json")
     with refused("store_format"):
         strongroom.rollback("demo")
     (user.app / "store/format.json").write_text('{"format": 1, "store_format": 3}')

@@ -14,8 +14,9 @@ WHEEL_TAGS = {
     "linux-aarch64": "musllinux_1_2_aarch64",
     "macos-x86_64": "macosx_11_0_x86_64",
     "macos-aarch64": "macosx_11_0_arm64",
+    "windows-x86_64": "win_amd64",
 }
-WANTED = ("rg", "LICENSE-MIT", "ripgrep.cyclonedx.json")
+WANTED = ("rg", "rg.exe", "LICENSE-MIT", "ripgrep.cyclonedx.json")
 
 
 def fetch(version: str, platform: str, folder: str) -> None:

@@ -4,13 +4,13 @@ The file is an ordinary ZIP. With --encrypt it is that ZIP in the `age` format, 
 passphrase from the terminal, --passphrase-file or STRONGROOM_PASSPHRASE.
 """
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api, passphrase
 from strongroom.commands import add_dry_run, add_name, add_passphrase_file
 from strongroom.lifecycle.backup import BackedUp
 from strongroom.system.limits import describe_size
+from strongroom.system.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -47,5 +47,5 @@ def render(result: BackedUp) -> str:
     )
     return (
         f"Backed up {name} to {destination} ({describe_size(result['size'])}).\n{secrecy}\n"
-        f"To restore it: strongroom restore {name} --backup {shlex.quote(destination)}"
+        f"To restore it: strongroom restore {name} --backup {shell.line(destination)}"
     )

@@ -1,12 +1,12 @@
 """Write a first recipe from a program, a Cargo.toml or a pyproject.toml. Nothing there is run."""
 
 import os
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_dry_run
 from strongroom.release.starter import Started
+from strongroom.system.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +27,7 @@ def run(options: Namespace, _reporter: api.Reporter) -> Started:
 def render(result: Started) -> str:
     if result["dry_run"]:
         return f"Would write {result['recipe']}:\n\n{result['text']}"
-    recipe = shlex.quote(os.path.relpath(result["recipe"]))
+    recipe = shell.line(os.path.relpath(result["recipe"]))
     return (
         f"Wrote {recipe} for {result['name']} {result['version']} "
         f"({', '.join(result['platforms'])}).\n"

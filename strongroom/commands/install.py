@@ -10,13 +10,13 @@ examples:
 
 from __future__ import annotations
 
-import shlex
 from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from typing import TYPE_CHECKING
 
 from strongroom import api
 from strongroom.commands import add_dry_run, add_key
 from strongroom.commands._hosts import host_failure, next_steps
+from strongroom.system.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.installer.install import Installed
@@ -130,7 +130,7 @@ def render(result: Installed) -> str:
     if result["path_advice"]:
         lines += [
             result["path_advice"],
-            f"Until then, run: {shlex.quote(result['command'] or name)}",
+            f"Until then, run: {shell.line(result['command'] or name)}",
         ]
     else:
         lines.append(f"Run: {name}" if result["command"] else f"Run: strongroom run {name}")

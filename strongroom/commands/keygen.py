@@ -4,13 +4,13 @@ Its passphrase comes from --passphrase-file, STRONGROOM_PASSPHRASE or the termin
 With none of them, the key has no passphrase.
 """
 
-import shlex
-import sys
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api, passphrase
 from strongroom.commands import add_dry_run, add_passphrase_file
 from strongroom.release.keys import Generated
+from strongroom.system.native import programs
+from strongroom.system.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -26,7 +26,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Generated:
     if options.dry_run:
         return foreseen
     chosen = passphrase.given(options.passphrase_file)
-    if chosen is None and sys.stdin and sys.stdin.isatty():
+    if chosen is None and programs.has_terminal():
         chosen = passphrase.ask(is_new=True)
     if not chosen:
         reporter.warn("The key has no passphrase. Whoever can read the file can sign as you.")
@@ -38,6 +38,6 @@ def render(result: Generated) -> str:
         return f"Would write {result['secret_key']} and {result['public_key']}"
     return (
         f"Wrote {result['secret_key']}, to keep secret, and {result['public_key']}, to publish.\n"
-        f"Sign with: strongroom release --out dist --sign {shlex.quote(result['secret_key'])}\n"
+        f"Sign with: strongroom release --out dist --sign {shell.line(result['secret_key'])}\n"
         f"Users pin: strongroom install SOURCE --key {result['key']}"
     )

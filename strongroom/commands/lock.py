@@ -5,12 +5,12 @@ example:
       --executable demo-1.2.0/bin/demo --out linux-x86_64.toml
 """
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_dry_run
 from strongroom.release.pin import Pinned
+from strongroom.system.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -50,4 +50,4 @@ def render(result: Pinned) -> str:
     pinned = f"{result['name']} {result['version']} for {result['platform']}"
     if result["dry_run"]:
         return f"Would pin {pinned} in {result['lock']}."
-    return f"Pinned {pinned}.\nRun: strongroom install {shlex.quote(result['lock'])}"
+    return f"Pinned {pinned}.\nRun: strongroom install {shell.line(result['lock'])}"

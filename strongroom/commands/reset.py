@@ -1,11 +1,11 @@
 """Give an app an empty store. The old one is kept as a recovery copy, until `prune`."""
 
-import shlex
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_confirm, add_dry_run, add_name, listed
 from strongroom.lifecycle.reset import Reset
+from strongroom.system.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -33,5 +33,5 @@ def render(result: Reset) -> str:
                 *listed("Would move to a recovery copy", result["replaced"]),
             ]
         )
-    undo = f"\nTo undo it: strongroom restore {name} --backup {shlex.quote(kept)}" if kept else ""
+    undo = f"\nTo undo it: strongroom restore {name} --backup {shell.line(kept)}" if kept else ""
     return f"{name} has an empty store.{undo}"

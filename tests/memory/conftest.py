@@ -4,6 +4,9 @@ import pytest
 
 import strongroom
 from support.daybook import RECIPE, Installed, Memory
+from support.machine import WINDOWS
+
+collect_ignore = ["test_page.py" if WINDOWS else "test_pipe.py"]  # Debian's Chromium; a named pipe
 
 
 @pytest.fixture(autouse=True)

@@ -8,7 +8,6 @@ import socket
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -16,14 +15,8 @@ import pytest
 import strongroom
 from daybook.broker import wire
 from support.daybook import RECIPE, Installed, event, note
-from support.machine import wait_until
+from support.machine import has_ended, posix, wait_until
 from support.mcp import with_sdk
-
-
-def has_ended(pid):
-    with suppress(FileNotFoundError, ProcessLookupError):
-        return Path(f"/proc/{pid}/cmdline").read_bytes() == b""
-    return True
 
 
 def found_by(server, query):
@@ -109,7 +102,7 @@ def test_every_acknowledged_note_outlives_a_kill(kills, daybook):
             for _ in range(kills):
                 pid = daybook.broker()
                 time.sleep(moments.random() / 20)
-                os.kill(pid, signal.SIGKILL)
+                os.kill(pid, getattr(signal, "SIGKILL", signal.SIGTERM))
         finally:
             done.set()
         writing.result()
@@ -117,6 +110,7 @@ def test_every_acknowledged_note_outlives_a_kill(kills, daybook):
     assert daybook.json("verify")["ok"]
 
 
+@posix("it has a named pipe instead")
 def test_the_broker_has_one_private_socket_and_leaves_when_idle(daybook, monkeypatch):
     pid = daybook.broker()
     opened = [os.readlink(path) for path in Path(f"/proc/{pid}/fd").iterdir() if path.exists()]
@@ -129,6 +123,7 @@ def test_the_broker_has_one_private_socket_and_leaves_when_idle(daybook, monkeyp
     wait_until(lambda: has_ended(pid))
 
 
+@posix("it has a named pipe instead")
 def test_a_client_without_the_key_is_told_nothing(daybook, monkeypatch):
     daybook.write(note())
     monkeypatch.chdir(daybook.app / "transient")
@@ -142,6 +137,7 @@ def test_a_client_without_the_key_is_told_nothing(daybook, monkeypatch):
             wire.receive(stranger, 100)
 
 
+@posix("it has a named pipe instead")
 def test_a_listener_without_the_key_or_the_mode_is_told_nothing(daybook, monkeypatch):
     daybook.write(note())
     daybook.stop()
@@ -159,6 +155,7 @@ def test_a_listener_without_the_key_or_the_mode_is_told_nothing(daybook, monkeyp
         assert asking.wait() == 6
 
 
+@posix("it has a named pipe instead")
 def test_a_home_too_long_for_a_socket_address(packed, user):
     strongroom.install(packed, host="none", home=user.folder / ("long" * 60))
     daybook = Installed(user)
@@ -199,7 +196,7 @@ def test_a_backup_gets_through_busy_clients_and_verifies_elsewhere(daybook, pack
     strongroom.install(packed, host="none", home=other, bin_dir=other)
     strongroom.restore("daybook", backup=backup, home=other)
     daybook.stop()
-    daybook.command = other / "daybook"
+    daybook.command = other / daybook.command.name
     assert daybook.json("verify")["ok"]
     assert daybook.keys("saved") == ["saved"]
 

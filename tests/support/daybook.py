@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import sqlite3
 from contextlib import closing, contextmanager
 
@@ -10,7 +11,7 @@ import pytest
 from daybook.broker.service import Service
 from daybook.errors import DaybookError
 from daybook.places import Places
-from support.machine import ROOT, run
+from support.machine import EXE, ROOT, WINDOWS, missing, run
 from support.mcp import Lines
 
 RECIPE = ROOT / "apps/daybook/strongroom.toml"
@@ -26,6 +27,7 @@ FIX = note(kind="attempt", title="Missing headers", symptom=ERROR, fix="Install 
 
 
 def git(folder, *arguments, code=0, **options):
+    shutil.which("git") or missing("git")
     identity = ["-c", "user.name=Test", "-c", "user.email=test@example.test"]
     done = run("git", *identity, "-C", folder, *arguments, **options)
     assert (done.returncode == 0) == (code == 0), done
@@ -124,7 +126,7 @@ class Memory:
 class Installed:
     def __init__(self, user):
         self.user = user
-        self.command = user.folder / ".local/bin/daybook"
+        self.command = user.folder / f".local/bin/daybook{EXE}"
         self.app = user.home / "apps/daybook"
         self.folder = user.folder / "work"
         self.folder.mkdir(exist_ok=True)
@@ -138,6 +140,8 @@ class Installed:
         return json.loads(done.stdout)
 
     def at_terminal(self, *arguments, code=0):
+        if WINDOWS:
+            pytest.skip("not on Windows: it has no pseudo-terminal files")
         ours, theirs = os.openpty()
         with open(ours), open(theirs) as terminal:
             return self.json(*arguments, code=code, input=None, stdin=terminal)

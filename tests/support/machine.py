@@ -6,7 +6,7 @@ import stat
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
@@ -15,7 +15,24 @@ import strongroom
 
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(sys.executable).parent  # strongroom, and the real programs from their packages
-STRONGROOM = BIN / "strongroom"
+WINDOWS = sys.platform == "win32"
+EXE = ".exe" * WINDOWS
+STRONGROOM = BIN / f"strongroom{EXE}"
+
+
+def posix(reason):
+    """Mark a test that cannot run on Windows."""
+    return pytest.mark.skipif(WINDOWS, reason=f"not on Windows: {reason}")
+
+
+def holder(process):
+    """How a refusal names the process that is in the way."""
+    return "another process" if WINDOWS else process.pid
+
+
+def needs_sh():
+    if WINDOWS:
+        pytest.skip("not on Windows: the test's app is a shell script")
 
 
 class User:
@@ -26,7 +43,7 @@ class User:
         self.app = self.home / "apps/demo"
         self.data = self.app / "store/data"
         self.custody = self.app / "store/custody"
-        self.command = folder / ".local/bin/demo"
+        self.command = folder / f".local/bin/demo{EXE}"
         self._started = []
 
     def run(self, *arguments, **options):
@@ -40,8 +57,15 @@ class User:
     def demo(self, *arguments, **options):
         return run(self.command, *arguments, **options)
 
+    def read(self, variable, name):
+        """What the app finds in a file, below the folder that one of its variables names."""
+        done = self.demo("read", variable, name)
+        assert done.returncode == 0, done
+        return done.stdout
+
     def shell(self, script):
         """Run a script inside the app, as its core."""
+        needs_sh()
         done = self.demo("sh", script)
         assert done.returncode == 0, done
         return done.stdout
@@ -56,9 +80,9 @@ class User:
         )
         return self._started[-1]
 
-    def start_demo(self, script="read line"):
+    def start_demo(self, *then_read):
         """The app, running until its input closes."""
-        process = self.start(self.command, "sh", f"echo ready; {script}")
+        process = self.start(self.command, "wait", *then_read)
         assert process.stdout.readline() == "ready\n"
         return process
 
@@ -76,6 +100,7 @@ def run(*command, **options):
     done = subprocess.run(
         list(map(str, command)),
         capture_output=True,
+        encoding="utf-8",
         errors="surrogateescape",
         timeout=600,
         **options,
@@ -85,8 +110,8 @@ def run(*command, **options):
 
 
 def missing(what):
-    """Skip the test, except in CI."""
-    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{what} is missing")
+    """Skip the test, except in CI on Linux, which installs every tool."""
+    (pytest.fail if os.environ.get("CI") and not WINDOWS else pytest.skip)(f"{what} is missing")
 
 
 @contextmanager
@@ -106,7 +131,7 @@ def tree(root, times=False):
             info = path.lstat()
             content = path.read_bytes() if stat.S_ISREG(info.st_mode) else None
             content = os.readlink(path) if path.is_symlink() else content
-            found[str(path.relative_to(root))] = (
+            found[path.relative_to(root).as_posix()] = (
                 stat.filemode(info.st_mode),
                 content,
                 times and info.st_mtime_ns,
@@ -119,3 +144,14 @@ def wait_until(condition, seconds=60):
     while not condition():
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.01)
+
+
+def has_ended(pid):
+    with suppress(OSError):
+        if not WINDOWS:
+            return Path(f"/proc/{pid}/cmdline").read_bytes() == b""
+        import _winapi
+
+        handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, int(pid))
+        return _winapi.WaitForSingleObject(handle, 0) == 0
+    return True

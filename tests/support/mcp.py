@@ -4,12 +4,16 @@ import asyncio
 import json
 import os
 
-from mcp import ClientSession, StdioServerParameters
-from mcp.client.stdio import stdio_client
+from support.machine import missing
 
 
 def with_sdk(command, conversation, cwd=None):
     """Return what the async function `conversation` makes of an initialised session."""
+    try:
+        from mcp import ClientSession, StdioServerParameters
+        from mcp.client.stdio import stdio_client
+    except ModuleNotFoundError:
+        missing("mcp")
 
     async def run():
         program, *arguments = map(str, command)

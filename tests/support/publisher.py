@@ -11,16 +11,37 @@ import tomli_w
 import strongroom
 from strongroom.locks.platforms import runnable_on
 from strongroom.system.machine import this_machine
+from support.machine import WINDOWS, needs_sh
 
 HERE = runnable_on(this_machine())[0]
 PROFILE = {"args": ["version"], "expect": ["demo {version}"]}
 
 
+HOW_TO_RUN = {"interpreter": "python"} if WINDOWS else {}
+
+
 def script(version="1.0.0", first=""):
+    """`first` is a line for the shell."""
+    if first:
+        needs_sh()
+    if WINDOWS:
+        return f"""import os, sys
+sys.stdout.reconfigure(newline="")
+verb, *words = sys.argv[1:] or [""]
+if verb == "version":
+    print("demo {version}")
+if verb == "wait":
+    print("ready", flush=True)
+    sys.stdin.readline()
+if verb in ("wait", "read") and words:
+    print(end=open(os.path.join(os.environ[words[0]], words[1])).read())
+"""
     return f"""#!/bin/sh
 {first}
 case $1 in
 version) echo "demo {version}" ;;
+wait) echo ready; read -r _; [ $# = 1 ] || cat "$(printenv "$2")/$3" ;;
+read) cat "$(printenv "$2")/$3" ;;
 sh) script=$2; shift 2; eval "$script" ;;
 esac
 """
@@ -43,9 +64,9 @@ def make_zip(members, method=zipfile.ZIP_DEFLATED):
 
 
 def edit_lock(path, change):
-    lock = tomli.loads(path.read_text())
+    lock = tomli.loads(path.read_text("utf-8"))
     change(lock)
-    path.write_text(tomli_w.dumps(lock))
+    path.write_text(tomli_w.dumps(lock), "utf-8")
 
 
 class Release:
@@ -84,7 +105,9 @@ class Publisher:
             path = folder / "src" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        platforms = {platform: {"from": "src", "executable": "bin/demo", **(target or {})}}
+        platforms = {
+            platform: {"from": "src", "executable": "bin/demo", **HOW_TO_RUN, **(target or {})}
+        }
         recipe = {
             "name": "demo",
             "version": version,
@@ -93,7 +116,8 @@ class Publisher:
             **keys,
         }
         (folder / "strongroom.toml").write_text(
-            tomli_w.dumps({key: value for key, value in recipe.items() if value is not None})
+            tomli_w.dumps({key: value for key, value in recipe.items() if value is not None}),
+            "utf-8",
         )
         return folder / "strongroom.toml"
 
@@ -114,6 +138,7 @@ class Publisher:
             "platform": HERE,
             "archive": {"url": "core.zip", "size": len(archive), "sha256": sha256(archive)},
             "executable": {
+                **HOW_TO_RUN,
                 "path": executable,
                 "sha256": sha256(content or script("2.0.0").encode()),
             },

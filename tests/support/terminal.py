@@ -1,15 +1,19 @@
 """Answer a program's hidden prompts at a real terminal."""
 
 import os
-import pty
-import termios
 from contextlib import suppress
 
-from support.machine import run, wait_until
+import pytest
+
+from support.machine import WINDOWS, run, wait_until
 
 
 def at_a_terminal(user, command, *answers):
-    ours, theirs = pty.openpty()
+    if WINDOWS:
+        pytest.skip("not on Windows: it has no pseudo-terminal files")
+    import termios
+
+    ours, theirs = os.openpty()
     run("stty", "cols", "80", "rows", "24", "-F", os.ttyname(theirs))
     process = user.start(
         "setsid", "--ctty", *command, stdin=theirs, stdout=theirs, stderr=theirs, cwd=user.folder

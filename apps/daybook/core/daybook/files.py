@@ -1,6 +1,8 @@
-"""Small files, replaced whole or not at all."""
+"""Small files, replaced whole or not at all, and lock files."""
 
 import os
+
+from daybook.system import native
 
 
 def write_atomic(path: str, content: bytes, mode: int = 0o600) -> None:
@@ -10,12 +12,7 @@ def write_atomic(path: str, content: bytes, mode: int = 0o600) -> None:
         file.write(content)
         file.flush()
         os.fsync(file.fileno())
-    os.replace(draft, path)
-    folder = os.open(os.path.dirname(path), os.O_RDONLY)
-    try:
-        os.fsync(folder)
-    finally:
-        os.close(folder)
+    native.replace_durably(draft, path)
 
 
 def read(path: str) -> bytes | None:
@@ -24,3 +21,10 @@ def read(path: str) -> bytes | None:
             return file.read()
     except FileNotFoundError:
         return None
+
+
+def is_unlocked(path: str, *, shared: bool = False) -> bool:
+    descriptor = native.try_lock(path, shared=shared)
+    if descriptor is not None:
+        os.close(descriptor)
+    return descriptor is not None

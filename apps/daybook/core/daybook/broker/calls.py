@@ -5,9 +5,9 @@ import time
 from typing import Any
 
 from daybook import journal, limits
-from daybook.broker import endpoint
 from daybook.broker.client import Client
 from daybook.errors import DaybookError
+from daybook.system import native
 
 
 def call(
@@ -29,7 +29,7 @@ def stop(client: Client) -> bool:
     gets to the store before a new broker does.
     """
     deadline, was_running = time.monotonic() + limits.CONNECT_SECONDS, False
-    while endpoint.try_lock(client.places.owner_lock) is None:
+    while native.try_lock(client.places.owner_lock) is None:
         reply = client.try_once("stop", b"", limits.PEER_SECONDS, is_patient=True)
         was_running |= reply is not None
         if time.monotonic() > deadline:

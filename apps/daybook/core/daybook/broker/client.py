@@ -4,10 +4,11 @@ import os
 import sys
 import time
 
-from daybook import PROTOCOL, files, limits
-from daybook.broker import endpoint, wire
+from daybook import PROTOCOL, files, keys, limits
+from daybook.broker import wire
 from daybook.errors import DaybookError
 from daybook.places import Places, working_folder
+from daybook.system import endpoint, native
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -36,7 +37,7 @@ class Client:
             reply = self.try_once(operation, payload, seconds, is_patient=is_patient)
             if reply is not None:
                 return reply
-            is_maintained = not endpoint.is_free(self.places.store_lock, shared=True)
+            is_maintained = not files.is_unlocked(self.places.store_lock, shared=True)
             if time.monotonic() > deadline or (is_maintained and not is_patient):
                 if is_maintained:
                     raise DaybookError("busy", "The store is being maintained.", "Try again soon.")
@@ -54,7 +55,7 @@ class Client:
             return None
         was_heard = False
         try:
-            wire.greet_broker(connection, files.read(self.places.key) or b"")
+            wire.greet_broker(connection, keys.read(self.places.key))
             wire.send(connection, self._heading(operation))
             wire.send(connection, payload)
             was_heard = True
@@ -93,7 +94,8 @@ class Client:
             self._starting = None
             if code > 0 and code != TRY_LATER:
                 raise _unavailable(f"it ended with exit code {code}")
-        if endpoint.is_free(self.places.owner_lock):
+        if files.is_unlocked(self.places.owner_lock):
+            keys.read(self.places.key)  # a broker could not say that it is another account's
             # Through the launcher, it is the active version, whatever this client's is.
             launcher = os.environ.get("STRONGROOM_RUN")
             command = [launcher] if launcher else [sys.executable, os.path.join(BUILD, "main.py")]
@@ -106,12 +108,12 @@ class Client:
                 cwd=os.sep,
                 # It serves every project, so it keeps nothing of this caller's, such as GIT_DIR.
                 env={name: value for name, value in os.environ.items() if _is_passed_on(name)},
-                start_new_session=True,
+                **native.APART,
             )
 
 
 def _is_passed_on(name: str) -> bool:
-    return name in ("HOME", "PATH", "LANG", "TMPDIR") or name.startswith(("STRONGROOM_", "LC_"))
+    return name in native.BASIC_VARIABLES or name.startswith(("STRONGROOM_", "LC_"))
 
 
 def _unavailable(reason: str) -> DaybookError:

@@ -7,12 +7,13 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from daybook import PROTOCOL, files, journal, limits
-from daybook.broker import endpoint, wire
+from daybook import PROTOCOL, files, journal, keys, limits
+from daybook.broker import wire
 from daybook.broker.client import BUILD, TRY_LATER
 from daybook.broker.service import Service
 from daybook.errors import DaybookError
 from daybook.places import Places
+from daybook.system import endpoint, native
 
 _TICK_SECONDS = 0.5
 _LULL_SECONDS = 2.0
@@ -23,14 +24,12 @@ def run(places: Places) -> int:
     os.umask(0o077)
     # It does not wait for the store: its successor passes the launcher, which finishes a swap.
     if (
-        endpoint.try_lock(places.owner_lock) is None
-        or endpoint.try_lock(places.store_lock, shared=True) is None
+        native.try_lock(places.owner_lock) is None
+        or native.try_lock(places.store_lock, shared=True) is None
     ):
         return TRY_LATER
     try:
-        if not files.read(places.key):
-            files.write_atomic(places.key, os.urandom(32))
-        _Server(places, files.read(places.key) or b"").serve()
+        _Server(places, keys.establish(places.key)).serve()
     except Exception as error:
         journal.append(places.failures, f"broker: {journal.describe(error)}")
         return 1
@@ -40,6 +39,7 @@ def run(places: Places) -> int:
 class _Server:
     def __init__(self, places: Places, key: bytes) -> None:
         self._places, self._key = places, key
+        self._key_file = files.read(places.key)
         self._service = Service(places, key)
         self._started = time.monotonic_ns()
         self._last_request = time.monotonic()
@@ -48,23 +48,22 @@ class _Server:
 
     def serve(self) -> None:
         signal.signal(signal.SIGTERM, lambda *_: setattr(self, "_is_leaving", True))
-        with closing(endpoint.listen(self._places.transient)) as listener:
-            listener.settimeout(_TICK_SECONDS)
+        with closing(endpoint.Listener(self._places.transient)) as listener:
             while not self._is_leaving:
                 try:
-                    connection = endpoint.accept(listener)
+                    connection = listener.accept(_TICK_SECONDS)
                 except TimeoutError:
                     if time.monotonic() - self._last_request > _LULL_SECONDS:
                         self._service.keep_within_budget()
-                    self._is_leaving |= self._is_unwanted()
+                    self._is_leaving |= self._is_unwanted(listener)
                     continue
                 self._seats.acquire()
                 threading.Thread(target=self._attend, args=[connection], daemon=True).start()
         self._service.close()
 
-    def _is_unwanted(self) -> bool:
+    def _is_unwanted(self, listener: endpoint.Listener) -> bool:
         is_idle = time.monotonic() - self._last_request > self._service.settings.idle_seconds
-        is_reachable = os.path.exists(endpoint.NAME) and files.read(self._places.key) == self._key
+        is_reachable = listener.is_reachable() and files.read(self._places.key) == self._key_file
         return (is_idle and not self._service.is_busy()) or not is_reachable
 
     def _attend(self, connection: endpoint.Connection) -> None:

@@ -8,25 +8,25 @@ import os
 from _blake2 import blake2b
 from _operator import _compare_digest
 
-from daybook.broker.endpoint import Connection
 from daybook.errors import DaybookError
+from daybook.system import endpoint
 
 _SIZE = 32
 ANSWER, FAILURE, GIVING_WAY = b"+", b"-", b">"
 
 
-def send(connection: Connection, payload: bytes) -> None:
+def send(connection: endpoint.Connection, payload: bytes) -> None:
     connection.sendall(len(payload).to_bytes(4, "big") + payload)
 
 
-def receive(connection: Connection, most: int) -> bytes:
+def receive(connection: endpoint.Connection, most: int) -> bytes:
     length = int.from_bytes(_exactly(connection, 4), "big")
     if length > most:
         raise ConnectionAbortedError
     return _exactly(connection, length)
 
 
-def _exactly(connection: Connection, count: int) -> bytes:
+def _exactly(connection: endpoint.Connection, count: int) -> bytes:
     pieces = []
     while count:
         pieces.append(connection.recv(min(count, 1 << 20)))
@@ -36,20 +36,20 @@ def _exactly(connection: Connection, count: int) -> bytes:
     return b"".join(pieces)
 
 
-def greet_broker(connection: Connection, key: bytes) -> None:
+def greet_broker(connection: endpoint.Connection, key: bytes) -> None:
     ours = os.urandom(_SIZE)
     connection.sendall(ours)
     theirs = _exactly(connection, _SIZE)
     if not _compare_digest(_exactly(connection, _SIZE), _proof(key, b"broker", ours + theirs)):
         raise DaybookError(
             "unsafe_endpoint",
-            "What listens on Daybook's socket does not hold the store's key, and was told nothing.",
+            "What listens on Daybook's endpoint lacks the store's key, and was told nothing.",
             "End that process. If it is Daybook's broker, it ends by itself in a second.",
         )
     connection.sendall(_proof(key, b"client", ours + theirs))
 
 
-def greet_client(connection: Connection, key: bytes) -> None:
+def greet_client(connection: endpoint.Connection, key: bytes) -> None:
     theirs, ours = _exactly(connection, _SIZE), os.urandom(_SIZE)
     connection.sendall(ours + _proof(key, b"broker", theirs + ours))
     if not _compare_digest(_exactly(connection, _SIZE), _proof(key, b"client", theirs + ours)):

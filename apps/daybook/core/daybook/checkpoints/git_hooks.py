@@ -127,7 +127,7 @@ def _bridge_script(enforce: bool) -> bytes:
     gate = 'exec "$hook" git-hook gate "$(git rev-parse -q --verify HEAD)" "$(git write-tree)"'
     return os.fsencode(f"""#!/bin/sh
 # Written by `daybook hooks-install`. It blocks nothing once Daybook is removed.
-hook={shlex.quote(os.environ["STRONGROOM_HOOK"])}
+hook={shlex.quote(os.environ["STRONGROOM_HOOK"].replace(os.sep, "/"))}
 test -x "$hook" || exit 0
 case $1 in
 pre-*) {gate if enforce else "exit 0"} ;;

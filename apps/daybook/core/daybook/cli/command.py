@@ -1,6 +1,5 @@
 """How a command is declared, and what several of them need."""
 
-import sys
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
@@ -8,6 +7,7 @@ from typing import Any, NamedTuple
 from daybook.broker import calls
 from daybook.broker.client import Client
 from daybook.errors import DaybookError
+from daybook.system import native
 
 Result = dict[str, Any]
 Option = tuple[tuple[str, ...], dict[str, Any]]
@@ -43,6 +43,6 @@ def ask(operation: str, **arguments: object) -> Result:
 
 
 def require_terminal(action: str) -> None:
-    if not (sys.stdin and sys.stdin.isatty()):
+    if not native.has_terminal():
         message = f"Only the user may {action}, at a terminal. Nothing was changed."
         raise DaybookError("terminal_required", message, "Ask the user to run this command.")

@@ -5,7 +5,7 @@ import sqlite3
 from argparse import Namespace
 from collections.abc import Iterator
 
-from daybook import STORE_FORMAT, limits
+from daybook import STORE_FORMAT, keys, limits
 from daybook.cli.command import Command, Result, ask, client, flag, option, require_terminal
 from daybook.errors import DaybookError
 from daybook.store import schema
@@ -90,4 +90,16 @@ COMMANDS = (
     ),
     Command("store-status", "show the store's format, and change nothing", _status, _described),
     Command("migrate", "bring the store up to this version's format", _migrate, _described),
+    Command(
+        "custody-export",
+        "for `strongroom backup`: untie the key from this account",
+        lambda _options: keys.make_portable(client().places.key),
+        list,
+    ),
+    Command(
+        "custody-import",
+        "for `strongroom restore`: tie the key to this account",
+        lambda _options: keys.bind(client().places.key),
+        list,
+    ),
 )

@@ -12,6 +12,7 @@ from daybook.cli.command import Command, Result, ask, client, option
 from daybook.errors import DaybookError
 from daybook.hooks import entry
 from daybook.meaning import process
+from daybook.system import native
 
 _DAY = 24 * 60 * 60
 
@@ -60,7 +61,7 @@ def _settings(result: Result) -> Iterator[str]:
 
 
 def _redact(_options: Namespace) -> Result:
-    if sys.stdin.isatty():
+    if native.has_terminal():
         return ask("redact", literal=getpass.getpass("Text to keep out of Daybook: "))
     return ask("redact", literal=sys.stdin.buffer.readline(4096).decode("utf-8-sig", "replace"))
 

@@ -14,7 +14,7 @@ from daybook.store.log import Row
 from daybook.store.scene import Scene
 
 Output = dict[str, Any] | None
-_CLAUDE_PREFIX = "mcp__plugin_daybook_daybook__"
+_CLAUDE_PREFIXES = ("mcp__plugin_daybook_daybook__", "mcp__plugin_daybook-windows_daybook__")
 _OWN_COMMAND = re.compile(
     r"daybook[\"']?( --)? (search|read|brief|log|export|graph|note|checkpoint)\b"
 )
@@ -82,7 +82,7 @@ def _before_tool(scene: Scene, event: Event) -> Output:
     if event.edited is not None and (reason := reminders.before_edit(scene)):
         held = {"permissionDecision": "deny", "permissionDecisionReason": reason}
         return {"hookSpecificOutput": {"hookEventName": event.name, **held}}
-    if not event.tool.startswith(_CLAUDE_PREFIX):
+    if not event.tool.startswith(_CLAUDE_PREFIXES):
         return None
     # With a permission decision beside it, Claude Code would skip the user's approval.
     stamped = event.arguments | {tools.STAMP: {"session": event.session, "agent": event.agent}}

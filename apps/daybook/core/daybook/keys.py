@@ -1,0 +1,47 @@
+"""The store's key. On Windows its file is wrapped for the account, and a backup holds it bare."""
+
+import os
+
+from daybook import files
+from daybook.errors import DaybookError
+from daybook.system import native
+
+_SIZE, _WRAPPED = 32, b"DPAPI\n"
+
+
+def read(path: str) -> bytes:
+    """Empty if there is none yet."""
+    stored = files.read(path) or b""
+    if len(stored) == _SIZE or not stored.startswith(_WRAPPED):
+        return stored
+    key = native.unwrap(stored[len(_WRAPPED) :])
+    if key is None:
+        raise DaybookError(
+            "store_damaged",
+            f"{path} is tied to a Windows account, and this one cannot open it.",
+            "Make a backup under that account, and restore it here.",
+        )
+    return key
+
+
+def establish(path: str) -> bytes:
+    if not files.read(path):
+        _write(path, os.urandom(_SIZE))
+    bind(path)
+    return read(path)
+
+
+def bind(path: str) -> None:
+    stored = files.read(path) or b""
+    if len(stored) == _SIZE and native.wrap(stored):
+        _write(path, stored)
+
+
+def make_portable(path: str) -> None:
+    if key := read(path):
+        files.write_atomic(path, key)
+
+
+def _write(path: str, key: bytes) -> None:
+    wrapped = native.wrap(key)
+    files.write_atomic(path, _WRAPPED + wrapped if wrapped else key)

@@ -1,0 +1,48 @@
+"""Locks, files and processes on Linux and macOS."""
+
+import os
+import sys
+
+assert sys.platform != "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+APART: "dict[str, Any]" = {"start_new_session": True}  # options of Popen, for the broker
+BASIC_VARIABLES = ("HOME", "PATH", "LANG", "TMPDIR")
+
+
+def try_lock(path: str, *, shared: bool = False) -> int | None:
+    """A descriptor that holds the lock until it is closed, or None if another holds it."""
+    import fcntl
+
+    descriptor = os.open(path, os.O_RDONLY | os.O_CREAT | os.O_NOFOLLOW, 0o600)
+    try:
+        fcntl.flock(descriptor, (fcntl.LOCK_SH if shared else fcntl.LOCK_EX) | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def replace_durably(source: str, target: str) -> None:
+    os.replace(source, target)
+    folder = os.open(os.path.dirname(target), os.O_RDONLY)
+    try:
+        os.fsync(folder)
+    finally:
+        os.close(folder)
+
+
+def has_terminal() -> bool:
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def wrap(secret: bytes) -> bytes | None:
+    """Tied to this account, where the OS offers that."""
+    return None
+
+
+def unwrap(wrapped: bytes) -> bytes | None:
+    return None

@@ -1,0 +1,75 @@
+"""The scripts that find a Python and hand over to it: in bundles, plugins and our own checkout."""
+
+_SH = r"""#!/bin/sh
+# Install for this user. Try: sh install.sh --help
+set -eu
+here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
+
+# Each candidate is run, since a name on PATH may be a stub or too old.
+for candidate in "${STRONGROOM_PYTHON:-python3}" python3 python \
+    python3.14 python3.13 python3.12 python3.11 python3.10; do
+    if "$candidate" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
+        </dev/null >/dev/null 2>&1; then
+        exec "$candidate" -I -B "$here/<PROGRAM>" <ARGUMENTS>"$@"
+    fi
+done
+echo "error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed." >&2
+echo "Next: install Python, or name one in STRONGROOM_PYTHON." >&2
+exit 7
+"""
+# It has no blocks, which a path with parentheses would end, and no `call` of a line with the
+# user's text, which would expand it twice.
+_CMD = r"""@echo off
+rem Find a Python, and hand over to Strongroom.
+setlocal EnableExtensions DisableDelayedExpansion
+set "NoDefaultCurrentDirectoryInExePath=1"
+set "strongroom_exit=2"
+if exist "%~dp0<PROGRAM>" goto search
+>&2 echo error: Files are missing beside this script. Extract the whole ZIP first.
+goto end
+
+:search
+rem Each candidate is run, since a name on PATH may be a stub or too old. The Microsoft Store's
+rem Python is passed over too: it hides what it writes from other programs.
+set "strongroom_check=from sys import *; exit(version_info < (3, 10) or 'WindowsApps' in prefix)"
+set "strongroom_found=%STRONGROOM_PYTHON%"
+if not defined STRONGROOM_PYTHON goto py
+"%STRONGROOM_PYTHON%" -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
+:py
+set "strongroom_found=py"
+call py -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
+set "strongroom_found=python"
+call python -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
+set "strongroom_found=python3"
+call python3 -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
+>&2 echo error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed.
+>&2 echo Next: install Python from python.org, not from the Store, or name one in STRONGROOM_PYTHON.
+set "strongroom_exit=7"
+goto end
+
+:run
+"%strongroom_found%" -I -B "%~dp0<PROGRAM>" <ARGUMENTS>%*
+set "strongroom_exit=%errorlevel%"
+
+:end
+rem After a double click, cmd's own line ends in a quoted space, and its window would vanish.
+setlocal EnableDelayedExpansion
+set "strongroom_line=x!cmdcmdline!"
+set strongroom_line=!strongroom_line:"=#!
+if "!strongroom_line:~-3!"=="# #" pause
+exit /b %strongroom_exit%
+"""
+
+
+def for_posix(program: str, *arguments: str) -> bytes:
+    """`program` is relative to the script."""
+    return _filled(_SH, program, arguments)
+
+
+def for_windows(program: str, *arguments: str) -> bytes:
+    return _filled(_CMD.replace("\n", "\r\n"), program.replace("/", "\\"), arguments)
+
+
+def _filled(template: str, program: str, arguments: tuple[str, ...]) -> bytes:
+    words = "".join(f"{argument} " for argument in arguments)
+    return template.replace("<PROGRAM>", program).replace("<ARGUMENTS>", words).encode()

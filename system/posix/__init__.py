@@ -1,0 +1,1 @@
+"""Linux and macOS. The launcher imports `disk`, `locking` and `programs`."""

@@ -1,0 +1,157 @@
+"""Files and folders, where the systems differ."""
+
+import errno
+import os
+import stat
+import sys
+
+assert sys.platform != "win32"
+
+HAS_MODES = True
+
+
+def whole(path: str) -> str:
+    """The spelling of a path that works at its length."""
+    return path
+
+
+def unlimited(path: str) -> str:
+    """The spelling of a folder that works whatever is added to it."""
+    return path
+
+
+def lstat(path: str) -> os.stat_result:
+    return os.lstat(path)
+
+
+def make_private_folder(path: str) -> None:
+    os.mkdir(path, 0o700)
+    os.chmod(path, 0o700)  # mkdir obeys the umask
+
+
+def close_folder(path: str) -> None:
+    """Make a folder of ours owner-only."""
+    if stat.S_IMODE(os.lstat(path).st_mode) != 0o700:
+        os.chmod(path, 0o700)
+
+
+def create_private(path: str, mode: int) -> int:
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, mode)
+    os.fchmod(descriptor, mode)
+    return descriptor
+
+
+def open_unfollowed(path: str, create: bool) -> int:
+    # O_NONBLOCK keeps a FIFO in a file's place from hanging us; files ignore it.
+    access = os.O_RDWR | os.O_CREAT if create else os.O_RDONLY
+    descriptor = os.open(path, access | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
+    if create and stat.S_IMODE(os.fstat(descriptor).st_mode) != 0o600:
+        os.fchmod(descriptor, 0o600)
+    return descriptor
+
+
+def open_nameless(folder: str, mode: int) -> int | None:
+    """A file that a kill cannot leave behind, where the OS and the filesystem have them."""
+    if sys.platform != "linux" or not os.path.isdir("/proc/self/fd"):
+        return None
+    try:
+        descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+    except OSError as error:
+        if error.errno in (errno.EOPNOTSUPP, errno.EISDIR):
+            return None
+        raise
+    os.fchmod(descriptor, mode)
+    return descriptor
+
+
+def read_at(descriptor: int, offset: int, length: int) -> bytes:
+    """From any thread, and without moving the file's position."""
+    return os.pread(descriptor, length, offset)
+
+
+def other_owner(path: str, found: os.stat_result) -> str | None:
+    return None if found.st_uid == os.geteuid() else str(found.st_uid)
+
+
+def is_open_to_others(path: str, found: os.stat_result) -> bool:
+    return bool(found.st_mode & 0o077)
+
+
+def stamps(folder: str, paths: list[str]) -> list[int]:
+    """For each path below the folder, a number that any change to it alters."""
+    descriptor, lstat = open_unfollowed(folder, False), os.lstat
+    try:
+        return [
+            (found := lstat(path, dir_fd=descriptor)).st_ctime_ns ^ found.st_ino << 32
+            for path in paths
+        ]
+    finally:
+        os.close(descriptor)
+
+
+def replace(source: str, target: str) -> None:
+    os.replace(source, target)
+
+
+def unlink(path: str) -> None:
+    os.unlink(path)
+
+
+def remove_folder(path: str) -> None:
+    os.rmdir(path)
+
+
+def set_aside(path: str, spare_name: str) -> None:
+    """Where a running program's file cannot be replaced or deleted, get it out of the way."""
+
+
+def make_link(target: str, path: str) -> None:
+    os.symlink(target, path)
+
+
+def make_fifo(path: str) -> None:
+    os.mkfifo(path)
+
+
+def set_time(path: str, mtime_ns: int) -> None:
+    os.utime(path, ns=(mtime_ns, mtime_ns), follow_symlinks=False)
+
+
+def sync_file(descriptor: int) -> None:
+    if sys.platform == "darwin":
+        import fcntl
+
+        fcntl.fcntl(descriptor, fcntl.F_FULLFSYNC)  # fsync stops at the drive's cache there
+    else:
+        os.fsync(descriptor)
+
+
+def sync(path: str) -> None:
+    """A file or a folder."""
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        sync_file(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def sync_filesystem(path: str) -> bool:
+    """Say whether this OS can."""
+    if sys.platform != "linux":
+        return False
+    import ctypes
+
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        if ctypes.CDLL(None, use_errno=True).syncfs(descriptor) != 0:
+            raise OSError(ctypes.get_errno(), os.strerror(ctypes.get_errno()), path)
+    finally:
+        os.close(descriptor)
+    return True
+
+
+def start_writing_out(descriptor: int, offset: int, length: int) -> None:
+    """Let the disk work while we do, so that the later sync finds little left."""
+    if sys.platform == "linux":
+        # On dirty pages this starts the write-back and drops nothing.
+        os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)

@@ -1,0 +1,64 @@
+"""Finding, starting and becoming other programs."""
+
+import _signal  # type: ignore[import-not-found]  # `signal` would bring in `enum`
+import os
+import sys
+
+assert sys.platform != "win32"
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable, Mapping, Sequence
+    from subprocess import Popen
+    from typing import Any, NoReturn
+
+SUFFIX = ""  # of a program's file name
+# What a program needs of our environment to start, and what tells it where its user's files are.
+BASIC_VARIABLES = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TZ", "USER", "LOGNAME", "LD_LIBRARY_PATH")
+HOME_VARIABLES = ("HOME", "TMPDIR")
+VENV_PYTHON = "bin/python"
+
+
+def find(name: str, folders: "Sequence[str] | None" = None) -> str | None:
+    import shutil
+
+    return shutil.which(name, path=None if folders is None else os.pathsep.join(folders))
+
+
+def invoking(
+    command: "Sequence[str]", environment: "Mapping[str, str] | None" = None
+) -> "dict[str, Any]":
+    """The options of `Popen` that give a program exactly these arguments."""
+    return {"args": command, "env": environment}
+
+
+def apart(*inherited: int) -> "dict[str, Any]":
+    """The options of `Popen` for a program that the signals of our terminal do not reach."""
+    return {"start_new_session": True, "pass_fds": inherited}
+
+
+def family_of(process: "Popen[bytes]") -> "Callable[[], None]":
+    """How to end a program that was started apart, with all that it starts."""
+    return lambda: os.killpg(process.pid, _signal.SIGKILL)
+
+
+def readable(pipes: "Sequence[int]", seconds: float) -> list[int]:
+    import selectors
+
+    with selectors.DefaultSelector() as selector:
+        for pipe in pipes:
+            selector.register(pipe, selectors.EVENT_READ)
+        return [key.fd for key, _events in selector.select(seconds)]
+
+
+def has_terminal() -> bool:
+    """Whether a person can answer on stdin."""
+    return bool(sys.stdin and sys.stdin.isatty())
+
+
+def become(command: list[str], environment: dict[str, str]) -> "NoReturn":
+    """Return only by raising OSError."""
+    # Python ignores these two for itself, and an ignored signal would stay so in the core.
+    for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
+        _signal.signal(number, _signal.SIG_DFL)
+    os.execve(command[0], command, environment)

@@ -1,0 +1,1 @@
+"""Windows. Each name that `posix/` has too is described there."""

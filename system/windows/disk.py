@@ -1,0 +1,215 @@
+"""Files and folders under Windows' rules: access lists, reparse points, holds and long paths."""
+
+import _thread
+import errno
+import msvcrt
+import os
+import stat
+import time
+from ctypes import byref, c_longlong, c_ulong, sizeof
+
+from strongroom.system import limits
+from strongroom.system.windows import access, api
+from strongroom.system.windows.api import Handle, call, kernel
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Callable
+    from typing import TypeVar
+
+    Result = TypeVar("Result")
+
+HAS_MODES = False
+_READ, _WRITE, _READ_ATTRIBUTES, _SHARE_ALL = 0x80000000, 0x40000000, 0x80, 0x7
+_CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 3, 4
+_OPEN_FOLDERS, _OPEN_REPARSE_POINT = 0x02000000, 0x00200000
+_NAMES_ANOTHER_PATH = 0x20000000  # in a reparse tag: links and junctions, but not cloud files
+_HELD = (5, 32, 33, 145)  # denied, shared, locked, and a folder whose files are not gone yet
+_CANNOT_FLUSH = (1, 5, 50, 87)
+_LONGEST_PLAIN_PATH = 240
+_reading = _thread.allocate_lock()
+
+
+def whole(path: str) -> str:
+    return path if len(os.path.abspath(path)) < _LONGEST_PLAIN_PATH else unlimited(path)
+
+
+def unlimited(path: str) -> str:
+    path = os.path.abspath(path)
+    if path.startswith("\\\\?\\"):
+        return path
+    return f"\\\\?\\UNC{path[1:]}" if path.startswith("\\\\") else f"\\\\?\\{path}"
+
+
+def _patiently(action: "Callable[[], Result]") -> "Result":
+    """Virus scanners and indexers hold new files for a moment."""
+    deadline, pause = time.monotonic() + limits.HELD_FILE_SECONDS, 0.005
+    while True:
+        try:
+            return action()
+        except OSError as error:
+            if error.winerror not in _HELD or time.monotonic() > deadline:
+                raise
+        time.sleep(pause := min(2 * pause, 0.2))
+
+
+def lstat(path: str) -> os.stat_result:
+    """Python takes a junction for a folder, and makes up rights for group and others."""
+    found = os.lstat(whole(path))
+    is_link = found.st_reparse_tag & _NAMES_ANOTHER_PATH
+    mode = (stat.S_IFLNK if is_link else stat.S_IFMT(found.st_mode)) | found.st_mode & 0o700
+    times = {"st_mtime_ns": found.st_mtime_ns, "st_ctime_ns": found.st_ctime_ns}
+    return os.stat_result((mode, *found[1:]), times)
+
+
+def _is_link(path: str) -> bool:
+    return os.path.lexists(whole(path)) and stat.S_ISLNK(lstat(path).st_mode)
+
+
+def make_private_folder(path: str) -> None:
+    call(kernel.CreateDirectoryW, whole(path), byref(access.PRIVATE_FOLDER), path=path)
+
+
+def close_folder(path: str) -> None:
+    if access.is_open_to_others(whole(path)):
+        access.close_folder(whole(path))
+
+
+def _open(path: str, rights: int, disposition: int, flags: int = 0) -> int:
+    """A handle that lets others replace and delete the file, as far as Windows allows."""
+    private = byref(access.PRIVATE_FILE)
+    handle: int = kernel.CreateFileW(
+        whole(path), c_ulong(rights), _SHARE_ALL, private, disposition, flags, None
+    )
+    if handle == -1:
+        raise api.last_error(path)
+    return handle
+
+
+def create_private(path: str, mode: int) -> int:
+    handle = _open(path, _READ | _WRITE, _CREATE_NEW, _OPEN_REPARSE_POINT)
+    if not mode & stat.S_IWUSR:
+        os.chmod(whole(path), stat.S_IRUSR)
+    return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
+
+
+def open_unfollowed(path: str, create: bool) -> int:
+    if _is_link(path):
+        raise OSError(errno.ELOOP, "A link is in the place of the file", path)
+    if os.path.isdir(whole(path)):
+        raise IsADirectoryError(errno.EISDIR, os.strerror(errno.EISDIR), path)
+    how = (_READ | _WRITE, _OPEN_ALWAYS) if create else (_READ, _OPEN_EXISTING)
+    return msvcrt.open_osfhandle(_patiently(lambda: _open(path, *how)), os.O_NOINHERIT)
+
+
+def open_nameless(folder: str, mode: int) -> int | None:
+    return None
+
+
+def read_at(descriptor: int, offset: int, length: int) -> bytes:
+    with _reading:
+        position = os.lseek(descriptor, 0, os.SEEK_CUR)
+        try:
+            os.lseek(descriptor, offset, os.SEEK_SET)
+            return os.read(descriptor, length)
+        finally:
+            os.lseek(descriptor, position, os.SEEK_SET)
+
+
+def other_owner(path: str, found: os.stat_result) -> str | None:
+    return access.other_owner(whole(path))
+
+
+def is_open_to_others(path: str, found: os.stat_result) -> bool:
+    return access.is_open_to_others(whole(path))
+
+
+def stamps(folder: str, paths: list[str]) -> list[int]:
+    """Python's change time is the creation time here, so ask for the real one."""
+    found, basics = [], (c_longlong * 5)()  # created, read, written, changed; attributes
+    flags = _OPEN_FOLDERS | _OPEN_REPARSE_POINT
+    for path in paths:
+        handle = Handle(_open(os.path.join(folder, path), _READ_ATTRIBUTES, _OPEN_EXISTING, flags))
+        try:
+            call(kernel.GetFileInformationByHandleEx, handle, 0, basics, sizeof(basics), path=path)
+        finally:
+            kernel.CloseHandle(handle)
+        found.append(basics[3] ^ basics[2] << 32)
+    return found
+
+
+def replace(source: str, target: str) -> None:
+    _patiently(lambda: os.replace(whole(source), whole(target)))
+
+
+def unlink(path: str) -> None:
+    mode = lstat(path).st_mode
+    if not mode & stat.S_IWUSR and not stat.S_ISLNK(mode):
+        os.chmod(whole(path), stat.S_IWUSR)
+    _patiently(lambda: os.unlink(whole(path)))
+
+
+def remove_folder(path: str) -> None:
+    _patiently(lambda: os.rmdir(whole(path)))
+
+
+def set_aside(path: str, spare_name: str) -> None:
+    """A running program can still be renamed."""
+    replace(path, spare_name)
+
+
+def make_link(target: str, path: str) -> None:
+    """It takes Developer Mode or an administrator."""
+    try:
+        os.symlink(target.replace("/", "\\"), whole(path))
+    except OSError as error:
+        if error.winerror != 1314:
+            raise
+    if not os.path.lexists(whole(path)):
+        raise NotImplementedError("is a link, which this account may not make")
+
+
+def make_fifo(path: str) -> None:
+    raise NotImplementedError("is a FIFO, which Windows does not have")
+
+
+def set_time(path: str, mtime_ns: int) -> None:
+    if not _is_link(path):
+        os.utime(whole(path), ns=(mtime_ns, mtime_ns))
+
+
+def sync_file(descriptor: int) -> None:
+    os.fsync(descriptor)
+
+
+def sync(path: str) -> None:
+    """Only a handle that may write can flush, and only some filesystems flush a folder."""
+    mode = os.stat(whole(path)).st_mode
+    try:
+        if stat.S_ISDIR(mode):
+            _flush(path)
+        elif mode & stat.S_IWUSR:
+            _patiently(lambda: _flush(path))
+        else:
+            os.chmod(whole(path), stat.S_IWUSR)
+            _patiently(lambda: _flush(path))
+            os.chmod(whole(path), stat.S_IRUSR)
+    except OSError as error:
+        if not stat.S_ISDIR(mode) or error.winerror not in _CANNOT_FLUSH:
+            raise
+
+
+def _flush(path: str) -> None:
+    handle = Handle(_open(path, _WRITE, _OPEN_EXISTING, _OPEN_FOLDERS))
+    try:
+        call(kernel.FlushFileBuffers, handle, path=path)
+    finally:
+        kernel.CloseHandle(handle)
+
+
+def sync_filesystem(path: str) -> bool:
+    return False
+
+
+def start_writing_out(descriptor: int, offset: int, length: int) -> None:
+    return None

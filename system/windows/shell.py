@@ -1,0 +1,67 @@
+"""Commands as small programs, and command lines for people to paste into cmd.
+
+A batch file cannot pass its arguments on exactly. So a command is distlib's launcher, which pip
+uses too, followed by our heading, a line of Python, and the `#!` line and ZIP that it looks for.
+"""
+
+import os
+import re
+import sys
+
+from strongroom.system.windows import access
+
+PATH_ADVICE = 'Run this, and add it under "Edit environment variables for your account"'
+_PARTS = rb'MZ.*?\n(# Made by [^\n]*)\n[^\n]*\n#!"([^"\n]*)"'
+# Running the ZIP, as pip's commands do, would import `runpy` and take a third longer.
+_RUN_OWN_LINE = r"import sys;exec(open(sys.argv.pop(1),'rb',0).read().split(b'\n')[-3])"
+_EMPTY_ZIP = b"PK\5\6" + bytes(18)
+
+
+def python_command(
+    heading: str, python: str, flags: list[str], code: str, arguments: list[str], mend: str | None
+) -> bytes:
+    import pkgutil
+
+    launcher = pkgutil.get_data("distlib", "t64-arm.exe" if "ARM64" in sys.version else "t64.exe")
+    program = f"sys.argv[1:1] = {arguments!a}; exec({code!a})"
+    lines = f'\n{heading}\n{program}\n#!"{python}" {" ".join(flags)} -c "{_RUN_OWN_LINE}"\n'
+    return (launcher or b"") + lines.encode() + _EMPTY_ZIP
+
+
+def heading_of(command: bytes) -> str:
+    found = re.match(_PARTS, command, re.DOTALL)
+    return found[1].decode(errors="replace") if found else ""
+
+
+def python_of(command: bytes) -> str:
+    found = re.match(_PARTS, command, re.DOTALL)
+    return found[2].decode(errors="replace") if found else ""
+
+
+def line(*words: str) -> str:
+    return " ".join(word if re.fullmatch(r"[\w.:/\\*-]+", word) else f'"{word}"' for word in words)
+
+
+def with_remark(command: str, remark: str) -> str:
+    return f"{command} & rem {remark}"
+
+
+def to_extend_path(folder: str) -> str:
+    return f'set "PATH={folder};%PATH%"'
+
+
+def to_close(paths: list[str], *, with_contents: bool) -> str:
+    steps = []
+    for path in paths:
+        grant = f"*{access.USER}:(OI)(CI)F" if os.path.isdir(path) else f"*{access.USER}:F"
+        steps += [line("icacls", path, "/reset", *["/t"] * with_contents)]
+        steps += [line("icacls", path, "/inheritance:r", "/grant:r", grant)]
+    return " && ".join(steps)
+
+
+def to_open(path: str) -> str:
+    return line("icacls", path, "/grant", f"*{access.USER}:F")
+
+
+def to_delete(path: str) -> str:
+    return line("rmdir", "/s", "/q", path)
