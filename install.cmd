@@ -1,7 +1,6 @@
 @echo off
 rem Find a Python, and hand over to Strongroom.
 setlocal EnableExtensions DisableDelayedExpansion
-set "NoDefaultCurrentDirectoryInExePath=1"
 set "strongroom_exit=2"
 if exist "%~dp0scripts\bootstrap.py" goto search
 >&2 echo error: Files are missing beside this script. Extract the whole ZIP first.
@@ -11,16 +10,15 @@ goto end
 rem Each candidate is run, since a name on PATH may be a stub or too old. The Microsoft Store's
 rem Python is passed over too: it hides what it writes from other programs.
 set "strongroom_check=from sys import *; exit(version_info < (3, 10) or 'WindowsApps' in prefix)"
-set "strongroom_found=%STRONGROOM_PYTHON%"
-if not defined STRONGROOM_PYTHON goto py
-"%STRONGROOM_PYTHON%" -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
-:py
-set "strongroom_found=py"
-call py -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
-set "strongroom_found=python"
-call python -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
-set "strongroom_found=python3"
-call python3 -I -c "%strongroom_check%" <nul >nul 2>&1 && goto run
+set "strongroom_found="
+set "strongroom_candidate=%STRONGROOM_PYTHON%"
+call :try
+rem On PATH alone: cmd itself would look in the working folder first.
+for %%P in (py.exe python.exe python3.exe python.bat) do (
+    set "strongroom_candidate=%%~$PATH:P"
+    call :try
+)
+if defined strongroom_found goto run
 >&2 echo error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed.
 >&2 echo Next: install Python from python.org, not from the Store, or name one in STRONGROOM_PYTHON.
 set "strongroom_exit=7"
@@ -37,3 +35,10 @@ set "strongroom_line=x!cmdcmdline!"
 set strongroom_line=!strongroom_line:"=#!
 if "!strongroom_line:~-3!"=="# #" pause
 exit /b %strongroom_exit%
+
+:try
+if defined strongroom_found exit /b 0
+if not defined strongroom_candidate exit /b 0
+call "%%strongroom_candidate%%" -I -c "%strongroom_check%" <nul >nul 2>&1 || exit /b 0
+set "strongroom_found=%strongroom_candidate%"
+exit /b 0

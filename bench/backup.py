@@ -66,16 +66,16 @@ def main(folder: Path) -> None:
     )
     for label, flags in (("Plain", []), ("Encrypted", ["--encrypt"])):
         ours = partial(after_removing, file, [*backup, *flags])
-        report(f"{label} backup", paired(3, {"ours": ours, "restic": their_backup}), "restic")
+        report(f"{label} backup", paired(3, {"ours": ours, "restic": their_backup}), "restic", 1)
         print(
             f"  size: {file.stat().st_size / trees.size_of(str(folder / 'repo')):.2f}x the "
             "repository"
         )
         ours = partial(after_removing, recovery, restore)
-        report(f"{label} restore", paired(3, {"ours": ours, "restic": their_restore}), "restic")
+        report(f"{label} restore", paired(3, {"ours": ours, "restic": their_restore}), "restic", 1)
         file.unlink()
         print(f"  peak memory: {peak_mib([*backup, *flags]):.0f} and {peak_mib(restore):.0f} MiB")
-    if "--quick" not in sys.argv:
+    if "--large" in sys.argv:
         for number in range(1, 10):
             shutil.copytree(data / "0", data / str(number))
         file.unlink()

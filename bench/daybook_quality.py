@@ -1,4 +1,4 @@
-"""Recall@5 of Daybook and of plain FTS5. Arguments go to `strongroom install`."""
+"""Recall@5 of Daybook and of plain FTS5. Arguments go to `strongroom install`, as `--with` does."""
 
 import random
 import sys

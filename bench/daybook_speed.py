@@ -41,7 +41,7 @@ def hooks(daybook: Daybook) -> None:
             "ours": timed(partial(hook, daybook, name)),
             "bare Python": timed(partial(daybook.run, PYTHON, "-c", "")),
         }
-        report(f"{name}, 10,000 notes", paired(60, contenders), "bare Python")
+        report(f"{name}, 10,000 notes", paired(60, contenders), "bare Python", 4)
     assert daybook.json("doctor")["failures"] == []
 
 
@@ -65,7 +65,9 @@ def git_hooks(daybook: Daybook) -> None:
 
     for name in ("pre-commit", "post-commit"):
         bare = timed(partial(daybook.run, PYTHON, "-c", ""))
-        report(name, paired(40, {"ours": partial(added, name), "bare Python": bare}), "bare Python")
+        report(
+            name, paired(40, {"ours": partial(added, name), "bare Python": bare}), "bare Python", 5
+        )
 
 
 def some_questions() -> list[str]:
@@ -100,7 +102,7 @@ def fused_search(daybook: Daybook) -> None:
         "ours": timed(lambda: [daybook.call("memory_search", query=each) for each in questions]),
         peer: timed(lambda: [matrix @ embedder.embed(each) for each in questions]),
     }
-    report("20 fused searches, 100,000 notes", paired(10, contenders), peer)
+    report("20 fused searches, 100,000 notes", paired(10, contenders), peer, 3)
     print(f"the peak of the broker and the model: {daybook.broker_peak_mib():.0f} MiB")
 
 
@@ -110,7 +112,12 @@ def search(daybook: Daybook, plain: PlainIndex, count: int) -> None:
         "ours": timed(lambda: [daybook.call("memory_search", query=each) for each in questions]),
         "plain FTS5": timed(lambda: [plain.keys(each, 8) for each in questions]),
     }
-    report(f"20 searches, {count:,} notes", paired(10, contenders), "plain FTS5")
+    report(
+        f"20 searches, {count:,} notes",
+        paired(10, contenders),
+        "plain FTS5",
+        2 if count == 100_000 else None,
+    )
 
 
 def main() -> None:

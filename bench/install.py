@@ -1,16 +1,19 @@
-"""Cold install against DotSlash, launch against a bare `exec`, and peak memory."""
+"""Cold installs against DotSlash, a bare transfer and `unzip`; launches against a bare `exec`."""
 
 import json
 import os
 import shutil
+import statistics
 import sys
 import tempfile
 import threading
+import time
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
-from measure import BIN, paired, peak_mib, report, seconds
+from measure import BIN, Command, paired, peak_mib, report, seconds
 
 import strongroom
 from strongroom.system import handover, trees
@@ -24,84 +27,123 @@ profile = {{ args = ["--version"], expect = ["uv *"] }}
 """
 
 
-class QuietHandler(SimpleHTTPRequestHandler):
+FETCH = """\
+import socket, sys
+with socket.create_connection(("127.0.0.1", sys.argv[1])) as server:
+    server.sendall(f"GET /{sys.argv[2]} HTTP/1.0\\r\\n\\r\\n".encode())
+    while server.recv(1 << 20): pass
+"""
+ONLY_EXEC = "import os, sys; os.execv(sys.argv[1], sys.argv[1:])"
+
+
+class Handler(SimpleHTTPRequestHandler):
+    bytes_per_second = float("inf")
+
+    def copyfile(self, source: Any, outputfile: Any) -> None:
+        start, sent = time.perf_counter(), 0
+        while piece := source.read(1 << 16):
+            sent += outputfile.write(piece)
+            if (early := start + sent / self.bytes_per_second - time.perf_counter()) > 0:
+                time.sleep(early)
+
     def log_message(self, format: str, *args: object) -> None:
         pass
 
 
-def publish(folder: Path, copies: int) -> tuple[Path, Path]:
-    """Serve one core with that many copies of uv. Return our lock and a DotSlash file for it."""
-    (folder / "src").mkdir(parents=True)
-    for number in range(copies):
-        shutil.copy(BIN / "uv", folder / "src" / f"uv{number or ''}")
-    server = ThreadingHTTPServer(
-        ("127.0.0.1", 0), partial(QuietHandler, directory=str(folder / "web/dist"))
-    )
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}"
-    (folder / "strongroom.toml").write_text(RECIPE.format(url=url))
-    (core,) = strongroom.pack(folder, out=folder / "web/dist")["cores"]
-    archive = Path(core["archive"])
-    entry = {
-        "size": core["size"],
-        "hash": "sha256",
-        "digest": core["sha256"],
-        "format": "zip",
-        "path": f"{archive.stem}/uv",
-        "providers": [{"url": f"{url}/{archive.name}"}],
-    }
-    manifest = json.dumps({"name": "uv", "platforms": {"linux-x86_64": entry}})
-    (folder / "uv.dotslash").write_text(f"#!/usr/bin/env dotslash\n{manifest}")
-    return Path(shutil.copy(core["lock"], folder)), folder / "uv.dotslash"
+class Release:
+    """One core on a loopback server, with our lock, a DotSlash file and a home to install in."""
 
+    def __init__(self, folder: Path, copies: int = 1, small_files: int = 0) -> None:
+        self.home, source = folder / "home", folder / "src"
+        source.mkdir(parents=True)
+        for number in range(copies):
+            shutil.copy(BIN / "uv", source / f"uv{number or ''}")
+        text = Path(os.__file__).read_bytes()
+        for number in range(small_files):
+            (source / str(number // 100)).mkdir(exist_ok=True)
+            piece = text[number : number + 500 + number % 3000]
+            (source / f"{number // 100}/{number}.py").write_bytes(piece)
+        handler = partial(Handler, directory=str(folder / "web/dist"))
+        server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        self.port, url = str(server.server_port), f"http://127.0.0.1:{server.server_port}"
+        (folder / "strongroom.toml").write_text(RECIPE.format(url=url))
+        (core,) = strongroom.pack(folder, out=folder / "web/dist")["cores"]
+        self.archive = Path(core["archive"])
+        entry = {
+            "size": core["size"],
+            "hash": "sha256",
+            "digest": core["sha256"],
+            "format": "zip",
+            "path": f"{self.archive.stem}/uv",
+            "providers": [{"url": f"{url}/{self.archive.name}"}],
+        }
+        manifest = json.dumps({"name": "uv", "platforms": {"linux-x86_64": entry}})
+        (folder / "uv.dotslash").write_text(f"#!/usr/bin/env dotslash\n{manifest}")
+        self.install: Command = [BIN / "strongroom", "install", shutil.copy(core["lock"], folder)]
+        self.dotslash: Command = [BIN / "dotslash", folder / "uv.dotslash", "--version"]
+        self.environment = {
+            "PATH": os.environ["PATH"],
+            "HOME": str(self.home),
+            "DOTSLASH_CACHE": str(self.home / "dotslash"),
+        }
 
-def cold_install(folder: Path, copies: int, rounds: int) -> None:
-    lock, manifest = publish(folder, copies)
-    home = folder / "home"
-    environment = {"PATH": os.defpath, "HOME": str(home), "DOTSLASH_CACHE": str(home / "dotslash")}
-    ours: list[str | Path] = [BIN / "strongroom", "install", lock]
-
-    def from_nothing(command: list[str | Path]) -> float:
-        trees.remove(str(home))
-        home.mkdir()
+    def from_nothing(self, command: Command) -> float:
+        trees.remove(str(self.home))
+        self.home.mkdir()
         os.sync()
-        return seconds(command, environment)
+        return seconds(command, self.environment)
 
-    theirs: list[str | Path] = [BIN / "dotslash", manifest, "--version"]
-    times = paired(
-        rounds, {"ours": partial(from_nothing, ours), "DotSlash": partial(from_nothing, theirs)}
-    )
-    report(f"Cold install, {40 * copies} MB", times, "DotSlash")
-    trees.remove(str(home))
-    print(f"  peak memory: {peak_mib(ours, environment):.0f} MiB")
+    def cold(self, work: str, peer: str, theirs: Command, rounds: int, target: float) -> None:
+        commands = {"ours": self.install, peer: theirs}
+        contenders = {name: partial(self.from_nothing, each) for name, each in commands.items()}
+        report(f"Cold install, {work}", paired(rounds, contenders), peer, target)
+        trees.remove(str(self.home))
+        print(f"  peak memory: {peak_mib(self.install, self.environment):.0f} MiB")
+
+    def launch(self, work: str, rounds: int) -> None:
+        status = strongroom.status("uv", home=self.home / ".local/share/strongroom")
+        python, core = handover.python_for_launching(), Path(status["executable"])
+        commands: dict[str, Command] = {
+            "ours": [self.home / ".local/bin/uv", "--version"],
+            "exec": [python, "-I", "-S", "-c", ONLY_EXEC, core, "--version"],
+            "DotSlash": self.dotslash,
+        }
+        paths = list(map(str, core.parent.rglob("*")))
+
+        def lstat_loop() -> float:
+            start = time.perf_counter()
+            for path in paths:
+                os.lstat(path)
+            return time.perf_counter() - start
+
+        contenders = {
+            name: partial(seconds, each, self.environment) for name, each in commands.items()
+        }
+        times = paired(rounds, {**contenders, "lstat": lstat_loop})
+        allowed = 5 + 1500 * statistics.median(times["lstat"])
+        report(f"Launch, {work}", times, "exec", allowed, as_difference=True)
+        report(f"Launch, {work}", times, "DotSlash", as_difference=True)
 
 
-def launch(folder: Path) -> None:
-    command = folder / "home/.local/bin/uv"
-    executable = strongroom.status("uv", home=folder / "home/.local/share/strongroom")["executable"]
-    python, only_exec = (
-        handover.python_for_launching(),
-        "import os, sys; os.execv(sys.argv[1], sys.argv[1:])",
-    )
-    contenders: dict[str, list[str | Path]] = {
-        "ours": [command],
-        "python -c exec": [python, "-c", only_exec, executable],
-        "python -I -S -c exec": [python, "-I", "-S", "-c", only_exec, executable],
-    }
-    times = paired(
-        200, {name: partial(seconds, [*start, "--version"]) for name, start in contenders.items()}
-    )
-    for peer in list(contenders)[1:]:
-        report("Launch", times, peer, as_difference=True)
+def main(folder: Path) -> None:
+    one = Release(folder / "one")
+    one.cold("40 MB", "DotSlash", one.dotslash, 21, 1.5)
+    one.launch("one file", 200)
+    Handler.bytes_per_second = 100e6 / 8
+    transfer = [sys.executable, "-I", "-S", "-c", FETCH, one.port, one.archive.name]
+    one.cold("40 MB at 100 Mbit/s", "the transfer", transfer, 5, 1.3)
+    Handler.bytes_per_second = float("inf")
 
+    many = Release(folder / "many", small_files=20_000)
+    unzip: Command = ["sh", "-c", 'unzip -q "$0" -d "$HOME" && sync', many.archive]
+    many.cold("20,000 files", "unzip and sync", unzip, 5, 1.5)
+    many.launch("20,000 files", 30)
 
-def main() -> None:
-    with tempfile.TemporaryDirectory() as scratch:
-        cold_install(Path(scratch, "small"), copies=1, rounds=21)
-        launch(Path(scratch, "small"))
-        if "--quick" not in sys.argv:
-            cold_install(Path(scratch, "large"), copies=10, rounds=7)
+    large = Release(folder / "large", copies=10)
+    large.cold("400 MB", "DotSlash", large.dotslash, 5, 1.0)
 
 
 if __name__ == "__main__":
-    main()
+    with tempfile.TemporaryDirectory() as scratch:
+        main(Path(scratch))

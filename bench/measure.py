@@ -1,6 +1,9 @@
 """Paired timing: each round runs every contender once, in a shuffled order."""
 
+import json
+import os
 import random
+import shutil
 import statistics
 import subprocess
 import sys
@@ -23,7 +26,10 @@ def seconds(command: Command, environment: Mapping[str, str] | None = None) -> f
 def peak_mib(command: Command, environment: Mapping[str, str] | None = None) -> float:
     # Through GNU time, since a child of this process would inherit our own peak.
     with tempfile.NamedTemporaryFile() as report:
-        seconds(["/usr/bin/time", "--format=%M", f"--output={report.name}", *command], environment)
+        seconds(
+            [shutil.which("time") or "time", "--format=%M", f"--output={report.name}", *command],
+            environment,
+        )
         return int(report.read()) / 1024
 
 
@@ -37,14 +43,19 @@ def paired(rounds: int, contenders: Mapping[str, Callable[[], float]]) -> Times:
     return {name: taken[1:] for name, taken in times.items()}
 
 
-def report(work: str, times: Times, peer: str, *, as_difference: bool = False) -> None:
+def report(
+    work: str, times: Times, peer: str, target: float | None = None, *, as_difference: bool = False
+) -> None:
     """Print the median of the rounds' ratios, or differences, with its quartiles."""
     pairs = zip(times["ours"], times[peer], strict=True)
     values = [1000 * (ours - theirs) if as_difference else ours / theirs for ours, theirs in pairs]
     low, middle, high = statistics.quantiles(values, n=4)
     ours, theirs = (1000 * statistics.median(times[name]) for name in ("ours", peer))
     result = f"{middle:+.1f} ms" if as_difference else f"{middle:.2f}x"
-    print(
-        f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {result} ({low:.2f} to {high:.2f})",
-        flush=True,
-    )
+    result += f" ({low:.2f} to {high:.2f})"
+    if target is not None:
+        result += f"; {'within' if middle <= target else 'MISSES'} the target of {target:.3g}"
+    print(f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {result}", flush=True)
+    if target and not as_difference and "BENCH_ROWS" in os.environ:  # for the chart
+        with open(os.environ["BENCH_ROWS"], "a") as rows:
+            print(json.dumps([f"{work}, against {peer}", low, middle, high, target]), file=rows)

@@ -56,7 +56,7 @@ def main() -> None:
                 "bare Python": lambda: seconds([sys.executable, "-I", "-S", "-c", ""]),
             },
         )
-        report("first launch, to tools/list", times, "bare Python")
+        report("first launch, to tools/list", times, "bare Python", 5)
 
 
 if __name__ == "__main__":

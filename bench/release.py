@@ -55,7 +55,7 @@ def main(folder: Path) -> None:
         after_removing, "dist", [BIN / "strongroom", "release", folder, "--out", folder / "dist"]
     )
     theirs = partial(after_removing, "uv.zip", ["zip", "-6", folder / "uv.zip", folder / "uv"])
-    report("Release", paired(5, {"ours": ours, "zip -6": theirs}), "zip -6")
+    report("Release", paired(5, {"ours": ours, "zip -6": theirs}), "zip -6", 3)
 
     installs = [
         after_removing("home", [BIN / "strongroom", "install", folder / "dist"]) for _ in range(9)

@@ -94,7 +94,7 @@ def read_if_there(place: str, code: str) -> bytes | None:
 
 def _try(folder: str, name: str) -> Offer | None:
     if not urls.is_url(folder):
-        return _offer_if_there(os.path.join(folder, name), folder, "invalid_lock")
+        return _offer_if_there(os.path.join(folder, *name.split("/")), folder, "invalid_lock")
     parts = urlsplit(folder)
     url = parts._replace(path=f"{parts.path.rstrip('/')}/{name}").geturl()
     return _offer_if_there(url, folder, "invalid_lock")

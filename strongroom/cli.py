@@ -1,70 +1,26 @@
 """Parse the command line, run one command, and print its result or its error."""
 
 import argparse
-import importlib
 import io
 import json
 import signal
 import sys
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any, NoReturn
+from typing import Any
 
 import strongroom
+from strongroom.commands._catalog import COMMANDS, SUMMARIES, Parser, load
 from strongroom.installer import advice
 from strongroom.installer.home import resolve_home
 from strongroom.system.errors import StrongroomError, from_os_error
 from strongroom.terminal import Terminal, printable, say
 
-COMMANDS = {
-    "For users": {
-        "install": "check a release and install it",
-        "run": "start an installed app",
-        "status": "show what is installed",
-        "verify": "check an installed app, or a release, and change nothing",
-        "sbom": "print an installed app's SBOM",
-        "doctor": "find what is wrong, and say how to mend it",
-        "update": "install the newest version",
-        "rollback": "go back to the previous version",
-        "backup": "save an app's data and keys in one file",
-        "restore": "put a backup or a recovery copy in place",
-        "reset": "start with an empty store, and keep the old one",
-        "prune": "delete the recovery copies",
-        "uninstall": "remove an app, and on request its data",
-    },
-    "For publishers": {
-        "init": "write a first recipe from the files in a folder",
-        "keygen": "make a key pair for signing releases",
-        "release": "make, sign and rehearse everything to upload",
-        "pack": "make a core and a lock for each platform of a recipe",
-        "lock": "pin a ZIP that someone else made",
-    },
-}
-_SUMMARIES = {name: summary for group in COMMANDS.values() for name, summary in group.items()}
 _EXIT_CODES = """\
 exit codes:
   0 done, or nothing to do   3 verification refused   6 a guard refused
   1 the system refused       4 download failed        7 platform or requirement not met
   2 wrong usage or file      5 busy                   130 interrupted"""
-
-
-class Parser(argparse.ArgumentParser):
-    def __init__(self, prog: str, description: str | None, **settings: Any) -> None:
-        formatter = argparse.RawDescriptionHelpFormatter
-        super().__init__(
-            prog, description=description, formatter_class=formatter, allow_abbrev=False, **settings
-        )
-        self.add_argument(
-            "--home",
-            metavar="DIR",
-            help="Strongroom's folder (default: STRONGROOM_HOME, else your data folder)",
-        )
-        self.add_argument("--json", action="store_true", help="print one JSON object on stdout")
-
-    def error(self, message: str) -> NoReturn:
-        raise StrongroomError(
-            "usage", f"{message[0].upper()}{message[1:]}.", hint=f"See `{self.prog} --help`."
-        )
 
 
 def main(arguments: list[str]) -> int:
@@ -113,13 +69,11 @@ def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
     if position == len(arguments):
         top.error("a command is required")
     name = arguments[position]
-    if name not in _SUMMARIES:
+    if name not in SUMMARIES:
         from strongroom.locks.table import nearest
 
-        top.error(f"there is no command {name!r}{nearest(name, _SUMMARIES)}")
-    command = importlib.import_module(f"strongroom.commands.{name}")
-    parser = Parser(f"strongroom {name}", command.__doc__)
-    command.configure(parser)
+        top.error(f"there is no command {name!r}{nearest(name, SUMMARIES)}")
+    command, parser = load(name)
     rest = arguments[position + 1 :]
     if name == "run" and "--" in rest:  # argparse would drop a second `--` too
         options.passed_on, rest = rest[rest.index("--") + 1 :], rest[: rest.index("--")]

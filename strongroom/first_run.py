@@ -7,10 +7,12 @@ from argparse import Namespace
 import strongroom
 from strongroom import cli
 from strongroom.commands import install
+from strongroom.commands._catalog import Parser
 from strongroom.installer import command, sources, state, toolkit
 from strongroom.installer.home import App, resolve_home
 from strongroom.locks import lock as locks
 from strongroom.system.errors import EXIT_CODES, Leaving, StrongroomError
+from strongroom.system.native import programs
 from strongroom.terminal import Terminal
 
 
@@ -65,7 +67,7 @@ def parse(
     arguments: list[str], default_source: str, description: str
 ) -> tuple[Namespace, list[str]]:
     """The options, and the whole command line for `strongroom`."""
-    parser = cli.Parser("install.sh", description)
+    parser = Parser("install.cmd" if programs.SUFFIX else "install.sh", description)
     parser.add_argument(
         "source",
         metavar="SOURCE",

@@ -82,8 +82,6 @@ class Builder:
                 return None
             if entry.kind == "file":
                 digest = digests.write_new_file(path, content, entry.mode)
-                if entry.mode & (stat.S_ISUID | stat.S_ISGID):  # writing clears these
-                    os.chmod(path, entry.mode)
             elif entry.kind == "fifo":
                 disk.make_fifo(path)
                 os.chmod(path, entry.mode)
@@ -98,6 +96,9 @@ class Builder:
         except NotImplementedError as reason:
             raise Unholdable(f"{entry.path!r} {reason}") from None
         disk.set_time(path, entry.mtime_ns)
+        # Writing clears the first two, and setting a time may clear Windows' read-only mark.
+        if digest and (entry.mode ^ stat.S_IWUSR) & (stat.S_ISUID | stat.S_ISGID | stat.S_IWUSR):
+            os.chmod(path, entry.mode)
         return digest
 
     def finish(self) -> None:

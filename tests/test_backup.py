@@ -20,7 +20,7 @@ from strongroom.lifecycle import age
 from strongroom.lifecycle.manifest import BadBackup
 from strongroom.system import limits
 from strongroom.system.filelock import FileLock
-from support.machine import STRONGROOM, holder, refused, run, tree, wait_until
+from support.machine import STRONGROOM, WINDOWS, holder, posix, refused, run, tree, wait_until
 from support.publisher import make_zip, sha256
 from support.terminal import at_a_terminal
 
@@ -78,6 +78,7 @@ def fill_with_oddities(data):
 
 
 @pytest.mark.parametrize("passphrase", [None, "pässphrase"])
+@posix("it has no such names, FIFOs or modes")
 def test_everything_comes_back_exactly_in_another_home(saved, publisher, user, passphrase):
     fill_with_oddities(user.data)
     file, other = user.folder / "all", user.folder / "other"
@@ -93,6 +94,7 @@ def test_everything_comes_back_exactly_in_another_home(saved, publisher, user, p
     assert os.listdir(f"{kept}/data") == ["stale.db-wal"]
 
 
+@posix("it has no such names, FIFOs or modes")
 def test_a_person_can_open_a_backup_without_strongroom(saved, user, tool):
     fill_with_oddities(user.data)
     strongroom.backup("demo", destination=user.folder / "all.zip")
@@ -101,6 +103,7 @@ def test_a_person_can_open_a_backup_without_strongroom(saved, user, tool):
     assert json.loads((user.folder / "out/manifest.json").read_text())["app"] == "demo"
 
 
+@posix("it has no socket files")
 def test_a_socket_is_passed_over(saved, user, monkeypatch):
     monkeypatch.chdir(user.data)
     with socket.socket(socket.AF_UNIX) as listener:
@@ -167,11 +170,12 @@ def test_a_running_app_makes_maintenance_busy_and_is_named(saved, user, monkeypa
         lambda: strongroom.reset("demo", confirm="RESET-DEMO"),
         lambda: strongroom.uninstall("demo", purge_data=True, confirm="DELETE-DEMO"),
     ):
-        with refused("busy", f"process {running.pid}"):
+        with refused("busy", holder(running)):
             work()
     assert tree(user.folder) == before
 
 
+@posix("the test's app is a shell script")
 def test_stop_asks_the_core_to_let_go(publisher, user):
     strongroom.install(
         publisher.release(data={"stop": ["sh", 'kill "$(cat "$STRONGROOM_DATA_DIR/pid")"']})
@@ -182,6 +186,7 @@ def test_stop_asks_the_core_to_let_go(publisher, user):
     assert running.wait() == -signal.SIGTERM
 
 
+@posix("it watches the locks in /proc")
 def test_a_launch_waits_for_maintenance(saved, user):
     started = []
 
@@ -195,6 +200,7 @@ def test_a_launch_waits_for_maintenance(saved, user):
     assert started[0].communicate()[0] == "demo 1.0.0\n"
 
 
+@posix("it watches the locks in /proc")
 def test_maintenance_that_waits_is_not_overtaken_by_new_launches(saved, user):
     first = user.start_demo()
     backup = user.start(STRONGROOM, "backup", "demo", "--destination", user.folder / "b")
@@ -257,6 +263,7 @@ def test_commands_race_each_other_and_a_live_sqlite_writer(publisher, user):
         assert (verdict, int(a) + int(b), int(b) % 20) == ("ok", 0, 0)
 
 
+@posix("the test's app is a shell script")
 def test_custody_is_exported_for_the_backup_and_bound_again(publisher, user):
     convert = 'sed -i "s/{}/{}/" "$STRONGROOM_CUSTODY_DIR/key"'
     data = {
@@ -362,6 +369,8 @@ FAULTS = {
 
 @pytest.mark.parametrize("fault", FAULTS)
 def test_a_bad_backup_is_exit_3_and_touches_nothing(saved, user, fault):
+    if WINDOWS and fault.endswith(" a link"):
+        pytest.skip("not on Windows: few accounts may make links")
     make, cause = FAULTS[fault]
     saved.write_bytes(make(saved))
     before = tree(user.folder)
@@ -485,6 +494,7 @@ def test_a_huge_work_factor_is_refused_before_it_is_tried():
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+@posix("it has no such signals")
 def test_an_interrupt_gives_130_and_leaves_nothing(saved, user, number):
     with (user.data / "sparse").open("wb") as file:
         file.truncate(8 * limits.GIB)

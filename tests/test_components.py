@@ -7,7 +7,7 @@ import sys
 import pytest
 
 import strongroom
-from support.machine import refused, tree
+from support.machine import posix, refused, tree
 from support.publisher import edit_lock, make_zip, sha256
 from support.simulator import dropping_after, honest, serving
 
@@ -110,6 +110,7 @@ def test_a_choice_that_cannot_be_known_is_asked_for(offer, user):
         ({"test": ["sh", "echo sorry >&2; false"]}, honest, "self_test_failed", "at its self-test"),
     ],
 )
+@posix("the test's app is a shell script")
 def test_a_failure_names_its_stage_and_changes_nothing(keys, reply, code, stage, offer, user):
     strongroom.install(offer())
     offer.server.on("weights", reply)
@@ -142,6 +143,7 @@ def test_a_download_resumes_and_a_choice_outlives_the_source(offer, user):
     assert user.shell(SHOW) == "large ours\n"
 
 
+@posix("the test's app is a shell script")
 def test_a_changed_component_is_withheld_reported_and_repaired(offer, user):
     release = offer()
     strongroom.install(release, options={"size": "large"})

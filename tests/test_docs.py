@@ -7,7 +7,7 @@ import shutil
 import pytest
 
 from strongroom.system.errors import EXIT_CODES
-from support.machine import BIN, ROOT, run
+from support.machine import BIN, ROOT, posix, run
 
 
 def block(page, language, number=0):
@@ -23,6 +23,7 @@ def follow(script, user):
     assert set(re.findall("# prints: (.*)", script)) <= set(done.stdout.splitlines())
 
 
+@posix("it runs a POSIX shell")
 def test_the_lifecycle_walk(user):
     follow(block("docs/lifecycle.md", "sh"), user)
     assert os.listdir(user.home / "apps") == []

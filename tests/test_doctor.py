@@ -8,13 +8,14 @@ import pytest
 import strongroom
 from strongroom.installer import store
 from strongroom.system import handover
-from support.machine import BIN, run, tree
+from support.machine import BIN, posix, run, tree
 
 
 def codes(diagnosis):
     return {finding["code"] for finding in diagnosis["findings"]}
 
 
+@posix("it runs a POSIX shell")
 def test_every_finding_comes_with_a_command_that_mends_it(publisher, user, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(handover, "python_for_launching", lambda: "/gone/python")
@@ -50,13 +51,13 @@ def test_every_finding_comes_with_a_command_that_mends_it(publisher, user, monke
         (lambda user: user.command.unlink(), "command_missing"),
         (lambda user: user.custody.rmdir(), "store_missing"),
         (lambda user: (user.app / "state.json").write_text("junk"), "state_damaged"),
-        (lambda user: (user.folder / "interpreter").unlink(), "requirement_unmet"),
+        (lambda user: (user.folder / "interpreter.exe").unlink(), "requirement_unmet"),
     ],
 )
 def test_other_problems(publisher, user, harm, code):
-    (user.folder / "interpreter").touch(0o700)
+    (user.folder / "interpreter.exe").touch(0o700)
     strongroom.install(
-        publisher.release(requires={"interpreter": str(user.folder / "interpreter")})
+        publisher.release(requires={"interpreter": str(user.folder / "interpreter.exe")})
     )
     (user.data / "the app's own file").touch(0o644)
     assert strongroom.doctor()["healthy"]
@@ -64,6 +65,7 @@ def test_other_problems(publisher, user, harm, code):
     assert code in codes(strongroom.doctor()) and not strongroom.doctor()["healthy"]
 
 
+@posix("it runs a POSIX shell")
 def test_suggested_commands_act_on_the_home_in_question(publisher, user):
     for home in (user.home, user.folder / "other home"):
         strongroom.install(publisher.release(), home=home)

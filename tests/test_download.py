@@ -3,7 +3,6 @@
 import gzip
 import json
 import os
-import pty
 import random
 import subprocess
 
@@ -11,7 +10,7 @@ import pytest
 
 import strongroom
 from strongroom.system import limits
-from support.machine import BIN, STRONGROOM, refused, run, wait_until
+from support.machine import BIN, EXE, STRONGROOM, posix, refused, run, wait_until
 from support.publisher import sha256
 from support.simulator import (
     answering,
@@ -53,7 +52,9 @@ def ranges(server):
 
 def test_real_ripgrep_installs_over_tls_and_searches(publisher, serve, user):
     profile = {"args": ["--version"], "expect": ["ripgrep *"]}
-    release = publisher.release(files={"bin/demo": (BIN / "rg").read_bytes()}, profile=profile)
+    release = publisher.release(
+        files={"bin/demo": (BIN / f"rg{EXE}").read_bytes()}, profile=profile
+    )
     user.json("install", serve(release.folder, tls=True).url)
     (user.folder / "notes").write_text("hay\nneedle\nhay\n")
     assert user.demo("-n", "needle", user.folder / "notes").stdout == "2:needle\n"
@@ -408,9 +409,10 @@ def test_a_recipe_on_the_web_is_never_built(publisher, serve):
     assert not (publisher.folder / "ran").exists()
 
 
+@posix("it has no pseudo-terminal files")
 def test_a_progress_bar_shows_on_a_terminal_alone(server, user):
     assert run(STRONGROOM, "verify", server.url).stderr.count("Downloading") == 0
-    ours, theirs = pty.openpty()
+    ours, theirs = os.openpty()
     subprocess.run(["stty", "cols", "80", "rows", "24"], stdin=theirs, check=True)
     subprocess.run(
         [STRONGROOM, "install", server.url], stderr=theirs, stdout=subprocess.DEVNULL, check=True

@@ -1,7 +1,6 @@
 """A plugin from a release's marketplace installs its own app, started as a host would start it."""
 
 import json
-import os
 import shutil
 import sys
 import threading
@@ -11,9 +10,9 @@ import pytest
 
 import strongroom
 from strongroom.release import publish
-from support.machine import run, wait_until
+from support.machine import EXE, WINDOWS, wait_until
 from support.mcp import Lines, with_sdk
-from support.plugins import tally_release
+from support.plugins import start_hook, tally_release
 from support.simulator import answering, honest, serving
 
 
@@ -25,13 +24,16 @@ def plugin(publisher, serve, monkeypatch):
 
     def release(version="1.0.0", **keys):
         tally_release(publisher, version, out, **{"url": f"{server.url}/{{archive}}", **keys})
-        return shutil.copytree(out / "marketplace/plugins/tally", publisher.new_folder() / "cache")
+        name = "tally-windows" if WINDOWS else "tally"
+        return shutil.copytree(out / "marketplace/plugins" / name, publisher.new_folder() / "cache")
 
     server = release.server = serve(out)
     return release
 
 
 def command_of(folder):
+    if WINDOWS:  # without the script that finds Python, so that a kill reaches the server
+        return [sys.executable, "-I", folder / "strongroom/strongroom.pyz", "--serve", "claude"]
     arguments = json.loads((folder / ".mcp.json").read_text())["mcpServers"]["tally"]["args"]
     return [sys.executable, *(a.replace("${CLAUDE_PLUGIN_ROOT}", str(folder)) for a in arguments)]
 
@@ -41,10 +43,7 @@ def launch(user, folder):
 
 
 def hook(folder):
-    (group,) = json.loads((folder / "hooks/hooks.json").read_text())["hooks"]["SessionStart"]
-    environment = {**os.environ, "CLAUDE_PLUGIN_ROOT": str(folder)}
-    event = '{"hook_event_name": "SessionStart"}'
-    done = run("sh", "-c", group["hooks"][0]["command"], env=environment, input=event)
+    done = start_hook(folder, '{"hook_event_name": "SessionStart"}')
     assert (done.returncode, done.stderr) == (0, "")
     return done.stdout
 
@@ -73,7 +72,7 @@ def test_once_installed_the_server_is_the_core_and_outlives_the_cache(plugin, us
     launch(user, folder).call("tally_add")
     assert "counts 1" in hook(folder)
     later = launch(user, folder)
-    assert b"tally.py" in Path(f"/proc/{later.process.pid}/cmdline").read_bytes()
+    assert WINDOWS or b"tally.py" in Path(f"/proc/{later.process.pid}/cmdline").read_bytes()
     shutil.rmtree(folder)
     assert later.text("tally_add") == "tally 1.0.0 counts 2"
     assert strongroom.verify("tally")["verified"]
@@ -86,7 +85,7 @@ def test_the_install_goes_on_after_the_host_kills_the_server(plugin, user):
     wait_until(plugin.server.asked)
     first.process.kill()
     gate.set()
-    wait_until((user.folder / ".local/bin/strongroom").exists)
+    wait_until((user.folder / f".local/bin/strongroom{EXE}").exists)
     assert launch(user, folder).text("tally_add") == "tally 1.0.0 counts 1"
     assert len(plugin.server.asked()) == 1
 

@@ -8,7 +8,7 @@ import pytest
 
 import strongroom
 from strongroom.system import trees
-from support.machine import tree
+from support.machine import posix, tree
 
 FROZEN = Path(__file__).parent / "frozen/1"
 
@@ -19,11 +19,13 @@ def frozen_home(user):
     trees.make_private(str(user.home))  # Git keeps no modes but the executable bit
 
 
+@posix("the samples hold shell scripts and links")
 def test_a_lock_and_its_core(user):
     strongroom.install(FROZEN / "release")
     assert user.demo().stdout == "demo 2.0.0\n"
 
 
+@posix("the samples hold shell scripts and links")
 def test_a_state_its_receipts_and_its_store(frozen_home, user):
     status = strongroom.status("demo")
     assert (status["version"], status["previous"], status["store_format"]) == ("2.0.0", "1.0.0", 2)
@@ -34,6 +36,7 @@ def test_a_state_its_receipts_and_its_store(frozen_home, user):
     assert user.demo().stdout == "demo 1.0.0\nnote 1\n"
 
 
+@posix("the samples hold shell scripts and links")
 def test_an_interrupted_swap(frozen_home, user):
     (old,) = (user.app / "recovery").iterdir()
     old.rename(user.app / "store.incoming")
@@ -45,6 +48,7 @@ def test_an_interrupted_swap(frozen_home, user):
 
 
 @pytest.mark.parametrize("name", ["backup.zip", "backup.age"])
+@posix("the samples hold shell scripts and links")
 def test_a_backup(frozen_home, user, name):
     strongroom.restore("demo", backup=FROZEN / name, passphrase="frozen")
     assert {name: entry[:2] for name, entry in tree(user.data).items()} == {

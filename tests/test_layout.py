@@ -2,8 +2,8 @@
 
 import io
 import os
+import posixpath
 import random
-import resource
 import stat
 import struct
 import subprocess
@@ -18,7 +18,7 @@ from hypothesis import strategies as st
 
 import strongroom
 from strongroom.system import limits, names
-from support.machine import refused, tree
+from support.machine import posix, refused, tree
 from support.publisher import make_zip, script
 
 DEMO = ("demo", script("2.0.0"))
@@ -125,10 +125,13 @@ def test_check6_refuses_a_prefix_that_the_offsets_allow_for(publisher):
 
 
 def capped():
+    import resource
+
     resource.setrlimit(resource.RLIMIT_DATA, (150 * limits.MIB,) * 2)
     resource.setrlimit(resource.RLIMIT_CPU, (10, 10))
 
 
+@posix("it has no resource limits")
 def test_too_much_unpacked_is_refused_under_caps(publisher, user):
     archive = with_names(*"abcde")
     for _ in range(5):  # each header in turn is the last one with this size
@@ -138,6 +141,7 @@ def test_too_much_unpacked_is_refused_under_caps(publisher, user):
 
 
 @pytest.mark.slow
+@posix("it has no resource limits")
 def test_too_many_members_is_refused_under_caps(publisher, user):
     archive = make_zip([DEMO, *((str(n), "") for n in range(limits.MEMBERS))], zipfile.ZIP_STORED)
     error = user.json("install", publisher.pin(archive), code=3, preexec_fn=capped)["error"]
@@ -150,6 +154,7 @@ def test_implied_folders_count_towards_the_limit(publisher, monkeypatch):
         strongroom.install(publisher.pin(with_names("a/b/c/d/e/f")))
 
 
+@posix("it has no resource limits")
 def test_an_endless_lock_file_is_refused_under_caps(user):
     assert (
         "1 MiB" in user.json("install", "/dev/zero", code=2, preexec_fn=capped)["error"]["message"]
@@ -193,6 +198,7 @@ def test_honest_zips_of_other_tools_install_with_their_names(maker, publisher, t
     }
 
 
+@posix("it has no modes")
 def test_modes_become_owner_only_and_the_executable_always_runs(publisher):
     members = [
         (member("demo", 0o644), DEMO[1]),
@@ -276,7 +282,7 @@ NAMES = st.lists(PARTS | st.text(max_size=2), max_size=6).map("".join)
 @example("a/b.txt")
 def test_an_accepted_name_stays_below_its_root_on_every_system(name):
     if names.objection(name) is None:
-        assert os.path.normpath(f"/root/{name}") == f"/root/{name}"
+        assert posixpath.normpath(f"/root/{name}") == f"/root/{name}"
         assert PureWindowsPath("C:/root", name).parts == ("C:\\", "root", *name.split("/"))
         assert name.encode().decode() == name
 

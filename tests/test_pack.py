@@ -13,7 +13,7 @@ import tomli
 
 import strongroom
 from strongroom.system import limits
-from support.machine import BIN, refused, run, tree
+from support.machine import BIN, posix, refused, run, tree
 from support.publisher import HERE, make_zip, script
 from support.simulator import serving
 
@@ -39,6 +39,7 @@ def members(core):
         return {name.partition("/")[2]: archive.read(name) for name in archive.namelist()}
 
 
+@posix("it has no umask, and no affinity in Python")
 def test_the_same_input_gives_the_same_bytes(publisher, user):
     first = publisher.recipe(files=FILES)
     second = publisher.recipe(files=dict(reversed(FILES.items())))
@@ -86,6 +87,7 @@ def test_an_archive_gives_the_same_core_as_its_folder(publisher, tool, archive, 
     assert "empty/" in members(from_folder)
 
 
+@posix("the test's app is a shell script")
 def test_one_file_needs_no_executable_key(publisher):
     core = packed(publisher.recipe(platforms={HERE: {"from": "src/bin/demo"}}))
     assert lock_of(core)["executable"]["path"] == f"demo-1.0.0-{HERE}/demo"
@@ -114,6 +116,7 @@ def test_a_core_that_another_tool_recompressed_still_installs(publisher, user):
     assert user.version() == "2.0.0"
 
 
+@posix("the test's app is a shell script")
 def test_the_build_runs_first_and_keeps_off_stdout(publisher, user):
     build = [
         "sh",
@@ -154,6 +157,7 @@ def test_the_output_folder_stays_out_of_the_core_and_keeps_other_files(publisher
     assert (recipe.parent / "dist/mine.txt").read_text() == "mine"
 
 
+@posix("it packs programs of Linux")
 def test_the_glibc_floor_is_the_highest_that_objdump_sees(publisher, tool):
     core = packed(publisher.recipe(files={"bin/demo": (BIN / "uv").read_bytes()}))
     words = run(tool("objdump"), "-p", BIN / "uv").stdout.split()
@@ -193,6 +197,7 @@ def test_a_libc_must_match_its_platform_unless_the_program_is_static(publisher, 
         )
 
 
+@posix("it packs programs of Linux")
 def test_a_binary_under_the_wrong_architecture_fails_the_pack(publisher):
     other = "linux-aarch64" if "x86_64" in HERE else "linux-x86_64"
     with refused("invalid_recipe", other, HERE):
@@ -263,6 +268,7 @@ def test_a_hostile_tarball_fails_the_pack(publisher, name, kind, size, cause):
         packed(recipe)
 
 
+@posix("the test's app is a shell script")
 def test_powershells_backslashes_are_refused_by_lock_and_mended_by_pack(publisher):
     recipe = publisher.recipe(target={"from": "a.zip"})
     (recipe.parent / "a.zip").write_bytes(make_zip([("bin\\", ""), ("bin\\demo", script())]))
@@ -277,6 +283,7 @@ def test_powershells_backslashes_are_refused_by_lock_and_mended_by_pack(publishe
     assert members(packed(recipe))["bin/demo"] == script().encode()
 
 
+@posix("it packs programs of Linux")
 def test_lock_pins_a_url_and_reads_the_platform(serve, user):
     server, archive = serve(), io.BytesIO(make_zip([("top/rg", (BIN / "rg").read_bytes())]))
     server.on("/rg.zip", serving(archive.getvalue()))
@@ -290,6 +297,7 @@ def test_lock_pins_a_url_and_reads_the_platform(serve, user):
     assert user.demo("--version").stdout.startswith("ripgrep")
 
 
+@posix("the test's app is a shell script")
 def test_lock_finds_a_far_away_zip_with_an_odd_name(publisher, user):
     archive = publisher.new_folder() / "my 100% core#1.zip"
     archive.write_bytes(make_zip([("demo", script())]))
@@ -308,6 +316,7 @@ def test_lock_finds_a_far_away_zip_with_an_odd_name(publisher, user):
 
 
 @pytest.mark.parametrize(("name", "offset"), [("a.tgz", 9000), ("a.tar", 1030)])
+@posix("it runs GNU tar")
 def test_a_tarball_with_one_flipped_bit_fails_the_pack(publisher, name, offset):
     recipe = publisher.recipe(
         files={"noise": random.Random(0).randbytes(20_000)}, target={"from": name}

@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import strongroom
-from support.machine import BIN, ROOT, run, tree
+from support.machine import BIN, ROOT, posix, run, tree
 
 
 def clone(folder):
@@ -38,13 +38,16 @@ def test_the_shell_scripts_are_clean(publisher, user, tool):
         tool("shellcheck"),
         ROOT / "install.sh",
         ROOT / "scripts/check",
+        ROOT / "scripts/check-windows",
         ROOT / "scripts/fetch-tools",
+        ROOT / "scripts/setup-wine",
         ROOT / ".ci/run",
         user.command,
     )
     assert done.returncode == 0, done.stdout
 
 
+@posix("it runs a POSIX shell")
 def test_install_sh_without_python_says_so(user):
     (user.folder / "dirname").symlink_to(shutil.which("dirname"))
     done = run("/bin/sh", ROOT / "install.sh", env={"PATH": str(user.folder)})

@@ -2,18 +2,20 @@
 
 import json
 import os
+import re
 import shutil
 
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 import strongroom
 from strongroom.hosts import ledger, manifests
+from strongroom.installer import invocation
 from strongroom.installer.home import App
 from strongroom.system import limits
-from support.machine import ROOT, refused, run, tree
-from support.plugins import tally_recipe
+from support.machine import ROOT, WINDOWS, posix, refused, run, tree
+from support.plugins import start_hook, tally_recipe
 
 TOOLS = [{"name": "tally_add", "description": "Add one.", "inputSchema": {"type": "object"}}]
 SERVING = "        for request in map"
@@ -29,11 +31,14 @@ def programs(tmp_path, monkeypatch):
 
 def with_pinned_tools(publisher, tools=TOOLS, **keys):
     recipe = tally_recipe(publisher, "1.1.0", plugin={"tools": "tools.json"}, **keys)
-    (recipe.parent / "tools.json").write_text("\ufeff" + json.dumps({"tools": tools}) + "\r\n")
+    (recipe.parent / "tools.json").write_text(
+        "\ufeff" + json.dumps({"tools": tools}) + "\r\n", "utf-8"
+    )
     return recipe
 
 
 def fake_host(programs, name, script):
+    (programs / f"{name}.cmd").write_text("@" + script.replace("'", ""))
     (programs / name).write_text(f"#!/bin/sh\n{script}\n")
     (programs / name).chmod(0o755)
 
@@ -92,6 +97,7 @@ def test_a_static_file_cannot_take_a_manifests_place(publisher):
 
 
 @given(st.lists(st.text("a '\"\\${}`;\n*é", max_size=8), min_size=1, max_size=4))
+@posix("it runs a POSIX shell")
 def test_words_reach_a_hook_as_they_are(words):
     line = manifests.shell_words("printf", "%s\\0", *words)
     assert "${" not in line
@@ -128,16 +134,17 @@ def test_the_registered_plugin_does_not_change_with_the_core(programs, publisher
     assert "More." in (marketplace / "plugins/tally/skills/count/SKILL.md").read_text()
 
 
-@pytest.mark.parametrize("lost", ["runtimes", "launcher.bin", "state.json", "store", "hook"])
+@pytest.mark.parametrize(
+    "lost", ["runtimes", "launcher.bin", "state.json", "store", *["hook"] * (not WINDOWS)]
+)
 def test_a_hook_is_silent_without_its_runtime(lost, programs, publisher, user):
     fake_host(programs, "codex", "echo 1.0.0")
     strongroom.install(tally_recipe(publisher))
     app = user.home / "apps/tally"
-    hooks = json.loads((app / "marketplace/plugins/tally/hooks/hooks.json").read_text())
-    command = ["/bin/sh", "-c", hooks["hooks"]["SessionStart"][0]["hooks"][0]["command"]]
-    assert "So far" in run(*command, input='{"hook_event_name": ""}').stdout
+    plugin = app / "marketplace/plugins/tally"
+    assert "So far" in start_hook(plugin, '{"hook_event_name": ""}').stdout
     (shutil.rmtree if (app / lost).is_dir() else os.remove)(app / lost)
-    done = run(*command, input='{"hook_event_name": ""}')
+    done = start_hook(plugin, '{"hook_event_name": ""}')
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
 
 
@@ -146,3 +153,10 @@ def test_the_frozen_plugin_release_and_record_still_open(user):
     assert "handshake" in strongroom.install(frozen / "plugin")["checks"]
     shutil.copytree(frozen / "hosts", user.home / "apps/tally/hosts")
     assert ledger.read(App(str(user.home), "tally")) == {("codex", None): "0" * 64}
+
+
+@given(st.text())
+@example("strongroom-hex-41")
+def test_words_reach_a_core_on_windows_as_they_are(word):
+    plain = invocation.plain_word(word)
+    assert re.fullmatch("[A-Za-z][A-Za-z0-9-]*", plain) and invocation.real_word(plain) == word

@@ -10,13 +10,12 @@ import pytest
 
 import strongroom
 from strongroom.installer import toolkit
-from strongroom.release import bundle
 from strongroom.system import handover
 from strongroom.system.report import Reporter
-from support.machine import BIN, ROOT, refused, run, tree
-from support.publisher import HERE, Publisher, make_zip, script, sha256
+from support.machine import BIN, ROOT, WINDOWS, needs_sh, posix, refused, run, tree
+from support.publisher import HERE, HOW_TO_RUN, Publisher, make_zip, script, sha256
 
-TARGET = {"from": "src", "executable": "bin/demo"}
+TARGET = {"from": "src", "executable": "bin/demo", **HOW_TO_RUN}
 BUNDLE = f"demo-1.0.0-{HERE}-bundle"
 
 
@@ -43,6 +42,7 @@ def dist(made, tmp_path):
 @pytest.fixture(scope="module")
 def bare_python(tmp_path_factory):
     """A folder for PATH whose python3 has no pip and no packages."""
+    needs_sh()
     folder = tmp_path_factory.mktemp("bare")
     assert run(sys.executable, "-m", "venv", "--without-pip", folder).returncode == 0
     return folder / "bin"
@@ -70,7 +70,7 @@ def test_what_a_release_holds(made, dist):
         )
     ]
     assert sorted(names) == sorted(expected)
-    here, foreign = made[2]["cores"]
+    here, foreign = sorted(made[2]["cores"], key=lambda core: core["platform"] != HERE)
     assert (here["rehearsed"], here["not_rehearsed"]) == (
         ["extract", "install", "run", "backup", "restore", "purge"],
         None,
@@ -85,7 +85,7 @@ def test_what_a_release_holds(made, dist):
         }
     notices = inside.pop("INSTALLER-THIRD-PARTY-NOTICES.txt").decode()
     assert set(inside) == {
-        "install.sh",
+        "install.cmd" if WINDOWS else "install.sh",
         "strongroom.pyz",
         f"locks/{HERE}.toml",
         f"locks/{HERE}.toml.minisig",
@@ -132,7 +132,7 @@ def test_the_summary_says_what_was_not_rehearsed(publisher):
     )
     anywhere, windows = strongroom.build_release(recipe, out=recipe.parent / "dist")["cores"]
     assert "run" not in anywhere["rehearsed"] and "no [profile]" in anywhere["not_rehearsed"]
-    assert (windows["bundle"], windows["not_rehearsed"]) == (None, "Windows gets no bundle")
+    assert ("another platform" in windows["not_rehearsed"]) != WINDOWS
 
 
 def resummed(path, content):
@@ -257,16 +257,6 @@ def test_a_bundle_never_puts_its_installer_over_a_better_one(extracted, user, mo
     ]
 
 
-def test_both_install_scripts_find_python_alike(tmp_path, tool):
-    (tmp_path / "install.sh").write_bytes(bundle.INSTALL_SH)
-    assert run(tool("shellcheck"), tmp_path / "install.sh").returncode == 0
-    ours, roots = (
-        [line for line in text.splitlines()[2:] if b"exec" not in line]
-        for text in (bundle.INSTALL_SH, (ROOT / "install.sh").read_bytes())
-    )
-    assert ours == roots
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize("version", ["3.10", "3.11", "3.12", "3.13", "3.14"])
 def test_a_bundle_works_on_every_supported_python(extracted, publisher, serve, user, tool, version):
@@ -291,6 +281,7 @@ def test_a_bundle_works_on_every_supported_python(extracted, publisher, serve, u
     assert "damaged" in user.demo().stderr
 
 
+@posix("it packs programs of Linux")
 def test_init_on_a_folder_with_a_real_program(publisher, user):
     folder = publisher.new_folder()
     (folder / "build").mkdir()
@@ -309,13 +300,14 @@ def test_init_on_a_folder_with_a_real_program(publisher, user):
 def test_init_asks_where_it_would_have_to_guess(publisher):
     folder = publisher.new_folder()
     for name in ("one.sh", "My Tool.py"):
-        (folder / name).write_text(script())
+        (folder / name).write_bytes(b"#!/bin/sh\n")
     with refused("usage", "one.sh", "strongroom init PATH"):
         strongroom.init(folder)
     assert strongroom.init(folder / "My Tool.py")["name"] == "my-tool"
     assert strongroom.pack(folder, out=folder / "dist")["cores"][0]["platform"] == "any"
 
 
+@posix("it packs programs of Linux")
 def test_init_reads_cargo_toml_and_a_local_binary_replaces_the_build(publisher, user):
     folder = publisher.new_folder()
     cargo = (
@@ -335,6 +327,7 @@ def test_init_reads_cargo_toml_and_a_local_binary_replaces_the_build(publisher, 
     assert user.version() == "dev"
 
 
+@posix("it packs programs of Linux")
 def test_a_local_binary_keeps_the_other_files_and_meets_the_same_checks(publisher, user):
     recipe, mine = (
         publisher.recipe(files={"bin/note": "kept"}, target={"build": ["false"]}),

@@ -8,7 +8,7 @@ import pytest
 
 import strongroom
 from strongroom.system import limits
-from support.machine import refused, tree
+from support.machine import holder, refused, tree
 
 FORMAT_2 = {"format": 2, "reads": [1, 2]}
 
@@ -169,7 +169,7 @@ def test_a_busy_store_leaves_one_candidate_for_the_next_try(publisher, user, mon
     running = user.start_demo()
     for version in ("2.0.0", "3.0.0"):
         release = publisher.release(version, data=FORMAT_2)
-        with refused("busy", f"process {running.pid}"):
+        with refused("busy", holder(running)):
             strongroom.install(release)
     assert (user.version(), user.runtimes()) == ("1.0.0", ["1.0.0", "3.0.0"])
     running.communicate("\n")

@@ -52,7 +52,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--host",
         action="append",
-        metavar="codex|claude|none",
+        choices=("codex", "claude", "none"),
         help="register a plugin with this host; may be repeated (default: each that is found)",
     )
     add_guard_options(parser)

@@ -88,8 +88,6 @@ def _open(path: str, rights: int, disposition: int, flags: int = 0) -> int:
 
 def create_private(path: str, mode: int) -> int:
     handle = _open(path, _READ | _WRITE, _CREATE_NEW, _OPEN_REPARSE_POINT)
-    if not mode & stat.S_IWUSR:
-        os.chmod(whole(path), stat.S_IRUSR)
     return msvcrt.open_osfhandle(handle, os.O_NOINHERIT)
 
 

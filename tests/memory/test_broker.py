@@ -15,7 +15,7 @@ import pytest
 import strongroom
 from daybook.broker import wire
 from support.daybook import RECIPE, Installed, event, note
-from support.machine import has_ended, posix, wait_until
+from support.machine import WINDOWS, has_ended, posix, wait_until
 from support.mcp import with_sdk
 
 
@@ -72,17 +72,19 @@ def test_confirm_and_forget_want_a_terminal(daybook):
     assert daybook.json("read", id_, code=2)["missing"] == [id_]
 
 
-def test_sixteen_clients_start_one_broker_and_lose_nothing(daybook):
+def test_many_clients_start_one_broker_and_lose_nothing(daybook):
+    clients = 4 if WINDOWS else 16  # each is three processes there
+
     def write(client):
         server = daybook.server()
         notes = [note(f"c{client}/n{number}") for number in range(10)]
         return [server.call("memory_note", notes=[each])["structuredContent"] for each in notes]
 
-    with ThreadPoolExecutor(16) as pool:
-        results = [each for results in pool.map(write, range(16)) for each in results]
+    with ThreadPoolExecutor(clients) as pool:
+        results = [each for results in pool.map(write, range(clients)) for each in results]
     ids = {result["receipts"][0]["id"] for result in results}
     assert {entry["id"] for entry in daybook.json("export")["entries"]} == ids
-    assert len(ids) == 160
+    assert len(ids) == 10 * clients
     assert daybook.json("verify")["ok"]
 
 

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from daybook.hooks import events
 from support.daybook import FIX, SAME_ERROR, event, fails, note
+from support.machine import WINDOWS
 
 STAMPED = "mcp__plugin_daybook_daybook__memory_search"
 
@@ -137,6 +138,8 @@ def test_bad_input_prints_nothing_and_shows_in_doctor(text, daybook):
 def test_a_hook_is_silent_when_the_broker_cannot_start(daybook):
     (daybook.app / "store/custody/key").mkdir()
     assert daybook.hook(event("SessionStart", daybook.folder)) == ""
-    assert "IsADirectoryError" in str(daybook.json("doctor", code=3)["failures"])
+    assert ("PermissionError" if WINDOWS else "IsADirectoryError") in str(
+        daybook.json("doctor", code=3)["failures"]
+    )
     shutil.rmtree(daybook.app / "store/custody/key")
     assert "lasting memory" in daybook.hook(event("SessionStart", daybook.folder))

@@ -97,6 +97,7 @@ def test_compact_keeps_what_the_model_keeps_and_can_say_why(steps):
         memory.service.close()
 
 
+@pytest.mark.slow
 def test_the_broker_compacts_by_itself_past_its_budget(daybook):
     daybook.json("config", "budget_mib", "1")
     call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": "é " * 8000}

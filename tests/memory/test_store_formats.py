@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import signal
 import sqlite3
 import sys
 from contextlib import closing
@@ -60,7 +59,7 @@ def test_a_kill_at_each_step_of_a_migration_leaves_one_format_or_the_other(tmp_p
         memory.variables["DAYBOOK_PROJECT"] = "frozen"
         entries, path = thaw(1, memory.root), memory.places.database
         done = run(sys.executable, "-c", KILLED_AT, path, step, cwd=ROOT / "apps/daybook/core")
-        if done.returncode != -signal.SIGKILL:
+        if abs(done.returncode) != 9:
             break
         formats.add(schema.format_of(path))
         assert memory.ask("page", after=0, types=["note", "observation"])["entries"] == entries
@@ -76,6 +75,7 @@ def test_a_newer_or_unknown_store_is_refused_unchanged(pragma, state, daybook):
     thaw(1, daybook.app / "store")
     with closing(sqlite3.connect(daybook.app / "store/data/daybook.db")) as database:
         database.execute(f"PRAGMA {pragma}")
+    assert daybook.run("custody-import").returncode == 0
     before = tree(daybook.app / "store", times=True)
     assert daybook.json("store-status")["state"] == state
     for command in (["migrate"], ["search", "a"]):

@@ -1,6 +1,5 @@
 """A real app with a live SQLite database: it moves money between two accounts."""
 
-import fcntl
 import os
 import sqlite3
 import sys
@@ -25,6 +24,19 @@ def connect():
     return database
 
 
+def share(lock):
+    if os.name == "nt":
+        import ctypes
+        import msvcrt
+
+        handle, start = ctypes.c_void_p(msvcrt.get_osfhandle(lock)), bytes(32)
+        ctypes.windll.kernel32.LockFileEx(handle, 0, 0, 1, 0, ctypes.create_string_buffer(start))
+    else:
+        import fcntl
+
+        fcntl.flock(lock, fcntl.LOCK_SH)
+
+
 def main(command):
     if command == "balances":
         database = connect()
@@ -38,7 +50,7 @@ def main(command):
     elif command == "serve":  # as a core with locking = "core" does
         while True:
             with open(os.environ["STRONGROOM_STORE_LOCK"], "a") as lock:
-                fcntl.flock(lock, fcntl.LOCK_SH)
+                share(lock.fileno())
                 database = connect()
                 for _ in range(20):
                     transfer(database)

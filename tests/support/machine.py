@@ -32,7 +32,7 @@ def holder(process):
 
 def needs_sh():
     if WINDOWS:
-        pytest.skip("not on Windows: the test's app is a shell script")
+        pytest.skip("not on Windows: the test needs a POSIX shell")
 
 
 class User:

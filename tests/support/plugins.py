@@ -1,13 +1,15 @@
 """The example plugin, released in one version or another."""
 
 import json
+import os
 import shutil
+import subprocess
 
 import tomli
 import tomli_w
 
 import strongroom
-from support.machine import ROOT
+from support.machine import ROOT, WINDOWS
 
 
 def tally_recipe(publisher, version="1.0.0", swap=("", ""), skill="", plugin=None, **keys):
@@ -51,3 +53,14 @@ def neighbour(folder, name="other", marketplace="others"):
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_text(json.dumps(document))
     return folder
+
+
+def start_hook(plugin, event):
+    """Run the plugin's SessionStart line as a host does: on Windows, as Codex does."""
+    file = "strongroom/codex-hooks.json" if WINDOWS else "hooks/hooks.json"
+    (group,) = json.loads((plugin / file).read_text())["hooks"]["SessionStart"]
+    line = group["hooks"][0]["commandWindows" if WINDOWS else "command"]
+    environment = {**os.environ, "CLAUDE_PLUGIN_ROOT": str(plugin), "PLUGIN_ROOT": str(plugin)}
+    return subprocess.run(
+        line, shell=True, env=environment, input=event, capture_output=True, text=True
+    )

@@ -57,16 +57,16 @@ def make_zip(members, method=zipfile.ZIP_DEFLATED):
     with warnings.catch_warnings(), zipfile.ZipFile(archive, "w") as writer:
         warnings.simplefilter("ignore")  # about duplicates, which some tests want
         for name, content in members:
-            writer.writestr(
-                zipfile.ZipInfo(name) if isinstance(name, str) else name, content, method
-            )
+            info = zipfile.ZipInfo(name) if isinstance(name, str) else name
+            info.filename, info.create_system = info.orig_filename, 3  # as on Unix, on any system
+            writer.writestr(info, content, method)
     return archive.getvalue()
 
 
 def edit_lock(path, change):
     lock = tomli.loads(path.read_text("utf-8"))
     change(lock)
-    path.write_text(tomli_w.dumps(lock), "utf-8")
+    path.write_text(tomli_w.dumps(lock), "utf-8", newline="")
 
 
 class Release:
@@ -105,9 +105,9 @@ class Publisher:
             path = folder / "src" / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content.encode() if isinstance(content, str) else content)
-        platforms = {
-            platform: {"from": "src", "executable": "bin/demo", **HOW_TO_RUN, **(target or {})}
-        }
+        is_ours = str((files or {}).get("bin/demo", "import")).lstrip().startswith("import")
+        how = HOW_TO_RUN if is_ours else {}
+        platforms = {platform: {"from": "src", "executable": "bin/demo", **how, **(target or {})}}
         recipe = {
             "name": "demo",
             "version": version,
@@ -118,6 +118,7 @@ class Publisher:
         (folder / "strongroom.toml").write_text(
             tomli_w.dumps({key: value for key, value in recipe.items() if value is not None}),
             "utf-8",
+            newline="",
         )
         return folder / "strongroom.toml"
 

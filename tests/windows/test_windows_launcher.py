@@ -22,10 +22,11 @@ if verb == "version":
     print("demo 1.0.0")
 if verb == "echo":
     sys.stdout.buffer.write(json.dumps(words).encode() + sys.stdin.buffer.read())
-    os._exit(-2)
+    sys.exit(-2)
 if verb == "family":
     signal.signal(signal.SIGINT, lambda *_: sys.exit(77))
-    helper = subprocess.Popen([sys.executable, "-c", "import time; time.sleep(60)"], creationflags=8)
+    sleeper = [sys.executable, "-c", "import time; time.sleep(60)"]
+    helper = subprocess.Popen(sleeper, creationflags=subprocess.DETACHED_PROCESS)
     print(os.getpid(), helper.pid, flush=True)
     for _ in range(600):
         time.sleep(0.1)

@@ -26,6 +26,7 @@ class Client:
         self.folder = working_folder()  # before a connection leaves it
         self._started = time.monotonic_ns()
         self._starting: Popen[bytes] | None = None
+        self._has_served = False  # if so, an exit code is a kill's, which on Windows is above 0
 
     def ask(self, operation: str, payload: bytes, seconds: float, *, is_patient: bool) -> bytes:
         """A patient caller waits out a backup and a slow answer, and may be heard twice."""
@@ -36,6 +37,7 @@ class Client:
         while True:
             reply = self.try_once(operation, payload, seconds, is_patient=is_patient)
             if reply is not None:
+                self._has_served = True
                 return reply
             is_maintained = not files.is_unlocked(self.places.store_lock, shared=True)
             if time.monotonic() > deadline or (is_maintained and not is_patient):
@@ -92,14 +94,14 @@ class Client:
             if code is None:
                 return
             self._starting = None
-            if code > 0 and code != TRY_LATER:
+            if code > 0 and code != TRY_LATER and not self._has_served:
                 raise _unavailable(f"it ended with exit code {code}")
         if files.is_unlocked(self.places.owner_lock):
             keys.read(self.places.key)  # a broker could not say that it is another account's
             # Through the launcher, it is the active version, whatever this client's is.
             launcher = os.environ.get("STRONGROOM_RUN")
             command = [launcher] if launcher else [sys.executable, os.path.join(BUILD, "main.py")]
-            nowhere = subprocess.DEVNULL
+            nowhere, self._has_served = subprocess.DEVNULL, False
             self._starting = subprocess.Popen(
                 [*command, "broker"],
                 stdin=nowhere,
