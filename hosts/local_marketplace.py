@@ -17,6 +17,8 @@ from strongroom.locks.plugin import Plugin
 from strongroom.system import digests, files, trees
 from strongroom.system.native import disk, programs
 
+_WINDOWS_HOOK = "run hook.exe"
+
 
 def name_of(app: App) -> str:
     return f"{app.name}-local"
@@ -29,7 +31,7 @@ def contents(app: App, release: Release, plugin: Plugin) -> tuple[str, dict[str,
     calls = _calls(app, plugin)
     if programs.SUFFIX:  # on Windows
         calls = _windows_calls(app, plugin)
-        static[f"{manifests.OURS}/{calls.windows_script}"] = File(command.script(app, "hook"))
+        static[f"{manifests.OURS}/{_WINDOWS_HOOK}"] = File(command.script(app, "hook"))
     unversioned = static | manifests.plugin_files(app.name, "", plugin, calls)
     digest = digests.sha256_of(repr(each).encode() for each in sorted(unversioned.items()))
     version = f"1.0.0-h{digest[:12]}"
@@ -92,17 +94,13 @@ def _static_files(app: App, release: Release, plugin: Plugin) -> dict[str, File]
 
 def _calls(app: App, plugin: Plugin) -> Calls:
     line = f"exec {manifests.shell_words(app.run_script, *plugin.mcp or ())}"
-    return Calls(partial(_server, plugin, "/bin/sh", ["-c", line]), partial(_hook_line, app))
+    return Calls(partial(_server, plugin, "/bin/sh", ["-c", line]), partial(_hook, app))
 
 
 def _windows_calls(app: App, plugin: Plugin) -> Calls:
-    """Claude Code runs its hooks in Git's bash there."""
     arguments = list(map(invocation.plain_word, plugin.mcp or ()))
-    return Calls(
-        partial(_server, plugin, app.run_script, arguments),
-        lambda args: _hook_line(app, list(map(invocation.plain_word, args))),
-        "run hook.exe",
-    )
+    server = partial(_server, plugin, app.run_script, arguments)
+    return Calls(server, partial(manifests.windows_hook, _WINDOWS_HOOK))
 
 
 def _server(plugin: Plugin, program: str, arguments: list[str], host: str) -> dict[str, Any]:
@@ -110,7 +108,6 @@ def _server(plugin: Plugin, program: str, arguments: list[str], host: str) -> di
     return {"command": program, "args": arguments, "env": {"STRONGROOM_HOST": host}} | passed
 
 
-def _hook_line(app: App, arguments: Sequence[str]) -> str:
-    script = app.hook_script.replace(os.sep, "/")
-    words = manifests.shell_words
-    return f"test ! -x {words(script)} || exec {words(script, *arguments)}"
+def _hook(app: App, _host: str, arguments: Sequence[str]) -> dict[str, Any]:
+    script, words = app.hook_script, manifests.shell_words
+    return {"command": f"test ! -x {words(script)} || exec {words(script, *arguments)}"}

@@ -25,8 +25,7 @@ class Calls(NamedTuple):
     """How a host reaches the app."""
 
     server: Callable[[str], dict[str, Any]]  # given the host
-    hook: Callable[[Sequence[str]], str]  # a shell line, given the hook's arguments
-    windows_script: str | None = None  # what Codex runs there instead, among our files
+    hook: Callable[[str, Sequence[str]], dict[str, Any]]  # given the host and the hook's arguments
 
 
 def is_reserved(name: str) -> bool:
@@ -47,6 +46,16 @@ def cmd_words(script: str, arguments: Sequence[str]) -> list[str]:
     passes it on quotes it; and it comes late, since cmd strips the quotes of a first word.
     """
     return ["/d", "/c", "if", "exist", script, script, *map(invocation.plain_word, arguments)]
+
+
+def windows_hook(script: str, host: str, arguments: Sequence[str]) -> dict[str, Any]:
+    """`script` is among our files in the plugin."""
+    if host == "claude":  # with `args`, it needs no shell
+        path = f"${{CLAUDE_PLUGIN_ROOT}}\\{OURS}\\{script}"
+        return {"command": "cmd", "args": cmd_words(path, arguments)}
+    # Codex gives this to PowerShell or to cmd, and it means the same in both.
+    line = " ".join(["cmd", *cmd_words(f'"%PLUGIN_ROOT%\\{OURS}\\{script}"', arguments)])
+    return {"command": line, "commandWindows": line}
 
 
 def plugin_files(
@@ -119,11 +128,7 @@ def _hooks(plugin: Plugin, host: str, calls: Calls) -> dict[str, Any]:
     events: dict[str, list[dict[str, Any]]] = {}
     for event, hooks in plugin.hooks_of(host).items():
         for hook in hooks:
-            handler: dict[str, Any] = {"type": "command", "command": calls.hook(hook.args)}
-            if calls.windows_script and host == "codex":
-                # Codex gives this to PowerShell or to cmd, and it means the same in both.
-                script = f'"%PLUGIN_ROOT%\\{OURS}\\{calls.windows_script}"'
-                handler["commandWindows"] = " ".join(["cmd", *cmd_words(script, hook.args)])
+            handler = {"type": "command", **calls.hook(host, hook.args)}
             handler |= {"timeout": hook.timeout} if hook.timeout else {}
             matcher = {"matcher": hook.matcher} if hook.matcher else {}
             events.setdefault(event, []).append({**matcher, "hooks": [handler]})

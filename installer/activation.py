@@ -28,6 +28,7 @@ def activate(app: App, old: State | None, new: State, reporter: Reporter) -> str
     files.ensure_private_folder(app.store.folder)
     store.make_parts(app.store)
     files.ensure_private_folder(app.transient)
+    os.close(files.open_unfollowed(app.store_lock, create=True))  # or a core would, loosely
     with ExitStack() as held:
         marked = store.marked_format(app.store)
         # An unmarked store is fresh: it is marked before any core can write to it.

@@ -16,7 +16,7 @@ import urllib3
 from requests.adapters import HTTPAdapter
 
 from strongroom.locks import urls
-from strongroom.system import limits
+from strongroom.system import limits, trust
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _READ_BYTES = 256 * limits.KIB
@@ -53,10 +53,8 @@ class _SystemTrust(HTTPAdapter):
     """Trusts the system's certificate authorities, as well as those that `requests` does."""
 
     def build_connection_pool_key_attributes(self, *args: Any, **kwargs: Any) -> Any:
-        import truststore
-
         host, pool = super().build_connection_pool_key_attributes(*args, **kwargs)
-        return host, {**pool, "ssl_context": truststore.SSLContext(ssl.PROTOCOL_TLS_CLIENT)}
+        return host, {**pool, "ssl_context": trust.tls_context()}
 
 
 class _Session(requests.Session):

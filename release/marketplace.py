@@ -4,6 +4,7 @@ import json
 import shutil
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -32,7 +33,6 @@ _HOOK_SH = rb"""#!/bin/sh
 # Run an app's hook if the app is installed. This never installs, and never fails by itself.
 case ${XDG_DATA_HOME-} in /*) data=$XDG_DATA_HOME ;; *) data=$HOME/.local/share ;; esac
 [ ! -d /System/Library/CoreServices ] || data="$HOME/Library/Application Support"
-[ "${OS-}" != Windows_NT ] || data=$LOCALAPPDATA
 home=${STRONGROOM_HOME:-$data/strongroom}
 case $home in \~/*) home=$HOME/${home#??} ;; esac
 hook=$home/apps/$1/hook
@@ -47,7 +47,7 @@ if not defined STRONGROOM_HOME set "strongroom_hook=%LOCALAPPDATA%\strongroom\ap
 if not exist "%strongroom_hook%" exit /b 0
 "%strongroom_hook%" %*
 """
-_SERVER_SCRIPT = "run server.cmd"
+_SERVER_SCRIPT, _HOOK_SCRIPT = "run server.cmd", "run hook.cmd"
 
 
 def write(folder: Path, locks: Sequence[Lock], installer: Embedded) -> None:
@@ -79,16 +79,17 @@ def _plugin(
     contents |= {
         f"{OURS}/{embedded.FILE_NAME}": File(installer.archive),
         f"{OURS}/{notices.FILE_NAME}": File(installer.notices),
-        f"{OURS}/hook.sh": File(_HOOK_SH),
         ".gitattributes": File(b"* -text\n"),  # a converted line end would break a signature
     }
     calls = _calls(first.name, first.plugin)
-    if listed_as != first.name:
+    if listed_as == first.name:
+        contents[f"{OURS}/hook.sh"] = File(_HOOK_SH)
+    else:
         calls = _windows_calls(calls)
         server = entry_scripts.for_windows(embedded.FILE_NAME, "--serve")
         contents[f"{OURS}/{_SERVER_SCRIPT}"] = File(server)
         hook = _HOOK_CMD.replace("<NAME>", first.name).replace("\n", "\r\n")
-        contents[f"{OURS}/{calls.windows_script}"] = File(hook.encode())
+        contents[f"{OURS}/{_HOOK_SCRIPT}"] = File(hook.encode())
     cores = []
     for lock in locks:
         path = pack.lock_path(folder, lock.platform)
@@ -168,12 +169,15 @@ def _calls(name: str, plugin: Plugin) -> Calls:
         variables = list(dict.fromkeys([*plugin.pass_env, *_NEEDED_VARIABLES]))
         return call | ({"cwd": ".", "env_vars": variables} if host == "codex" else {})
 
-    # Without braces, the shell expands the variable, and a host does not paste the path in.
-    script = f'"$CLAUDE_PLUGIN_ROOT/{OURS}/hook.sh"'
-    return Calls(
-        server,
-        lambda args: f"test ! -f {script} || exec sh {script} {manifests.shell_words(name, *args)}",
-    )
+    def hook(_host: str, arguments: Sequence[str]) -> dict[str, Any]:
+        # Without braces, the shell expands the variable, and a host does not paste the path in.
+        script, words = (
+            f'"$CLAUDE_PLUGIN_ROOT/{OURS}/hook.sh"',
+            manifests.shell_words(name, *arguments),
+        )
+        return {"command": f"test ! -f {script} || exec sh {script} {words}"}
+
+    return Calls(server, hook)
 
 
 def _windows_calls(posix: Calls) -> Calls:
@@ -185,4 +189,4 @@ def _windows_calls(posix: Calls) -> Calls:
             call["env_vars"] += ["LOCALAPPDATA", "STRONGROOM_PYTHON"]
         return call
 
-    return Calls(server, posix.hook, "run hook.cmd")
+    return Calls(server, partial(manifests.windows_hook, _HOOK_SCRIPT))

@@ -256,7 +256,8 @@ def test_commands_race_each_other_and_a_live_sqlite_writer(publisher, user):
     writer.kill()
     writer.wait()
     copies = [copy["path"] for copy in strongroom.status("demo")["recovery"]]
-    assert len(copies) == 2 and strongroom.doctor("demo")["healthy"]
+    problems = [each for each in strongroom.doctor("demo")["findings"] if each["is_problem"]]
+    assert (len(copies), problems) == (2, [])
     for source in [*copies, *(user.folder / str(n) for n in range(4))]:
         strongroom.restore("demo", backup=source)
         verdict, a, b = user.demo("balances").stdout.split()

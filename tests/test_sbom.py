@@ -49,7 +49,7 @@ class Evidence:
     def __init__(self, recipe, beside=None):
         for name, text in (beside or {}).items():
             (recipe.parent / name).parent.mkdir(parents=True, exist_ok=True)
-            (recipe.parent / name).write_text(text, "utf-8")
+            (recipe.parent / name).write_bytes(text.encode())
         self.packed = strongroom.pack(recipe, out=recipe.parent / "dist")
         with zipfile.ZipFile(self.packed["cores"][0]["archive"]) as core:
             self.files = {name.partition("/")[2]: core.read(name) for name in core.namelist()}

@@ -8,7 +8,7 @@ import pytest
 
 import strongroom
 from strongroom.release import keys
-from support.machine import STRONGROOM, refused, run
+from support.machine import STRONGROOM, WINDOWS, refused, run
 from support.terminal import at_a_terminal
 
 
@@ -35,7 +35,10 @@ def test_keygen_says_that_there_is_no_passphrase_and_never_overwrites(user):
     secret = user.folder / "keys/mine.key"
     before = secret.read_bytes()
     user.json("keygen", "--out", "keys/mine", code=6)
-    assert (stat.S_IMODE(secret.stat().st_mode), secret.read_bytes()) == (0o600, before)
+    assert (stat.S_IMODE(secret.stat().st_mode), secret.read_bytes()) == (
+        0o666 if WINDOWS else 0o600,
+        before,
+    )
 
 
 FAULTS = {

@@ -7,7 +7,9 @@ import pytest
 
 import strongroom
 from support.daybook import RECIPE, Installed, event, note
+from support.hosts import loopback_only
 from support.machine import ROOT, tree
+from support.model import Model
 from support.wine import PYTHON, WindowsUser, windows_path
 
 pytestmark = pytest.mark.slow
@@ -40,6 +42,18 @@ def call(tool, **arguments):
     )
 
 
+def first_launch(plugin):
+    """A command that starts the server by its manifest, and prints its answer to one call."""
+    server = json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["daybook"]
+    words = [each.replace("${CLAUDE_PLUGIN_ROOT}", windows_path(plugin)) for each in server["args"]]
+    converse = (
+        "import subprocess as s, sys; p = s.Popen(sys.argv[2:], stdin=-1, stdout=-1, bufsize=0);"
+        "p.stdin.write(sys.argv[1].encode() + b'\\n'); print(p.stdout.readline()); p.communicate()"
+    )
+    request = call("memory_note", notes=[note("first", kind="goal")])
+    return PYTHON, "-c", converse, request, server["command"], *words
+
+
 def test_ripgrep_from_a_bundle_and_what_stops_it(windows, tmp_path):
     out = tmp_path / "dist"
     platforms = ["windows-x86_64", "macos-aarch64"]
@@ -59,7 +73,8 @@ def test_ripgrep_from_a_bundle_and_what_stops_it(windows, tmp_path):
 
     said = windows.script(script, PATH="C:\\OldPython", STRONGROOM_PYTHON=PYTHON)
     assert "Installed rg" in said and "any key" not in said
-    assert "any key" in windows.script(script, text="\n")  # that line is a double click's
+    double_click = f'cmd.exe /c ""{windows_path(script)}" "'  # Wine does not set this variable
+    assert "any key" in windows.script(script, text="\n", CMDCMDLINE=double_click)
     shutil.rmtree(script.parent)
     assert windows.run("rg", "-F", '"a&b" 100%^', text='x\n"a&b" 100%^\n') == '"a&b" 100%^\n'
     assert windows.json("strongroom", "doctor")["findings"] == []
@@ -107,12 +122,36 @@ def test_the_marketplaces_windows_plugin_by_its_own_lines(windows, dist):
     start = {"text": event("SessionStart", windows_path(windows.folder))}
     assert windows.run(line, **start, PLUGIN_ROOT=windows_path(plugin)) == ""
 
-    server = json.loads((plugin / ".mcp.json").read_text())["mcpServers"]["daybook"]
-    words = [each.replace("${CLAUDE_PLUGIN_ROOT}", windows_path(plugin)) for each in server["args"]]
-    converse = (
-        "import subprocess as s, sys; p = s.Popen(sys.argv[2:], stdin=-1, stdout=-1, bufsize=0);"
-        "p.stdin.write(sys.argv[1].encode() + b'\\n'); print(p.stdout.readline()); p.communicate()"
-    )
-    request = call("memory_note", notes=[note("first", kind="goal")])
-    assert "created" in windows.run(PYTHON, "-c", converse, request, server["command"], *words)
+    assert "created" in windows.run(*first_launch(plugin))
     assert "first" in windows.run(line, **start, PLUGIN_ROOT=windows_path(plugin))
+
+
+@pytest.mark.parametrize("route", ["bundle", "marketplace"])
+def test_daybook_in_the_real_claude_code_for_windows(route, dist, tmp_path):
+    with loopback_only():
+        windows, model = WindowsUser(tmp_path / "Zoë O'Neil"), Model("daybook")
+        windows.variables["PATH"] += ";C:\\Claude"
+        windows.variables |= {
+            "CLAUDE_CONFIG_DIR": windows_path(windows.folder / "claude config"),
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_API_KEY": "dummy",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DAYBOOK_MODE": "off",
+        }
+        try:
+            windows.log_off()  # so that Wine starts again within this network
+            if route == "bundle":
+                windows.script(windows.extract(next(dist.glob("*-bundle.zip"))) / "install.cmd")
+            else:
+                windows.run("claude", "plugin", "marketplace", "add", dist / "marketplace")
+                windows.run("claude", "plugin", "install", "daybook-windows@daybook")
+                windows.run(*first_launch(dist / "marketplace/plugins/daybook-windows"))
+            windows.run("daybook", "note", "--kind=goal", "--key=ship", "--title=Ship on Windows")
+            talk = model.script()
+            windows.run("claude", "-p", talk.prompt)
+            assert "Ship on Windows" in talk.seen(0) and "memory_search" in str(talk.requests)
+            (standing,) = windows.json("strongroom", "status", "daybook")["hosts"]
+            assert (standing["registered"], standing["problem"]) == (True, None)
+        finally:
+            windows.log_off()
+            model.stop()

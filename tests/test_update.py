@@ -46,7 +46,7 @@ def test_update_prefers_the_locks_updates_address(publisher, serve, user):
 
 
 def test_update_rebuilds_a_recipe(publisher, user):
-    recipe = publisher.recipe(target={"build": ["true"]})
+    recipe = publisher.recipe(target={"build": ["{python}", "-c", ""]})
     strongroom.install(recipe)
     assert not strongroom.check_update("demo")["update_available"]
     shutil.copytree(publisher.recipe("2.0.0").parent, recipe.parent, dirs_exist_ok=True)

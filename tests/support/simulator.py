@@ -5,7 +5,6 @@ It is a proxy too, which takes every CONNECT to one other simulator and to nowhe
 
 import datetime
 import ipaddress
-import os
 import select
 import socket
 import ssl
@@ -26,10 +25,7 @@ class Authority:
 
     def __init__(self, folder):
         own_key, server_key = (ec.generate_private_key(ec.SECP256R1()) for _ in range(2))
-        names = [
-            *map(x509.DNSName, [*HOSTS, "localhost"]),
-            x509.IPAddress(ipaddress.ip_address("127.0.0.1")),
-        ]
+        names = [*map(x509.DNSName, HOSTS), x509.IPAddress(ipaddress.ip_address("127.0.0.1"))]
         self.certificate = folder / "authority.pem"
         self.certificate.write_bytes(
             _certify("authority", own_key, own_key, x509.BasicConstraints(True, None))
@@ -75,8 +71,7 @@ class Simulator:
                 self._server.socket, server_side=True, do_handshake_on_connect=False
             )
         self.port = self._server.server_port
-        host = "localhost" if authority and os.name == "nt" else "127.0.0.1"  # Wine matches no IP
-        self.url = f"{'https' if authority else 'http'}://{host}:{self.port}"
+        self.url = f"{'https' if authority else 'http'}://127.0.0.1:{self.port}"
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
 
     def on(self, ending, *replies):

@@ -57,7 +57,8 @@ class WindowsUser:
         return json.loads(self.run(*command, "--json", **options))
 
     def script(self, path, arguments="", **options):
-        return self.run(f'cmd /d /s /c ""{windows_path(path)}" {arguments}"', **options)
+        line = f'"{windows_path(path)}" {arguments}'.strip()
+        return self.run(f'cmd /d /s /c "{line}"', **options)
 
     def extract(self, bundle):
         target = self.folder / "Downloads (é) & more"

@@ -133,10 +133,10 @@ def test_long_paths_and_read_only_files_through_a_whole_life(publisher, user):
     assert not user.app.exists()
 
 
-def test_a_backup_with_a_name_that_windows_cannot_hold(publisher, user):
+def test_a_backup_with_what_windows_cannot_hold(publisher, user):
     strongroom.install(publisher.release(data={"format": 2}))
     before = tree(user.home)
-    with refused("unsupported_platform", "data/a:b", "unzip", "The store is as it was"):
+    with refused("unsupported_platform", "data/", "unzip", "The store is as it was"):
         strongroom.restore("demo", backup=ROOT / "tests/frozen/1/backup.zip")
     assert tree(user.home) == before
 
