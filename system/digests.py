@@ -2,13 +2,15 @@
 
 import hashlib
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from itertools import chain, islice
 from typing import IO
 
 from strongroom.system import files, limits
 from strongroom.system.native import disk
 
 _WRITE_OUT_BYTES = 4 * limits.MIB
+_PIECES_BEFORE_A_THREAD = 3
 
 
 def pieces_of(file: IO[bytes]) -> Iterator[bytes]:
@@ -33,16 +35,43 @@ def write_new_file(path: str, pieces: Iterable[bytes], mode: int = files.PRIVATE
     digest = hashlib.sha256()
     descriptor = files.create_private(path, mode)
     try:
-        written = written_out = 0
-        for piece in pieces:
+        rest = iter(pieces)
+        for piece in islice(rest, _PIECES_BEFORE_A_THREAD):
             digest.update(piece)
-            rest = memoryview(piece)
-            while rest:
-                rest = rest[os.write(descriptor, rest) :]
-            written += len(piece)
-            if written - written_out >= _WRITE_OUT_BYTES:
-                disk.start_writing_out(descriptor, written_out, written - written_out)
-                written_out = written
+            _write(descriptor, piece)
+        if following := list(islice(rest, 1)):
+            _write_beside(descriptor, chain(following, rest), digest.update)
     finally:
         os.close(descriptor)
     return digest.hexdigest()
+
+
+def _write_beside(descriptor: int, pieces: Iterable[bytes], work: Callable[[bytes], None]) -> None:
+    """Another thread writes each piece while this one works on it, and the disk starts early."""
+    from concurrent.futures import ThreadPoolExecutor
+
+    written_out = 0
+
+    def write(piece: bytes) -> None:
+        nonlocal written_out
+        _write(descriptor, piece)
+        end = os.lseek(descriptor, 0, os.SEEK_CUR)
+        if end - written_out >= _WRITE_OUT_BYTES:
+            disk.start_writing_out(descriptor, written_out, end - written_out)
+            written_out = end
+
+    with ThreadPoolExecutor(1) as writer:
+        waiting = []
+        for piece in pieces:
+            waiting.append(writer.submit(write, piece))
+            work(piece)
+            if len(waiting) > _PIECES_BEFORE_A_THREAD:
+                waiting.pop(0).result()
+        for each in waiting:
+            each.result()
+
+
+def _write(descriptor: int, piece: bytes) -> None:
+    rest = memoryview(piece)
+    while rest:
+        rest = rest[os.write(descriptor, rest) :]

@@ -49,6 +49,8 @@ def objection_here(part: str) -> str | None:
 
 def folded(name: str) -> str:
     """Equal for names that some filesystem takes for the same."""
+    if name.isascii():
+        return name.lower()
     return unicodedata.normalize("NFD", unicodedata.normalize("NFD", name).upper().casefold())
 
 

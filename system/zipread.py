@@ -15,6 +15,8 @@ from strongroom.system.zipindex import BadZip, Member, ReadAt, read_index
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+_HEADERS_BYTES = 16 * 1024
+
 
 def file_reader(descriptor: int) -> tuple[ReadAt, int]:
     """How to read an open file at any offset, and its size."""
@@ -30,7 +32,7 @@ class ZipReader:
     def __init__(self, read_at: ReadAt, size: int, *, most_members: int | None) -> None:
         self._read_at: ReadAt = lambda at, length: read_at(at, length) if at < size else b""
         self._zlib = z.fastest_zlib()
-        self.members = read_index(self._read_at, size, most_members)
+        self.members = read_index(_buffered(self._read_at), size, most_members)
 
     def read(self, member: Member) -> Iterator[bytes]:
         """Never gives more than `member.size` bytes; the CRC is checked after the last."""
@@ -99,6 +101,19 @@ class ZipReader:
         if inflater.decompress(z.LAST_BLOCK, 1) or not inflater.eof:
             raise _damaged(member)
         return piece
+
+
+def _buffered(read_at: ReadAt) -> ReadAt:
+    """Headers are short, and mostly follow each other."""
+    start, held = 0, b""
+
+    def read(at: int, length: int) -> bytes:
+        nonlocal start, held
+        if not start <= at <= start + len(held) - length:
+            start, held = at, read_at(at, max(length, _HEADERS_BYTES))
+        return held[at - start : at - start + length]
+
+    return read
 
 
 def _damaged(member: Member) -> BadZip:
