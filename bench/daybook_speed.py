@@ -89,7 +89,7 @@ def fused_search(daybook: Daybook) -> None:
     from daybook.recall.index import row_number
 
     with closing(sqlite3.connect(daybook.app / "store/data/daybook.db")) as database, database:
-        notes = database.execute("SELECT seq, project FROM notes ORDER BY seq").fetchall()
+        notes = database.execute("SELECT seq, project FROM entries WHERE type = 'note'").fetchall()
         matrix = np.random.default_rng(0).standard_normal((len(notes), 384), np.float32) / 384**0.5
         vectors = (row.astype("<f2").tobytes() for row in matrix)
         database.execute("DELETE FROM vectors")

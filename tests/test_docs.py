@@ -7,11 +7,7 @@ import shutil
 import pytest
 
 from strongroom.system.errors import EXIT_CODES
-from support.machine import BIN, ROOT, posix, run
-
-
-def block(page, language, number=0):
-    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text(), re.DOTALL)[number]
+from support.machine import BIN, ROOT, block, posix, run
 
 
 def follow(script, user):
@@ -27,6 +23,37 @@ def follow(script, user):
 def test_the_lifecycle_walk(user):
     follow(block("docs/lifecycle.md", "sh"), user)
     assert os.listdir(user.home / "apps") == []
+
+
+@pytest.mark.slow
+def test_the_installing_walk(user):
+    follow(block("docs/installing.md", "sh"), user)
+    assert (user.folder / ".local/bin/rg").exists()
+
+
+@pytest.mark.slow
+def test_daybooks_walk(user):
+    page = "apps/daybook/README.md"
+    start = "strongroom install apps/daybook --host none; cd; trap 'daybook stop' EXIT"
+    follow(f"{start}\n{block(page, 'sh', 1)}", user)
+    assert "integer cents" in (user.folder / "notes.html").read_text()
+
+
+def test_the_python_example(publisher, monkeypatch, capsys):
+    monkeypatch.chdir(publisher.recipe().parent)
+    exec(block("docs/commands.md", "python"))
+    assert os.path.isfile(capsys.readouterr().out.strip())
+
+
+def test_every_link_leads_somewhere():
+    folders = (ROOT, ROOT / "docs", ROOT / "apps/daybook", ROOT / "fleet")
+    for page in (page for folder in folders for page in folder.glob("*.md")):
+        for path, anchor in re.findall(r"]\((?!http)([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+            target = page.parent / path if path else page
+            assert target.exists(), (page, path)
+            headings = re.findall("^#+ (.*)", target.read_text("utf-8") if anchor else "", re.M)
+            slugs = [re.sub(r"[^\w -]", "", each.lower()).replace(" ", "-") for each in headings]
+            assert not anchor or anchor in slugs, (page, path, anchor)
 
 
 def test_every_error_code_is_listed_under_its_exit_code():

@@ -9,7 +9,7 @@ import shutil
 import pytest
 
 import strongroom
-from support.machine import BIN, ROOT, missing, run, tree
+from support.machine import BIN, ROOT, block, missing, run, tree
 from support.publisher import script
 
 pytestmark = pytest.mark.slow
@@ -117,6 +117,11 @@ def test_each_module_tells_the_truth_and_keeps_secrets(publisher, serve, tmp_pat
     assert changes == [10] and "horse" not in said
     strongroom.install(publisher.release())
     assert strongroom.restore("demo", backup=fleet.homes[0] / "demo.age", passphrase=SECRET)
+    example = f'cd "$0"; INVENTORY=$1 BUNDLE=$2\n{block("docs/fleets.md", "sh")}'
+    done = fleet.run(
+        "/bin/sh", "-ec", example, ROOT, tmp_path / "hosts.json", steps[0][1]["bundle"]
+    )
+    assert (done.returncode, fleet.versions()) == (0, ["1.0.0"]), done
     wrong = {"rollout_name": "demo", "rollout_bundle": str(tmp_path / "play.yml")}
     assert "is no bundle" in fleet.play("strongroom.fleet.rollout", code=2, **wrong)[0]
 

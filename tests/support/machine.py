@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import stat
 import subprocess
 import sys
@@ -155,3 +156,10 @@ def has_ended(pid):
         handle = _winapi.OpenProcess(_winapi.SYNCHRONIZE, False, int(pid))
         return _winapi.WaitForSingleObject(handle, 0) == 0
     return True
+
+
+def block(page, language, number=0):
+    """An example from the manual."""
+    return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)[
+        number
+    ]

@@ -1,0 +1,185 @@
+"""Mutated input to each parser that we wrote is read or refused, and nothing else.
+
+Seeded and short. For a long run: FUZZ_SECONDS=300 FUZZ_SEED=1 scripts/check tests/test_fuzz.py
+"""
+
+import json
+import os
+import random
+import time
+from contextlib import suppress
+from types import SimpleNamespace
+
+import pytest
+
+import strongroom
+from daybook.broker import server, wire
+from daybook.errors import DaybookError
+from strongroom.lifecycle import manifest
+from strongroom.locks import lock, minisign, sidecars
+from strongroom.release import keys, recipe
+from strongroom.system import snapshot, trees
+from strongroom.system.zipindex import BadZip
+from strongroom.system.zipread import ZipReader
+from support.daybook import FIX, RECIPE, Memory, event
+from support.machine import ROOT
+
+FROZEN = ROOT / "tests/frozen/1"
+ODD = [
+    *(b"", b"\0", b"\xff" * 4, b"\xff" * 8, b"\r\n", b"\xef\xbb\xbf", b"-1", b"9" * 5000, b"1e999"),
+    *(b"null", b"true", b"[]", b"{}", b"[[]]", b"[{}]", b'""', b"[" * 3000, b"nan", b"1979-05-27"),
+    *(b"\\ud800", b"\\u0000", b"../", b"/", b"{", b"%", b"http://[", "İ٣".encode(), b"x" * 300),
+]
+
+
+def mutants(samples):
+    chance = random.Random(os.environ.get("FUZZ_SEED", "0"))
+    seconds = float(os.environ.get("FUZZ_SECONDS", 0))
+    deadline, count = time.monotonic() + seconds, 0
+    while time.monotonic() < deadline if seconds else count < 150:
+        data, count = chance.choice(samples), count + 1
+        for _ in range(chance.choice([1, 1, 2, 4])):
+            at, odd = chance.randrange(len(data) + 1), chance.choice([*ODD, chance.randbytes(1)])
+            end = at + chance.choice([0, len(odd), chance.randrange(20)])
+            if (
+                chance.random() < 0.5
+                and (start := max(data.find(b"= ", at), data.find(b": ", at))) > 0
+            ):
+                ends = [data.find(mark, start + 2) for mark in (b",", b"\n", b"}")]
+                at, end = start + 2, min((each for each in ends if each > 0), default=len(data))
+                odd = chance.choice([odd, b'"%s"' % odd])  # a whole value, so that more get far
+            data = data[:at] + odd + data[end:]
+        yield data
+    print(count, "inputs")
+
+
+def check(samples, read, *refusals):
+    read(samples[0])
+    for data in mutants(samples):
+        try:
+            with suppress(*refusals):
+                read(data)
+        except Exception as error:
+            raise AssertionError(data) from error
+
+
+def test_zip_headers():
+    def read(data):
+        reader = ZipReader(lambda at, n: data[at : at + n], len(data), most_members=100)
+        assert all(sum(map(len, reader.read(each))) == each.size for each in reader.members)
+
+    check([path.read_bytes() for path in FROZEN.rglob("*.zip")], read, BadZip)
+
+
+def test_locks(tmp_path):
+    def read(data):
+        parsed = lock.parse(data, "a lock")
+        assert lock.parse(lock.dump(parsed), "its copy") == parsed
+
+    strongroom.pack(RECIPE, out=tmp_path)
+    paths = [*FROZEN.rglob("locks/*.toml"), tmp_path / "locks/any.toml"]
+    check([path.read_bytes() for path in paths], read, strongroom.StrongroomError)
+
+
+def test_recipes(tmp_path):
+    def read(data):
+        (tmp_path / "strongroom.toml").write_bytes(data)
+        assert recipe.load(str(tmp_path)).targets
+
+    samples = [path.read_bytes() for path in ROOT.glob("examples/*/strongroom.toml")]
+    check(samples, read, strongroom.StrongroomError)
+
+
+def test_backup_manifests(tmp_path):
+    def read(data):
+        about, _, entries = data.partition(b"\n\n")
+        manifest.read_manifest(about)
+        with trees.scratch_folder(str(tmp_path)) as folder:
+            builder = snapshot.Builder(folder)
+            for saved in manifest.read_entries([entries]):
+                builder.add(saved.entry)
+        assert os.listdir(tmp_path) == ["jo's home"]
+
+    data = (FROZEN / "backup.zip").read_bytes()
+    reader = ZipReader(lambda at, n: data[at : at + n], len(data), most_members=100)
+    found = {each.name: b"".join(reader.read(each)) for each in reader.members}
+    lines = found[manifest.ENTRIES].splitlines(keepends=True)
+    portable = [line for line in lines if b'"link"' not in line and b"a:b" not in line]
+    samples = [found[manifest.MANIFEST] + b"\n" + b"".join(each) for each in (portable, lines)]
+    refusals = (manifest.BadBackup, snapshot.BadEntry, snapshot.Unholdable, OSError)
+    check(samples, read, strongroom.StrongroomError, *refusals)
+
+
+def test_signatures_keys_and_checksums(tmp_path):
+    pair, signed = strongroom.keygen(out=tmp_path / "key"), tmp_path / "file"
+    key = keys.load(pair["secret_key"], str)
+    signed.write_bytes(b"signed")
+    key.sign_file(signed)
+
+    def read(data):
+        (tmp_path / "given").write_bytes(data)
+        for step in (
+            lambda: minisign.load_public_key(str(tmp_path / "given")),
+            lambda: keys.load(str(tmp_path / "given"), str),
+            lambda: sidecars.check(data, "a.zip", "0" * 64),
+        ):
+            with suppress(strongroom.StrongroomError):
+                step()
+        with pytest.raises(strongroom.StrongroomError):
+            minisign.verify(key.public, [b"another text"], data, "a lock")
+
+    samples = [(tmp_path / name).read_bytes() for name in ("file.minisig", "key.pub", "key.key")]
+    check([*samples, sidecars.dump("0" * 64, "a.zip")], read)
+
+
+@pytest.fixture
+def memory(tmp_path):
+    yield (memory := Memory(tmp_path / "memory"))
+    assert memory.problems() == ""
+    memory.service.close()
+
+
+def test_the_brokers_frames(memory):
+    broker = server._Server(memory.places, b"k" * 32)
+    broker._service = memory.service
+
+    def read(data):
+        pieces = [len(data).to_bytes(4, "big"), data]
+        frame = wire.receive(SimpleNamespace(recv=lambda _most: pieces.pop(0)), 1 << 20)
+        heading, _, payload = frame.partition(b"\n")
+        with suppress(ValueError):  # the broker hangs up
+            assert b'"internal"' not in broker._reply(os.fsdecode(heading).split("\0"), payload)
+
+    requests = {
+        "memory_note": {"notes": [FIX | {"paths": ["a"], "about": ["b"]}]},
+        "memory_search": {"query": "zlib 東京", "limit": 3, "kinds": ["fact"]},
+        "memory_read": {"ids": ["n_1"], "depth": 2},
+        "memory_checkpoint": {"waive": [{"id": "o_1", "reason": "x"}], "tree": "a"},
+    }
+    heading = f"1\0build\x000\0%s\0{memory.folder}\0DAYBOOK_MODE=remind\n"
+    check(
+        [
+            (heading % name + json.dumps({"author": "agent", "arguments": given})).encode()
+            for name, given in requests.items()
+        ],
+        read,
+    )
+
+
+def test_hook_input(memory):
+    def read(data):
+        try:
+            memory.service.answer("hook", data, str(memory.folder), {})
+        except DaybookError as error:
+            assert error.code != "internal", error
+
+    patch = {"command": "*** Update File: a.py\n"}
+    events = [
+        event("SessionStart", memory.folder),
+        event("UserPromptSubmit", memory.folder, prompt="fix zlib"),
+        event("PostToolUse", memory.folder, tool_name="apply_patch", tool_input=patch),
+        event("PostToolUse", memory.folder, tool_name="Write", tool_input={"file_path": "a"}),
+        event("PostToolUseFailure", "", tool_name="Bash", tool_input=patch, error="Exit code 2\nE"),
+        event("Stop", memory.folder, agent_id="a"),
+    ]
+    check([each.encode() for each in events], read)
