@@ -13,9 +13,12 @@ set "strongroom_check=from sys import *; exit(version_info < (3, 10) or 'Windows
 set "strongroom_found="
 set "strongroom_candidate=%STRONGROOM_PYTHON%"
 call :try
-rem On PATH alone: cmd itself would look in the working folder first.
+rem On PATH alone, since cmd would look in the working folder first; then behind the Store's stub.
+set "strongroom_path=%PATH:\WindowsApps=\passed over%"
 for %%P in (py.exe python.exe python3.exe python.bat) do (
     set "strongroom_candidate=%%~$PATH:P"
+    call :try
+    set "strongroom_candidate=%%~$strongroom_path:P"
     call :try
 )
 if defined strongroom_found goto run

@@ -83,6 +83,7 @@ def fused_search(daybook: Daybook) -> None:
     libraries, model = sorted(daybook.app.glob("components/*/files"))
     os.environ["OPENBLAS_NUM_THREADS"] = "1"  # as in Daybook
     sys.path.insert(0, str(libraries))
+    sys.dont_write_bytecode = True  # or the component would count as changed
     import numpy as np
 
     from daybook.meaning.models import Embedder

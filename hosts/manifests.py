@@ -10,6 +10,8 @@ from strongroom.locks.plugin import Plugin
 
 OURS = "strongroom"  # the plugin's folder for all that is not the publisher's
 MARK = f"{OURS}/plugin.json"
+# By its whole path, or Windows would first look for a `cmd` in the user's project.
+CMD = "C:\\Windows\\System32\\cmd.exe"
 _RESERVED = (
     *(".codex-plugin", ".claude-plugin", ".mcp.json", "hooks/hooks.json", ".gitattributes", OURS),
     "plugin.json",  # Codex may take it for the manifest, and then runs no hooks
@@ -52,9 +54,9 @@ def windows_hook(script: str, host: str, arguments: Sequence[str]) -> dict[str, 
     """`script` is among our files in the plugin."""
     if host == "claude":  # with `args`, it needs no shell
         path = f"${{CLAUDE_PLUGIN_ROOT}}\\{OURS}\\{script}"
-        return {"command": "cmd", "args": cmd_words(path, arguments)}
+        return {"command": CMD, "args": cmd_words(path, arguments)}
     # Codex gives this to PowerShell or to cmd, and it means the same in both.
-    line = " ".join(["cmd", *cmd_words(f'"%PLUGIN_ROOT%\\{OURS}\\{script}"', arguments)])
+    line = " ".join([CMD, *cmd_words(f'"%PLUGIN_ROOT%\\{OURS}\\{script}"', arguments)])
     return {"command": line, "commandWindows": line}
 
 

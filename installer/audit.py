@@ -58,6 +58,8 @@ def verify_source(
         sources.find(source)
     ]
     cores = [_verify_offer(offer, archive, key, reporter) for offer in offers]
+    if len(versions := sorted({f"{core['name']} {core['version']}" for core in cores})) > 1:
+        reporter.warn(f"The platforms' locks are of different releases: {', '.join(versions)}.")
     return Verified(changed=False, verified=cores, warnings=reporter.warnings)
 
 

@@ -56,6 +56,13 @@ def find(source: str) -> Offer:
 
 def find_all(source: str, wanted: Sequence[str]) -> Iterator[Offer]:
     """The lock that `source` names, or else one for each wanted platform that it holds."""
+    if is_archive(source):
+        raise StrongroomError(
+            "usage",
+            f"{urls.shown(source)} is a ZIP, and only a lock says what may be installed.",
+            hint="Name the release's folder or a lock in it. For a bundle, extract it and run its "
+            "install script.",
+        )
     if urls.is_url(source):
         urls.require_secure(source)
         if urlsplit(source).path.endswith(".toml"):
@@ -70,6 +77,10 @@ def find_all(source: str, wanted: Sequence[str]) -> Iterator[Offer]:
         places = (f"{platform}.toml", f"locks/{platform}.toml")
         if offer := next(filter(None, (_try(source, place) for place in places)), None):
             yield offer
+
+
+def is_archive(source: str) -> bool:
+    return urls.shown(source).lower().endswith(".zip") and not os.path.isdir(source)
 
 
 def near(url: str, name: str) -> list[str]:

@@ -5,6 +5,7 @@ from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 from strongroom.installer.home import STATE_FORMAT, App
+from strongroom.installer.sources import Offer
 from strongroom.locks import lock as locks
 from strongroom.locks.lock import Lock
 from strongroom.locks.sections import NAME
@@ -33,6 +34,10 @@ class State(NamedTuple):
     origin: str | None
     key: str | None  # the pinned public key
     command: str | None
+
+    def own_offer(self) -> Offer | None:
+        """The active lock again. None under a pinned key, since its signature was not kept."""
+        return None if self.key else Offer(locks.dump(self.active.lock), self.source, self.source)
 
 
 def load(app: App) -> State | None:

@@ -8,8 +8,6 @@ from strongroom.hosts import installation
 from strongroom.installer import state as states
 from strongroom.installer.home import App
 from strongroom.installer.install import Installed, Options
-from strongroom.installer.sources import Offer
-from strongroom.locks import lock as locks
 from strongroom.locks import urls
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
@@ -31,8 +29,7 @@ def update(app: App, install: InstallSource, options: Options, reporter: Reporte
     state = states.require_installed(app)
     source = state.active.lock.updates or state.source
     if not urls.is_url(source) and not os.path.exists(source):
-        if options.choices and not state.key:  # the installed lock pins its components too
-            offer = Offer(locks.dump(state.active.lock), source, source)
+        if options.choices and (offer := state.own_offer()):  # it pins the components too
             return installation.install(
                 app.home, offer, options._replace(updating=app.name), reporter
             )

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -30,6 +31,11 @@ class PublicKey(NamedTuple):
 
 def key_id(number: bytes) -> str:
     return number[::-1].hex().upper()
+
+
+def holds_secret_key(start: bytes) -> bool:
+    """By how its line begins: the three algorithms, with or without scrypt, in Base64."""
+    return re.search(rb"(?m)^\s*RW(RTY0|QAAE)Iy[A-Za-z0-9+/]{200}", start[:512]) is not None
 
 
 def content_lines(data: bytes, name: str, code: str) -> list[str]:

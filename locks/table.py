@@ -73,7 +73,8 @@ class Table:
                     f"is not a known key{nearest(key, keys)}",
                     expected=f"one of {', '.join(keys)}",
                     found=key,
-                    hint="Correct or remove the key.",
+                    hint="Correct or remove the key."
+                    + " A key belongs to the last [table] above it." * bool(self._prefix),
                 )
 
     def text(self, key: str, shape: Shape = ONE_LINE) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
+from strongroom.locks import minisign
 from strongroom.locks.lock import Archive, Evidence, Executable, Lock, Sha256
 from strongroom.locks.sections import Profile
 from strongroom.locks.table import nearest
@@ -180,6 +181,8 @@ def _inspect(recipe: Recipe, target: Target, executable: Path) -> Binary:
             binary = binaries.inspect(file)
     except binaries.NotRunnable as problem:
         hint = 'Name the program itself. For a Python program, add interpreter = "python".'
+        if "#! line" in str(problem):
+            hint = "Mend its first line, and save it as UTF-8 without a BOM, with LF line ends."
         raise recipe.error(f"{key}.executable", str(problem), hint=hint) from None
     if target.platform not in binary.platforms:
         expected, hint = (
@@ -219,6 +222,8 @@ def _write_zip(
                     writer.add_folder(f"{top}/{name}")
                     continue
                 with contents.files[name].open("rb") as file:
+                    if minisign.holds_secret_key(file.peek(512)):
+                        raise BadInput(f"{name!r} is a secret signing key; keep it elsewhere")
                     mode = (
                         0o755
                         if name == executable or binaries.looks_runnable(file.peek(4))

@@ -104,7 +104,8 @@ def gather(source: Path, single_name: str | None, scratch: Path, leave_out: Path
     if source.is_dir():
         _gather_folder(inputs, source.resolve(), leave_out)
     elif not source.is_file():
-        raise BadInput("there is no such file or folder")
+        advice = "; write paths with /" * ("\\" in source.as_posix())
+        raise BadInput(f"there is no such file or folder{advice}")
     elif source.name.lower().endswith(_ZIPS):
         _gather_zip(inputs, source)
     elif source.name.lower().endswith(_TARBALLS):

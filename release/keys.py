@@ -54,6 +54,7 @@ class SecretKey(NamedTuple):
 
 
 def generate(stem: Path, passphrase: str | None, *, dry_run: bool) -> Generated:
+    stem = stem.with_suffix("") if stem.suffix in (".key", ".pub") else stem
     secret_path, public_path = f"{stem}.key", f"{stem}.pub"
     for path in filter(os.path.lexists, (secret_path, public_path)):
         raise StrongroomError(

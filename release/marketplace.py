@@ -184,7 +184,7 @@ def _windows_calls(posix: Calls) -> Calls:
     def server(host: str) -> dict[str, Any]:
         root = "." if host == "codex" else "${CLAUDE_PLUGIN_ROOT}"
         arguments = manifests.cmd_words(f"{root}\\{OURS}\\{_SERVER_SCRIPT}", [host])
-        call: dict[str, Any] = posix.server(host) | {"command": "cmd", "args": arguments}
+        call: dict[str, Any] = posix.server(host) | {"command": manifests.CMD, "args": arguments}
         if host == "codex":
             call["env_vars"] += ["LOCALAPPDATA", "STRONGROOM_PYTHON"]
         return call

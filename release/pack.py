@@ -41,7 +41,7 @@ def pack(
     targets = chosen_targets(recipe, only)
     built: dict[str, Lock] = {}
     if not dry_run:
-        with output.staged(out) as folder:
+        with output.staged(out, reporter) as folder:
             written = write_cores(recipe, targets, folder, out, reporter)
             built = {lock.platform: lock for lock in written}
     cores = [

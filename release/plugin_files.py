@@ -15,6 +15,7 @@ from strongroom.release import inputs
 from strongroom.release.inputs import BadInput, Inputs
 from strongroom.release.recipe import Recipe
 from strongroom.system import documents, trees
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 _STATIC = "strongroom-plugin/files"
@@ -57,6 +58,8 @@ class PluginFiles:
             for name, path in inputs.gather(folder, None, scratch, None).files.items():
                 if manifests.is_reserved(name):
                     raise BadInput(f"{name} would take the place of a file that is generated")
+                if name.rpartition("/")[2] == "SKILL.md" and not name.startswith("skills/"):
+                    raise BadInput(f"no host would find {name}; it belongs in skills/NAME/")
                 contents.add_file(f"{_STATIC}/{name}", path)
         except BadInput as problem:
             hint = "Keep skills and other static files there. The recipe gives the manifests."
@@ -81,4 +84,9 @@ class PluginFiles:
         with trees.scratch_folder(str(scratch)) as copy:
             with fetch(admitted, str(scratch / "spool"), quiet, core) as archive:
                 staged = staging.stage(layout.check_layout(archive), copy, quiet)
-            return handshake.ask(staged.runtime, arguments, copy)
+            try:
+                return handshake.ask(staged.runtime, arguments, copy)
+            except StrongroomError as error:
+                error.summary = f"The core, run with {list(arguments)}, is no working MCP server."
+                error.hint = "Check plugin.mcp. A server's own messages belong on stderr."
+                raise

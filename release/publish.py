@@ -45,7 +45,7 @@ def release(
     ]
     if not dry_run:
         earlier = marketplace.files_in(out, recipe.name)
-        with output.staged(out) as folder:
+        with output.staged(out, reporter) as folder:
             installer = embedded.build()
             locks = pack.write_cores(recipe, targets, folder, out, reporter)
             wheel_files.write(recipe.components, folder, out, reporter)

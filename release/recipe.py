@@ -140,7 +140,12 @@ def _check_address(recipe: Recipe, key: str, template: str) -> None:
             known = ", ".join(f"{{{name}}}" for name in _URL_PLACEHOLDERS)
             raise recipe.error(key, problem, expected=known, hint="Correct the placeholder.")
     address = recipe.filled(template, next(iter(recipe.targets)))
-    if key == "url" and not urls.is_url(address) and not re.match(r"/|.*\\", address):
+    if key != "updates" and address.endswith("/"):
+        hint = f"End it with the file's name: {template}{{archive}}"
+        raise recipe.error(key, "names a folder", found=template, hint=hint)
+    # A host without its scheme would pass for a relative path.
+    is_relative = not (urls.is_url(address) or re.match(r"/|.*[\\:]|[\w.-]+\.[a-z]{2,}/", address))
+    if key == "url" and is_relative:
         return
     try:
         (urls.require_secure if key == "updates" else urls.require_core_address)(address)

@@ -3,10 +3,12 @@
 import os
 
 from strongroom.hosts import installation
-from strongroom.installer import guards, install, sources
+from strongroom.installer import guards, install, sources, state
 from strongroom.installer.home import App
 from strongroom.installer.install import Installed, Options
+from strongroom.installer.sources import Offer
 from strongroom.locks import platforms, urls
+from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
 from strongroom.system import documents
 from strongroom.system.errors import StrongroomError
@@ -18,6 +20,8 @@ _RECIPE_NAME = "strongroom.toml"
 def install_source(
     home: str, source: str, options: Options, reporter: Reporter, binary: str | None = None
 ) -> Installed:
+    if kept := _kept_app(home, source):
+        return installation.install(home, kept, options, reporter)
     if not _is_recipe(source):
         if binary:
             raise StrongroomError(
@@ -36,9 +40,15 @@ def install_source(
         return installation.install(home, offer, options._replace(archive=core), reporter)
 
 
+def _kept_app(home: str, name: str) -> Offer | None:
+    """A name that is no file means the app's own lock, as after `uninstall`."""
+    old = None if os.path.lexists(name) or not NAME.fits(name) else state.load(App(home, name))
+    return old.own_offer() if old else None
+
+
 def _is_recipe(source: str) -> bool:
     """A recipe runs commands, so only one on this machine's disk is taken for one."""
-    if urls.is_url(source):
+    if urls.is_url(source) or sources.is_archive(source):
         return False
     if os.path.isdir(source):
         has_recipe = os.path.isfile(os.path.join(source, _RECIPE_NAME))

@@ -70,10 +70,17 @@ class Builder:
     def __init__(self, root: str) -> None:
         self._root = root
         self._folders: dict[str, Entry] = {}
+        self._links: list[Entry] = []
 
     def add(self, entry: Entry, content: Iterable[bytes] = ()) -> str | None:
         """For a file, return the SHA-256 of what was written."""
         path = self._place(entry.path)
+        if entry.kind == "link":  # last, since Windows must know whether it leads to a folder
+            self._links.append(entry)
+            return None
+        return self._make(path, entry, content)
+
+    def _make(self, path: str, entry: Entry, content: Iterable[bytes] = ()) -> str | None:
         digest = None
         try:
             if entry.kind == "folder":
@@ -102,6 +109,8 @@ class Builder:
         return digest
 
     def finish(self) -> None:
+        for link in self._links:
+            self._make(self._place(link.path), link)
         # Last, since a read-only folder takes no entries and each entry changes its time.
         for entry in reversed(self._folders.values()):
             path = disk.whole(os.path.join(self._root, entry.path))
@@ -126,6 +135,11 @@ class Builder:
 
 def copy(source: str, empty_target: str) -> None:
     builder = Builder(empty_target)
-    for entry in scan(source):
-        builder.add(entry, content_of(source, entry))
-    builder.finish()
+    try:
+        for entry in scan(source):
+            builder.add(entry, content_of(source, entry))
+        builder.finish()
+    except Unholdable as problem:
+        message = f"{source} cannot be copied: {problem}."
+        hint = "Move that out of the store, then run the command again."
+        raise StrongroomError("system_refused", message, hint=hint) from None

@@ -190,3 +190,9 @@ def test_a_bad_recipe_names_its_file_and_key(publisher, keys, texts):
     with refused("invalid_recipe", path, *texts):
         strongroom.pack(path, out=path.parent / "dist")
     assert not (path.parent / "dist").exists()
+
+
+def test_a_relative_address_cannot_name_a_share_by_escapes(publisher):
+    release = publisher.release().edit("archive", url="%5C%5Chost%5Cshare%5Ca.zip")
+    with refused("invalid_lock", "archive.url"):
+        strongroom.install(release)

@@ -98,6 +98,7 @@ def test_backup_manifests(tmp_path):
             builder = snapshot.Builder(folder)
             for saved in manifest.read_entries([entries]):
                 builder.add(saved.entry)
+            builder.finish()
         assert os.listdir(tmp_path) == ["jo's home"]
 
     data = (FROZEN / "backup.zip").read_bytes()

@@ -160,3 +160,9 @@ def test_the_frozen_plugin_release_and_record_still_open(user):
 def test_words_reach_a_core_on_windows_as_they_are(word):
     plain = invocation.plain_word(word)
     assert re.fullmatch("[A-Za-z][A-Za-z0-9-]*", plain) and invocation.real_word(plain) == word
+
+
+def test_a_skill_that_no_host_would_find_fails_the_pack(publisher):
+    recipe = tally_recipe(publisher, plugin={"from": "plugin/skills"})
+    with refused("invalid_recipe", "skills/NAME/"):
+        strongroom.pack(recipe, out=recipe.parent / "dist")

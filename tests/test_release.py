@@ -352,3 +352,37 @@ def test_init_on_a_python_project_gives_a_working_recipe(publisher, user):
     (folder / "demo.py").write_text("import sys\ndef main(): print('demo', sys.argv[1:])")
     strongroom.init(folder)
     assert (strongroom.install(folder)["version"], user.demo("a").stdout) == ("2.1", "demo ['a']\n")
+
+
+@pytest.mark.parametrize("passphrase", [None, "a passphrase"])
+def test_a_secret_key_in_the_input_is_never_packed(publisher, passphrase, monkeypatch):
+    monkeypatch.setattr("strongroom.release.keys.MEMORY", 2**20)
+    monkeypatch.setattr("strongroom.release.keys.OPERATIONS", 2**15)
+    recipe = publisher.recipe()
+    pair = strongroom.keygen(out=recipe.parent / "src/mine.key", passphrase=passphrase)
+    with refused("invalid_recipe", "'mine.key' is a secret signing key"):
+        strongroom.pack(recipe, out=recipe.parent / "dist")
+    os.remove(pair["secret_key"])
+    assert strongroom.pack(recipe, out=recipe.parent / "dist")["cores"]
+
+
+@pytest.mark.parametrize("url", ["https://example.test/dl/", "example.test/dl/{archive}"])
+def test_an_address_that_no_user_could_download_from(publisher, url):
+    with refused("invalid_recipe", "url"):
+        publisher.release(url=url)
+
+
+def test_a_lost_signature_and_mixed_versions_are_warned_of(publisher, dist):
+    (warning,) = [
+        each
+        for each in strongroom.pack(publisher.recipe("2.0.0"), out=dist)["warnings"]
+        if "--sign" in each
+    ]
+    assert f"{HERE}.toml was signed" in warning
+    assert "demo 1.0.0, demo 2.0.0" in strongroom.verify(dist)["warnings"][0]
+
+
+def test_a_zip_as_the_source_is_named(dist):
+    for command in (strongroom.install, strongroom.verify):
+        with refused("usage", "extract it"):
+            command(dist / f"{BUNDLE}.zip")

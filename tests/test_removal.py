@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 from pathlib import Path
 
 import pytest
@@ -144,3 +145,10 @@ def test_what_cannot_be_deleted_fails_only_the_deleting(publisher, serve, user, 
         strongroom.uninstall("demo", purge_data=True, **PURGE)
     assert "127.0.0.1" in json.loads((user.app / "state.json").read_text())["origin"]
     monkeypatch.setattr(os, "unlink", unlink)
+
+
+def test_its_name_alone_undoes_an_uninstall(release, user):
+    shutil.rmtree(release.folder)
+    strongroom.uninstall("demo")
+    assert user.json("install", "demo")["action"] == "install"
+    assert user.read("STRONGROOM_DATA_DIR", "note") == "mine"

@@ -10,7 +10,7 @@ from support.daybook import RECIPE, Installed, event, note
 from support.hosts import loopback_only
 from support.machine import ROOT, tree
 from support.model import Model
-from support.wine import PYTHON, WindowsUser, windows_path
+from support.wine import PYTHON, WINE, WindowsUser, windows_path
 
 pytestmark = pytest.mark.slow
 
@@ -73,6 +73,8 @@ def test_ripgrep_from_a_bundle_and_what_stops_it(windows, tmp_path):
 
     said = windows.script(script, PATH="C:\\OldPython", STRONGROOM_PYTHON=PYTHON)
     assert "Installed rg" in said and "any key" not in said
+    shutil.copy(WINE.parents[1] / "prefix/drive_c/venv/Scripts/rg.exe", stub / "python.exe")
+    assert "already" in windows.script(script, PATH=f"{windows_path(stub)};C:\\Python")
     double_click = f'cmd.exe /c ""{windows_path(script)}" "'  # Wine does not set this variable
     assert "any key" in windows.script(script, text="\n", CMDCMDLINE=double_click)
     shutil.rmtree(script.parent)

@@ -7,8 +7,8 @@ from strongroom.system.windows.api import Handle, advapi, call, kernel
 
 _OWNER, _DACL, _PROTECTED = 0x1, 0x4, 0x80000000
 _THIS_PROCESS, _TOKEN_QUERY, _TOKEN_USER = Handle(-1), 0x8, 1
-# The system and its administrators can take any file anyway. The last three stand for the owner.
-_HARMLESS = ("SY", "BA", "CO", "OW", "S-1-3-4")
+# The system and its administrators can take any file anyway. The last two stand for the owner.
+_HARMLESS = ("SY", "BA", "CO", "OW")
 
 
 class _Attributes(ctypes.Structure):

@@ -1,6 +1,7 @@
 """Files and folders under Windows' rules: access lists, reparse points, holds and long paths."""
 
 import _thread
+import _winapi
 import errno
 import msvcrt
 import os
@@ -25,6 +26,7 @@ _CREATE_NEW, _OPEN_EXISTING, _OPEN_ALWAYS = 1, 3, 4
 _OPEN_FOLDERS, _OPEN_REPARSE_POINT = 0x02000000, 0x00200000
 _NAMES_ANOTHER_PATH = 0x20000000  # in a reparse tag: links and junctions, but not cloud files
 _HELD = (5, 32, 33, 145)  # denied, shared, locked, and a folder whose files are not gone yet
+_REMOTE, _NO_PRIVILEGE = 4, 1314
 _CANNOT_FLUSH = (1, 5, 50, 87)
 _LONGEST_PLAIN_PATH = 240
 _reading = _thread.allocate_lock()
@@ -77,7 +79,12 @@ def close_folder(path: str) -> None:
 
 def _open(path: str, rights: int, disposition: int, flags: int = 0) -> int:
     """A handle that lets others replace and delete the file, as far as Windows allows."""
-    private = byref(access.PRIVATE_FILE)
+    # A share may not know this account by its local name, so there the share's own rules hold.
+    is_new = disposition != _OPEN_EXISTING
+    drive = is_new and os.path.splitdrive(os.path.abspath(path))[0] + "\\"
+    private = (
+        byref(access.PRIVATE_FILE) if drive and kernel.GetDriveTypeW(drive) != _REMOTE else None
+    )
     handle: int = kernel.CreateFileW(
         whole(path), c_ulong(rights), _SHARE_ALL, private, disposition, flags, None
     )
@@ -157,12 +164,16 @@ def set_aside(path: str, spare_name: str) -> None:
 
 
 def make_link(target: str, path: str) -> None:
-    """It takes Developer Mode or an administrator."""
+    """It takes Developer Mode or an administrator, but anyone may make a junction."""
+    target = target.replace("/", "\\")
     try:
-        os.symlink(target.replace("/", "\\"), whole(path))
+        os.symlink(target, whole(path))
     except OSError as error:
-        if error.winerror != 1314:
+        if error.winerror != _NO_PRIVILEGE:
             raise
+        local = target.removeprefix("\\\\?\\")
+        if local[1:3] == ":\\" and os.path.isdir(local):
+            _winapi.CreateJunction(local, path)
     if not os.path.lexists(whole(path)):
         raise NotImplementedError("is a link, which this account may not make")
 

@@ -144,3 +144,12 @@ def test_the_gate_holds_without_a_broker_and_opens_once_daybook_is_removed(daybo
     strongroom.uninstall("daybook", purge_data=True, purge_runtime=True, confirm="DELETE-DAYBOOK")
     git(gated, "commit", "--allow-empty", "-m", "b")
     assert git(gated, "rev-list", "--count", "HEAD") == "2"
+
+
+def test_a_repair_keeps_the_gate_and_a_line_that_is_never_reached_does_not_count(daybook, gated):
+    assert daybook.json("hooks-install")["enforce_checkpoints"]
+    hook = gated / ".git/hooks/pre-commit"
+    hook.write_text(f"#!/bin/sh\nexit 0\n{hook.read_text().splitlines()[-1]}\n")
+    assert daybook.json("hooks-status")["hooks"]["pre-commit"] == "needs-review"
+    assert "commits may pass" in daybook.run("hooks-status").stdout
+    assert not daybook.json("hooks-install", "--no-enforce-checkpoints")["enforce_checkpoints"]

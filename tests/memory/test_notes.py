@@ -173,3 +173,20 @@ def test_no_writes_displace_a_confirmed_note_or_fork_a_key(steps):
             before = notes
         assert memory.problems() == ""
         memory.service.close()
+
+
+def test_a_key_names_its_note_and_an_old_revision_does_not_erase_it(memory):
+    first = memory.note("Money/Type")["id"]
+    second = memory.note("money/type", "Better", supersedes=["money/type"])["id"]
+    assert memory.read("money/type")["id"] == second
+    with fails("conflict", "the current one too"):
+        memory.forget(first)
+    memory.note("money/type", kind="goal")
+    with fails("not_found"):
+        memory.forget("money/type")
+    assert memory.forget(second)["forgotten"] == [first, second]
+
+
+def test_a_receipt_says_when_something_was_masked(memory):
+    assert memory.note("a", body="password: never log it")["masked"]
+    assert not memory.note("b", body="see /home/jo/a")["masked"]

@@ -61,7 +61,6 @@ def start_hook(plugin, event):
     (group,) = json.loads((plugin / file).read_text())["hooks"]["SessionStart"]
     line = group["hooks"][0]["commandWindows" if WINDOWS else "command"]
     environment = {**os.environ, "CLAUDE_PLUGIN_ROOT": str(plugin), "PLUGIN_ROOT": str(plugin)}
-    environment["PATH"] += os.pathsep + os.path.dirname(os.environ.get("COMSPEC", "/bin/sh"))
     return subprocess.run(
         line, shell=True, env=environment, input=event, capture_output=True, text=True
     )

@@ -1,5 +1,6 @@
 """Push the controller's bundle to the target, then run the module there."""
 
+import os
 from typing import Any
 
 from ansible.plugins.action import ActionBase
@@ -14,7 +15,9 @@ class ActionModule(ActionBase):  # type: ignore[misc]
         try:
             if arguments.get("bundle") and arguments.get("state") != "absent":
                 pushed = shell.join_path(shell.tmpdir, "bundle.zip")
-                self._transfer_file(self._find_needle("files", arguments["bundle"]), pushed)
+                given = os.path.expanduser(arguments["bundle"])
+                found = given if os.path.isfile(given) else self._find_needle("files", given)
+                self._transfer_file(os.path.abspath(found), pushed)
                 self._fixup_perms2((shell.tmpdir, pushed), execute=False)
                 arguments["bundle"] = pushed
             return self._execute_module("strongroom.fleet.app", arguments, task_vars=task_vars)

@@ -21,7 +21,9 @@ options:
     default: present
     type: str
   bundle:
-    description: A bundle on the controller. It is pushed, and leaves a C(strongroom) command too.
+    description:
+      - A bundle on the controller, by its path from the working folder or from C(files/).
+      - It is pushed, and leaves a C(strongroom) command too.
     type: str
   source:
     description: A lock, or a folder or URL that holds locks, as the target reaches it.

@@ -13,7 +13,14 @@
   check_mode: true
   register: rollout_plan
   changed_when: ansible_check_mode and rollout_plan.changed
-  failed_when: rollout_plan.failed | default(false) or rollout_plan.name != rollout_name
+
+- name: Check the variables
+  ansible.builtin.assert:
+    quiet: true
+    that:
+      - rollout_plan.name == rollout_name
+      - rollout_check is not string
+    fail_msg: "The release is of {{ rollout_plan.name }}. rollout_name must be that, and rollout_check a list."
 
 - name: Back up
   when: rollout_before.installed and rollout_plan.action != "none" and not ansible_check_mode
@@ -57,6 +64,12 @@
         backup: "{{ rollout_backup.destination | default(omit) }}"
         passphrase: "{{ rollout_passphrase | default(omit) }}"
       when: rollout_before.installed
+
+    - name: Remove a first install, and keep its data
+      strongroom.fleet.app:
+        name: "{{ rollout_name }}"
+        state: absent
+      when: not rollout_before.installed
 
     - name: Stop the rollout
       ansible.builtin.fail:

@@ -1,5 +1,6 @@
 """What the tools and the commands may ask of the broker."""
 
+import json
 import os
 from collections.abc import Callable, Sequence
 from itertools import islice
@@ -17,8 +18,12 @@ Result = dict[str, Any]
 _SIMILAR = 3
 
 
-def perform(scene: Scene, operation: str, arguments: Any, author: str) -> Result:
-    scene.author = author
+def perform(scene: Scene, operation: str, payload: bytes) -> Result:
+    try:
+        request = json.loads(payload)
+        arguments, scene.author = request["arguments"], str(request["author"])
+    except (ValueError, LookupError, TypeError, RecursionError):
+        raise DaybookError("invalid", "The request is not Daybook's JSON.") from None
     if operation not in _OPERATIONS:
         raise DaybookError("usage", "This version of Daybook has no such operation.")
     if operation in tools.INPUTS:
@@ -46,7 +51,12 @@ def _read(scene: Scene, ids: list[str], depth: int = 1) -> Result:
 def _note(scene: Scene, notes: list[Result]) -> Result:
     receipts = notebook.write(scene, notes)
     scene.meaning.notice_notes()
-    for receipt in receipts:
+    for receipt, given in zip(receipts, notes, strict=True):
+        texts = [each for each in given.values() if isinstance(each, str)]
+        receipt["masked"] = any(
+            scene.redactor.secrets(each).count(redact.MASK) > each.count(redact.MASK)
+            for each in texts
+        )
         # A search for each note would make a bulk import quadratic.
         query = search.Query(scene, receipt["title"] * (len(receipts) <= limits.NOTES_COMPARED))
         near = [hit.note for hit in islice(query.hits(), 1 + _SIMILAR) if query.is_relevant(hit)]

@@ -78,7 +78,7 @@ class Service:
         elif operation == "git-hook":
             result = operations.git_hook(scene, payload)
         else:
-            result = operations.perform(scene, operation, **json.loads(payload))
+            result = operations.perform(scene, operation, payload)
         answer = b"" if result is None else json.dumps(result).encode()
         if scene.settings.debug:
             took = f"{1000 * (time.monotonic() - start):.0f} ms"

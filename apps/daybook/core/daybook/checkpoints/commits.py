@@ -56,7 +56,7 @@ def require_prepared(scene: Scene, parent: str, tree: str) -> dict[str, Any]:
     if not (staged and _notes_of(scene, staged)):
         raise DaybookError(
             "checkpoint_required",
-            f"No note is bound to what this commit holds: tree {tree} on {parent or 'no commit'}.",
+            f"No note is bound to what this commit holds: tree {tree}, {_after(parent)}.",
             "Write a note that says why, bind it, and commit again.\n"
             f"  An agent: memory_checkpoint, with prepare_commit [NOTE_ID] and tree {tree}\n"
             f"  A person: daybook checkpoint --prepare-commit NOTE_ID --tree {tree}",
@@ -125,3 +125,7 @@ def _written_on(scene: Scene, head: str) -> list[Row]:
         for row in newest
         if row["state"] != "superseded" and json.loads(row["content"])["git"] == wanted
     ]
+
+
+def _after(parent: str) -> str:
+    return f"after {parent}" if parent else "as the first commit"

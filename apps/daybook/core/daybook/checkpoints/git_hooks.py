@@ -18,6 +18,7 @@ _SAVED = "before-daybook"
 _MARK = "# Daybook's hook. `daybook hooks-remove` puts back what was here."
 _SHELL = re.compile(rb"#! ?(/[\w/]*/(?:env )?(?:ba|da|z|k)?sh(?: -[a-z]+)?) *\n")
 _READS_ITS_NAME = re.compile(rb"basename|\$\{0##|\$0\b.*\.split|argv\[0\]")
+_ENDS_SCRIPT = re.compile(rb"^(?:exit\b|exec +[^\s0-9<>])", re.MULTILINE)
 _WORST_FIRST = ("needs-review", "modified", "missing", "current")
 
 
@@ -42,10 +43,16 @@ class Repository:
             "enforce_checkpoints": is_known and bridge == _bridge_script(True),
             "folder": self._hooks,
             "hooks": states,
+            "set_aside": [
+                self._saved(each) for each in NAMES if os.path.lexists(self._saved(each))
+            ],
             "lines": {name: _call(name) for name in NAMES if states[name] == "needs-review"},
         }
 
-    def install(self, enforce: bool) -> dict[str, Any]:
+    def install(self, enforce: bool | None) -> dict[str, Any]:
+        """None keeps the mode, so that a repair does not open the gate."""
+        if enforce is None:
+            enforce = b"git-hook gate" in (files.read(self._bridge) or b"")
         if os.path.exists(self._hooks) and not os.path.isdir(self._hooks):
             raise DaybookError("usage", "core.hooksPath turns hooks off here.", "Unset it first.")
         os.makedirs(self._hooks, exist_ok=True)
@@ -86,7 +93,8 @@ class Repository:
             return "missing"
         if _MARK.encode() in content:
             return "current" if content == self._stub(name) and runs else "modified"
-        return "current" if _call(name).encode() in content and runs else "needs-review"
+        before, call, _after = content.partition(_call(name).encode())
+        return "current" if call and runs and not _ENDS_SCRIPT.search(before) else "needs-review"
 
     def _is_tracked(self, name: str) -> bool:
         return bool(git.ask(self._checkout.root, "ls-files", "--", self._path(name)))

@@ -1,6 +1,6 @@
 """The commands for obligations and the Git gate."""
 
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
 from daybook.checkpoints.git_hooks import Repository
@@ -46,16 +46,22 @@ def _hooks(result: Result) -> Iterator[str]:
     if result["hooks"]["bridge"] == "missing":
         yield "Daybook does nothing at a commit here. `daybook hooks-install` sets that up."
         return
-    yield (
-        "Every commit needs a note."
-        if result["enforce_checkpoints"]
-        else "Commits are linked, and not gated."
-    )
+    if not result["enforce_checkpoints"]:
+        yield "Commits are linked, and not gated."
+    elif result["hooks"]["pre-commit"] == result["hooks"]["pre-merge-commit"] == "current":
+        yield "Every commit needs a note."
+    else:
+        yield "The gate is on, but commits may pass it until the hooks above are current."
     if "modified" in result["hooks"].values():
         yield "A modified hook is left as it is. Delete it, then run `daybook hooks-install`."
     for name, line in result["lines"].items():
-        yield f"{name} is yours. Run `daybook hooks-install`, or if that left it, end it with:"
+        yield f"{name} is yours. If `hooks-install` left it, add this before any exit or exec:"
         yield f"    {line}"
+    yield from _set_aside(result) if result["lines"] else ()
+
+
+def _set_aside(result: Result) -> list[str]:
+    return [f"An earlier hook of yours is kept as {path}" for path in result["set_aside"]]
 
 
 COMMANDS = (
@@ -77,7 +83,13 @@ COMMANDS = (
         "link this repository's commits to their notes",
         _install,
         _hooks,
-        (flag("--enforce-checkpoints", "also stop a commit to which no note is bound"),),
+        (
+            option(
+                "--enforce-checkpoints",
+                action=BooleanOptionalAction,
+                help="also stop a commit to which no note is bound (default: as before)",
+            ),
+        ),
         failure="problems_found",
     ),
     Command(
@@ -90,6 +102,6 @@ COMMANDS = (
         "hooks-remove",
         "remove the Git hooks, and put back your own",
         lambda _options: Repository(client().folder).remove(),
-        lambda _result: ["Daybook does nothing at a commit here any more."],
+        lambda result: ["Daybook does nothing at a commit here any more.", *_set_aside(result)],
     ),
 )

@@ -17,12 +17,18 @@ _LIST_FIELDS = {
     "supersedes": "--supersedes",
     "cites": "--cites",
 }
-_IDS = option("ids", nargs="+", metavar="ID")
+_LOGGED = (
+    *(*tools.KINDS, "prompt", "command", "edit", "staged", "commit"),
+    *("confirmation", "waiver", "capture_incomplete"),
+)
+_IDS = option("ids", nargs="+", metavar="ID", help="an id, or a note's key")
 
 
 def _note(options: Namespace) -> Result:
     if options.confirm:
         require_terminal("confirm a note")
+    if not (options.file or (options.key and options.title)):
+        raise DaybookError("usage", "A note needs --key and --title.", "See `daybook note --help`.")
     fields = (*_TEXT_FIELDS, *_LIST_FIELDS, "kind", "scope")
     notes = [{name: getattr(options, name) for name in fields}]
     if options.file:
@@ -55,6 +61,8 @@ def _text_of(path: str) -> str:
 def _receipts(result: Result) -> Iterator[str]:
     for receipt in result["receipts"]:
         yield f"{receipt['status'].capitalize()} {printing.headline(receipt)}"
+        if receipt["masked"]:
+            yield f"    What looked like a secret was masked. See: daybook read {receipt['id']}"
         if receipt["state"] == "proposed":
             yield f"    It replaces a confirmed note once you run: daybook confirm {receipt['id']}"
         yield from (f"    similar: {printing.headline(each)}" for each in receipt["similar"])
@@ -139,7 +147,9 @@ COMMANDS = (
                 option(name, dest=field, action="append", help="may be repeated")
                 for field, name in _LIST_FIELDS.items()
             ),
-            option("--file", help="take notes from this JSON file, or - for standard input"),
+            option(
+                "--file", help="a JSON list of notes with memory_note's fields; - is standard input"
+            ),
             flag("--confirm", "confirm it too; needs a terminal"),
         ),
     ),
@@ -178,7 +188,7 @@ COMMANDS = (
         _log,
         (
             option("--limit", type=int, default=30, help="at most 10,000"),
-            option("--kind", dest="kinds", action="append", default=[]),
+            option("--kind", dest="kinds", action="append", default=[], choices=_LOGGED),
         ),
     ),
     exports.GRAPH,

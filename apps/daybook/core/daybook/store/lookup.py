@@ -1,7 +1,11 @@
 """Finding one entry by its id, and its neighbours, within what a project may see."""
 
+import re
+import unicodedata
+
+from daybook import tools
 from daybook.errors import DaybookError
-from daybook.store.log import Log, Row
+from daybook.store.log import Log, Row, make_id
 from daybook.store.scene import Scene
 
 
@@ -16,6 +20,11 @@ def identity_of(note: Row) -> str:
     return str(note["id"]).partition(".")[0]
 
 
+def normal_key(key: str) -> str:
+    parts = unicodedata.normalize("NFKC", key).casefold().split("/")
+    return "/".join(filter(None, (re.sub(r"[\s_-]+", "-", part).strip("-") for part in parts)))
+
+
 def find(scene: Scene, id_: str) -> Row | None:
     """An identity without a revision names the current one, or else the last."""
     id_ = id_.strip().lower()
@@ -24,8 +33,18 @@ def find(scene: Scene, id_: str) -> Row | None:
         found = [row for row in found if id_ in (row["id"], identity_of(row))]
         found = [row for row in found if row["state"] == "current"] or found
     else:
-        found = scene.log.rows("SELECT * FROM entries WHERE id = ?", id_)
+        found = scene.log.rows("SELECT * FROM entries WHERE id = ?", id_) or _by_key(scene, id_)
     return found[-1] if found and found[-1]["project"] in scene.visible else None
+
+
+def _by_key(scene: Scene, key: str) -> list[Row]:
+    """Only if one current note has it."""
+    identities = {
+        make_id("n", p, kind, normal_key(key)) for p in scene.visible for kind in tools.KINDS
+    }
+    notes = [row for each in identities for row in revisions(scene.log, each)]
+    current = [row for row in notes if row["state"] == "current"]
+    return current if len(current) == 1 else []
 
 
 def require(scene: Scene, id_: str, field: str, *types: str) -> Row:

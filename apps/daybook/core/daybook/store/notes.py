@@ -2,7 +2,6 @@
 
 import json
 import re
-import unicodedata
 from typing import Any
 
 from daybook import git, limits
@@ -27,11 +26,6 @@ def write(scene: Scene, notes: list[Note]) -> list[dict[str, Any]]:
     with scene.log.transaction():
         scene.establish_project()
         return [_write(scene, note, f"notes[{at}]", context) for at, note in enumerate(notes)]
-
-
-def normal_key(key: str) -> str:
-    parts = unicodedata.normalize("NFKC", key).casefold().split("/")
-    return "/".join(filter(None, (re.sub(r"[\s_-]+", "-", part).strip("-") for part in parts)))
 
 
 def _write(scene: Scene, note: Note, field: str, context: Note) -> dict[str, Any]:
@@ -96,7 +90,7 @@ def _says(row: Row, said: Note) -> bool:
 
 
 def _key(scene: Scene, text: str, field: str) -> str:
-    key = normal_key(scene.redactor.text(text))
+    key = lookup.normal_key(scene.redactor.text(text))
     if not any(map(str.isalnum, key)):
         raise _invalid(field, "has no letter or digit")
     return key

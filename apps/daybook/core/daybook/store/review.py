@@ -29,10 +29,12 @@ def forget(scene: Scene, ids: list[str], with_evidence: bool) -> dict[str, Any]:
     log, doomed = scene.log, dict[int, Row]()
     for id_ in ids:
         entry = lookup.require(scene, id_, id_, "note", "observation")
-        doomed |= {
-            each["seq"]: each
-            for each in lookup.revisions(log, lookup.identity_of(entry)) or [entry]
-        }
+        identity = lookup.identity_of(entry)
+        revisions = lookup.revisions(log, identity)
+        if any(each["state"] == "current" and each["seq"] != entry["seq"] for each in revisions):
+            message = f"{entry['id']} is one revision, and all would go, the current one too."
+            raise DaybookError("conflict", message, f"If you want that: daybook forget {identity}")
+        doomed |= {each["seq"]: each for each in revisions or [entry]}
     evidence = {
         each["seq"]: each
         for seq in doomed
