@@ -138,7 +138,7 @@ def test_a_committed_or_modified_hook_is_left_for_the_user(daybook, repo):
 
 def test_the_gate_holds_without_a_broker_and_opens_once_daybook_is_removed(daybook, gated):
     (daybook.app / "store/custody/key").mkdir()
-    assert "not available" in git(gated, "commit", "--allow-empty", "-m", "a", code=1)
+    assert "was stopped" in git(gated, "commit", "--allow-empty", "-m", "a", code=1)
     strongroom.uninstall("daybook")
     git(gated, "commit", "--allow-empty", "-m", "a")
     strongroom.uninstall("daybook", purge_data=True, purge_runtime=True, confirm="DELETE-DAYBOOK")
