@@ -33,14 +33,12 @@ set "strongroom_check=from sys import *; exit(version_info < (3, 10) or 'Windows
 set "strongroom_found="
 set "strongroom_candidate=%STRONGROOM_PYTHON%"
 call :try
-rem On PATH alone, since cmd would look in the working folder first; then behind the Store's stub.
-set "strongroom_path=%PATH:\WindowsApps=\passed over%"
-for %%P in (py.exe python.exe python3.exe python.bat) do (
-    set "strongroom_candidate=%%~$PATH:P"
-    call :try
-    set "strongroom_candidate=%%~$strongroom_path:P"
-    call :try
-)
+call :try_path
+rem Again, behind the Store's stub.
+set "strongroom_path=%PATH%"
+set "PATH=%PATH:WindowsApps=passed over%"
+call :try_path
+set "PATH=%strongroom_path%"
 if defined strongroom_found goto run
 >&2 echo error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed.
 >&2 echo Next: install Python from python.org, not from the Store, or name one in STRONGROOM_PYTHON.
@@ -58,6 +56,14 @@ set "strongroom_line=x!cmdcmdline!"
 set strongroom_line=!strongroom_line:"=#!
 if "!strongroom_line:~-3!"=="# #" pause
 exit /b %strongroom_exit%
+
+:try_path
+rem On PATH alone: cmd itself would look in the working folder first.
+for %%P in (py.exe python.exe python3.exe python.bat) do (
+    set "strongroom_candidate=%%~$PATH:P"
+    call :try
+)
+exit /b 0
 
 :try
 if defined strongroom_found exit /b 0
