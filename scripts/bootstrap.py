@@ -42,6 +42,7 @@ def main(arguments: list[str]) -> int:
             ready = toolkit.current(home)
             if ready is None or ready.identity != source_identity():
                 ready = build_toolkit(toolkit.folder(home), reporter)
+            sys.path.append(ready.code)  # a command on Windows is made with one of its libraries
             toolkit.adopt(home, ready, options.bin_dir, reporter)
     return programs.become([*ready.command(), *command_line], dict(os.environ))
 

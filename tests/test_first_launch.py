@@ -130,6 +130,8 @@ def test_a_lock_never_downgrades_and_never_undoes_a_rollback(plugin, user):
     oldest, old, new = plugin("0.9.0"), plugin("1.0.0"), plugin("1.1.0")
     assert "1.0.0" in launch(user, old).text("tally_add")
     assert "1.0.0" in launch(user, oldest).text("tally_add")
+    settled = json.loads((oldest / "strongroom/plugin.json").read_text())["release"]
+    assert settled in next((user.home / "apps/tally/hosts").iterdir()).read_text()
     assert "1.1.0" in launch(user, new).text("tally_add")
     assert "1.1.0" in launch(user, old).text("tally_add")
     with pytest.MonkeyPatch.context() as no_hosts:

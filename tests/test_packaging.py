@@ -2,7 +2,6 @@
 
 import os
 import shutil
-import subprocess
 import sys
 import tempfile
 import zipfile
@@ -11,20 +10,7 @@ from pathlib import Path
 import pytest
 
 import strongroom
-from support.machine import BIN, ROOT, posix, run, tree
-
-
-def clone(folder):
-    """The files that Git knows of or would add, as a repository of their own."""
-    listed = run(
-        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT
-    ).stdout
-    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
-        (folder / name).parent.mkdir(parents=True, exist_ok=True)
-        shutil.copy(ROOT / name, folder / name)
-    commit = "git init -q && git add . && git -c user.name=t -c user.email=t@t.test commit -qm t"
-    subprocess.run(commit, shell=True, cwd=folder, check=True)
-    return folder
+from support.machine import BIN, ROOT, clone, posix, run, tree
 
 
 def test_the_public_api_is_what_it_names():

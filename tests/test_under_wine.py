@@ -2,13 +2,15 @@
 
 import json
 import shutil
+import sys
 
 import pytest
+import tomli
 
 import strongroom
 from support.daybook import RECIPE, Installed, event, note
 from support.hosts import loopback_only
-from support.machine import ROOT, tree
+from support.machine import ROOT, clone, run, tree
 from support.model import Model
 from support.wine import PYTHON, WINE, WindowsUser, windows_path
 
@@ -79,6 +81,20 @@ def test_ripgrep_from_a_bundle_and_what_stops_it(windows, tmp_path):
     assert "any key" in windows.script(script, text="\n", CMDCMDLINE=double_click)
     shutil.rmtree(script.parent)
     assert windows.run("rg", "-F", '"a&b" 100%^', text='x\n"a&b" 100%^\n') == '"a&b" 100%^\n'
+    assert windows.json("strongroom", "doctor")["findings"] == []
+
+
+def test_install_cmd_from_a_fresh_clone(windows, tmp_path):
+    """pip's wheels are fetched here, since Wine may not share this machine's settings for it."""
+    needed = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    target = ["--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:"]
+    fetch = ["pip", "download", *target, "--dest", tmp_path / "wheels", "colorama", "setuptools"]
+    assert run(sys.executable, "-m", *fetch, *needed).returncode == 0
+    source = clone(tmp_path / "a clone (1)")
+    offline = {"PIP_NO_INDEX": "1", "PIP_FIND_LINKS": windows_path(tmp_path / "wheels")}
+    assert "Installed daybook" in windows.script(source / "install.cmd", **offline)
+    shutil.rmtree(source)
+    assert "Created" in windows.run("daybook", "note", "--key=first", "--title=It works")
     assert windows.json("strongroom", "doctor")["findings"] == []
 
 

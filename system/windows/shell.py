@@ -20,12 +20,12 @@ _EMPTY_ZIP = b"PK\5\6" + bytes(18)
 def python_command(
     heading: str, python: str, flags: list[str], code: str, arguments: list[str], mend: str | None
 ) -> bytes:
-    import pkgutil
+    from importlib import resources
 
-    launcher = pkgutil.get_data("distlib", "t64-arm.exe" if "ARM64" in sys.version else "t64.exe")
+    launcher = resources.files("distlib") / ("t64-arm.exe" if "ARM64" in sys.version else "t64.exe")
     program = f"sys.argv[1:1] = {arguments!a}; exec({code!a})"
     lines = f'\n{heading}\n{program}\n#!"{python}" {" ".join(flags)} -c "{_RUN_OWN_LINE}"\n'
-    return (launcher or b"") + lines.encode() + _EMPTY_ZIP
+    return launcher.read_bytes() + lines.encode() + _EMPTY_ZIP
 
 
 def heading_of(command: bytes) -> str:

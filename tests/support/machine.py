@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import shutil
 import stat
 import subprocess
 import sys
@@ -163,3 +164,16 @@ def block(page, language, number=0):
     return re.findall(rf"```{language}\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)[
         number
     ]
+
+
+def clone(folder):
+    """The files that Git knows of or would add, as a repository of their own."""
+    listed = run(
+        "git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT
+    ).stdout
+    for name in filter(lambda name: (ROOT / name).is_file(), listed.split("\0")):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, folder / name)
+    commit = "git init -q && git add . && git -c user.name=t -c user.email=t@t.test commit -qm t"
+    subprocess.run(commit, shell=True, cwd=folder, check=True)
+    return folder
