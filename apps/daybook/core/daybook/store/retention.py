@@ -1,8 +1,6 @@
 """What `compact` keeps, and why."""
 
 from collections import deque
-from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import Any
 
 from daybook import limits
@@ -43,7 +41,7 @@ def compact(log: Log, *, dry_run: bool) -> dict[str, Any]:
     }
     kept = log.rows("SELECT count(*) FROM entries")[0][0] - sum(removed.values())
     if not dry_run:
-        with _cache_of(log, before // 8), log.transaction():
+        with log.transaction():
             log.remove(
                 (row[0] for row in log.database.execute("SELECT seq FROM doomed")), "compact"
             )
@@ -61,17 +59,6 @@ def compact(log: Log, *, dry_run: bool) -> dict[str, Any]:
         "bytes_before": before,
         "bytes": size_of(log),
     }
-
-
-@contextmanager
-def _cache_of(log: Log, size: int) -> Iterator[None]:
-    """Ids are random, so removal touches their index all over. It is slow unless that fits."""
-    usual = log.rows("PRAGMA cache_size")[0][0]  # in KiB, negated
-    log.rows(f"PRAGMA cache_size = {min(usual, -size // 1024)}")
-    try:
-        yield
-    finally:
-        log.rows(f"PRAGMA cache_size = {usual}")
 
 
 def size_of(log: Log) -> int:
