@@ -28,10 +28,11 @@ def contents(app: App, release: Release, plugin: Plugin) -> tuple[str, dict[str,
     """The plugin's version, which is a digest of the rest, and all the marketplace's files."""
     static = _static_files(app, release, plugin)
     static[manifests.MARK] = manifests.json_file({"format": 1, "name": app.name})
-    calls = _calls(app, plugin)
     if programs.SUFFIX:  # on Windows
         calls = _windows_calls(app, plugin)
         static[f"{manifests.OURS}/{_WINDOWS_HOOK}"] = File(command.script(app, "hook"))
+    else:
+        calls = _calls(app, plugin)
     unversioned = static | manifests.plugin_files(app.name, "", plugin, calls)
     digest = digests.sha256_of(repr(each).encode() for each in sorted(unversioned.items()))
     version = f"1.0.0-h{digest[:12]}"

@@ -77,12 +77,9 @@ def _examine(app: App, standings: list[Standing]) -> Iterator[Finding]:
         _leftovers,
         partial(_hosts, standings),
     ]
-    for examination in [
-        _runtimes,
-        _components,
-        _requirements,
-        _command,
-    ] * state.installed + examinations:
+    if state.installed:
+        examinations = [_runtimes, _components, _requirements, _command, *examinations]
+    for examination in examinations:
         try:
             yield from examination(app, state)
         except StrongroomError as error:  # one fault must not hide the others

@@ -96,11 +96,10 @@ def uninstall(
                 elif purge.data:
                     _forget_publisher(app)
     # Only now, since Windows keeps a deleted lock in its folder for as long as it is held.
-    for folder in (app.runtimes, app.components, app.recovery, app.folder) * (
-        is_acting and is_last
-    ):
-        with suppress(OSError):  # it holds someone else's file, or a new install has begun
-            os.rmdir(folder)
+    if is_acting and is_last:
+        for folder in (app.runtimes, app.components, app.recovery, app.folder):
+            with suppress(OSError):  # it holds someone else's file, or a new install has begun
+                os.rmdir(folder)
     return Uninstalled(
         changed=changed,
         dry_run=dry_run,

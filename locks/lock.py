@@ -13,7 +13,6 @@ from strongroom.locks.platforms import PLATFORMS
 from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
 from strongroom.locks.table import Table
-from strongroom.system import limits
 
 FORMAT = 1
 EVIDENCE_KINDS = ("sbom", "notices", "license")
@@ -121,10 +120,7 @@ def read_updates(table: Table) -> str | None:
 
 def _read_archive(table: Table) -> Archive:
     table.allow(*Archive._fields)
-    size = table.integer("size")
-    if size > limits.CORE_BYTES:
-        limit = f"at most {limits.describe_size(limits.CORE_BYTES)}"
-        raise table.error("size", "is past the limit for a core", expected=limit, found=size)
+    size = sections.read_size(table, "a core")
     url, mirrors = table.text("url"), table.texts("mirrors")
     if not urls.is_url(url) and re.search(r"^/|[\\:]", unquote(url)):
         raise table.error("url", "is not valid", expected="a URL or a relative path", found=url)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from strongroom.locks import sections, urls
 from strongroom.locks.table import Shape, Table
-from strongroom.system import limits, names
+from strongroom.system import names
 
 _NAME = Shape(r"[a-z][a-z0-9]*(_[a-z0-9]+)*", "lower-case letters and digits, with '_' between")
 _CHOICE = Shape(r"[a-z0-9][a-z0-9._-]*", "lower-case letters, digits and . _ -")
@@ -103,8 +103,4 @@ def _read_component(components: Table, name: str) -> Component:
 
 
 def _read_pin(table: Table) -> tuple[int, str]:
-    size = table.integer("size")
-    if size > limits.CORE_BYTES:
-        limit = f"at most {limits.describe_size(limits.CORE_BYTES)}"
-        raise table.error("size", "is past the limit for a file", expected=limit, found=size)
-    return size, sections.read_sha256(table)
+    return sections.read_size(table, "a file"), sections.read_sha256(table)

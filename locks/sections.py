@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from strongroom.locks.table import ANY_TEXT, Shape, Table
-from strongroom.system import names
+from strongroom.system import limits, names
 
 NAME = Shape(
     r"[a-z0-9]([a-z0-9._-]{0,62}[a-z0-9])?",
@@ -133,3 +133,11 @@ def read_data(table: Table) -> Data:
 def read_sha256(table: Table) -> str:
     shape = Shape(r"\s*[0-9a-fA-F]{64}\s*", "a SHA-256 of 64 hexadecimal digits")
     return table.text("sha256", shape).strip().lower()
+
+
+def read_size(table: Table, of: str) -> int:
+    size = table.integer("size")
+    if size > limits.CORE_BYTES:
+        limit = f"at most {limits.describe_size(limits.CORE_BYTES)}"
+        raise table.error("size", f"is past the limit for {of}", expected=limit, found=size)
+    return size
