@@ -2,7 +2,7 @@
 # It is installed from a checkout, and is not on Galaxy.
 namespace: strongroom
 name: fleet
-version: 0.2.0
+version: 0.3.0
 readme: README.md
 authors:
   - Strongroom

@@ -1,6 +1,6 @@
 """Nothing that a released Daybook offered may go: scripts, agents and Git hooks rely on it.
 
-`frozen/daybook-interface.json` is what `interface_of` saw in version 0.1.0. Additions are allowed.
+`frozen/daybook-interface.json` is what `interface_of` saw in each release. Additions are allowed.
 """
 
 import json

@@ -28,7 +28,7 @@ def daybook_release(folder, version):
     source = shutil.copytree(RECIPE.parent, folder / version / "apps/daybook")
     shutil.copy(ROOT / "LICENSE", folder / version)
     for path in (source / RECIPE.name, source / "core/daybook/__init__.py"):
-        path.write_text(path.read_text().partition("[options.")[0].replace("0.2.0", version))
+        path.write_text(path.read_text().partition("[options.")[0].replace("0.3.0", version))
     strongroom.build_release(source, out=folder / version / "dist")
     return folder / version / "dist"
 
@@ -108,9 +108,9 @@ def test_daybook_lives_a_whole_life_and_travels_both_ways(windows, dist, user, t
     assert "created" in windows.run("daybook", "mcp", text=call("memory_note", notes=[note("win")]))
     assert keys() == ["win"]
     shutil.rmtree(bundle)
-    newer = windows.extract(next(daybook_release(tmp_path, "0.2.0").glob("*-bundle.zip")))
+    newer = windows.extract(next(daybook_release(tmp_path, "0.3.0").glob("*-bundle.zip")))
     newer.rename(bundle)
-    assert windows.json("strongroom", "update", "daybook")["version"] == "0.2.0"
+    assert windows.json("strongroom", "update", "daybook")["version"] == "0.3.0"
     windows.run("strongroom", "backup", "daybook", "--destination", "windows.zip")
     windows.run("strongroom", "reset", "daybook", "--confirm", "RESET-DAYBOOK")
     assert keys() == []

@@ -80,7 +80,7 @@ options:
 EXAMPLES = """
 - name: Install Daybook
   strongroom.fleet.app:
-    bundle: daybook-0.2.0-any-bundle.zip
+    bundle: daybook-0.3.0-any-bundle.zip
 """
 RETURN = """
 version:
