@@ -41,6 +41,7 @@ class ProvenRelease(NamedTuple):
     kept_lock: KeptLock | None
     signed_by: str | None
     self_tests: tuple[str, ...] = ()
+    kept_files: tuple[str, ...] = ()  # Warnings that say where added files have gone.
 
     @property
     def checks(self) -> list[str]:
@@ -52,7 +53,7 @@ class ProvenRelease(NamedTuple):
 
     @property
     def warnings(self) -> list[str]:
-        warnings = list(self.runtime.warnings)
+        warnings = [*self.kept_files, *self.runtime.warnings]
         for component in self.components.values():
             warnings += component.warnings
         return warnings
@@ -175,7 +176,8 @@ def _switch_state(app: App, old: State | None, new: State, reporter: Reporter) -
         # An unmarked store is fresh, since it is marked before any core can write to it.
         marked = store.marked_format(app.store)
         if marked is not None and marked < new_format:
-            held.enter_context(locking.exclusive_store(app, old.active if old else None, reporter))
+            active = old.active if old else None
+            held.enter_context(locking.exclusive_store(app, active, reporter, only_reads=True))
             locking.require_running_cores_read(app, new_format)
             recovery_copy = recovery.leave_copy(app, f"format-{marked}")
         guards.require_readable_store(app, new.active.lock)
@@ -190,12 +192,13 @@ def _switch_state(app: App, old: State | None, new: State, reporter: Reporter) -
 
 def _clean_up(app: App, old: State | None, new: State) -> list[str]:
     """The switch is done, so a failure here is only a warning."""
+    warnings = []
     try:
         if old and old.active.components != new.active.components:
             # A running server would go on with the components that it started with.
             core_commands.ask_to_stop(app, new.active)
-        runtimes.remove_unneeded_runtimes(app, new)
-        runtimes.remove_unneeded_components(app, new)
+        warnings += runtimes.remove_unneeded_runtimes(app, new)
+        warnings += runtimes.remove_unneeded_components(app, new)
     except OSError as error:
-        return [f"An old runtime stays until the next change: {error.strerror}."]
-    return []
+        warnings.append(f"An old runtime stays until the next change: {error.strerror}.")
+    return warnings

@@ -52,7 +52,7 @@ def choose(home: str, source: Source, options: Options, at_hand: Offer | None = 
     app = App(home, name)
     old = states.load(app)
     seen = last_check.load(app, old)
-    keys = pinning.keys_for(old, seen, source.is_local, options)
+    keys = pinning.keys_for(old, seen, source.is_local and options.names_source, options)
     if plain and not at_hand and keys.acceptable() == [None]:
         return _without_index(old, plain, options)  # It was asked for an index just now.
     site = _site_at(source, keys, seen, unsigned)
@@ -62,6 +62,8 @@ def choose(home: str, source: Source, options: Options, at_hand: Offer | None = 
         guards.require_same_app(name, _name_in(plain))
         return _without_index(old, plain, options)
     guards.require_same_app(name, site.index.name)
+    if seen and not options.replace_publisher:
+        site = site._replace(index=site.index.with_withdrawals(seen.withdrawals))
     return _from_index(app, old, site, at_hand, options)
 
 
@@ -114,7 +116,7 @@ def _site_at(
 def _wanted(old: State | None, options: Options) -> Following:
     before = old.following if old else Following()
     held = options.version or (None if options.channel else before.held)
-    return Following(options.channel or before.channel, held)
+    return before._replace(channel=options.channel or before.channel, held=held)
 
 
 def _without_index(old: State | None, offer: Offer, options: Options) -> Chosen:
@@ -166,7 +168,8 @@ def _from_index(
             site, wanted, [_DISOWNED.format(name=app.name, version=old.active.lock.version)]
         )
         return Chosen(_offer_of(old, site, entry), listing._replace(disowns_installed=True))
-    if at_hand and wanted == Following() and not _is_superseded(old, at_hand, index, options):
+    follows_stable = wanted.channel == STABLE and not wanted.held
+    if at_hand and follows_stable and not _is_superseded(old, at_hand, index, options):
         return Chosen(at_hand, _listing(site, wanted, []))
     entry = _entry_for(old, index, wanted, options)
     warnings = _warnings(app, old, index, wanted, entry, options)
@@ -208,7 +211,10 @@ def _entry_for(
         if entry is None and not (installed and _is_spelled_as(wanted.held, installed)):
             raise _no_such_version(index, wanted.held)
         return entry
-    entry = index.newest(wanted.channel, _runnable())
+    offered = index
+    if installed in index.withdrawals:  # The way out must not lead to a rolled-back version.
+        offered = index.with_withdrawals(dict.fromkeys(wanted.rolled_back_from, "Rolled back."))
+    entry = offered.newest(wanted.channel, _runnable())
     if entry and not _stays_ahead(old, entry.version, index, options):
         return entry
     if installed and (entry or installed in index.withdrawals):

@@ -2,6 +2,7 @@
 
 import os
 
+from strongroom.installer import pinning
 from strongroom.installer.chain.admission import AdmittedLock
 from strongroom.installer.installed import last_check, recovery
 from strongroom.installer.installed import state as states
@@ -50,6 +51,23 @@ def apply(
         if not (options.allow_downgrade or admitted.offer.is_built_here or may_go_down):
             require_no_downgrade(before, lock)
     require_readable_store(app, admitted.lock)
+
+
+def require_may_build(app: App, version: str, options: Options) -> None:
+    """Refuse a recipe before its build runs, if what it builds would be refused."""
+    old = states.load(app)
+    keys = pinning.keys_for(old, last_check.load(app, old), options.names_source, options)
+    if None not in keys.acceptable():
+        if old and keys.held and keys.held.is_first_use and not options.key:
+            hint = f"To build it, run `strongroom install {shell.line(old.publisher.source)}`."
+        else:
+            hint = "Install a release that this key has signed. Or build it in another --home."
+        message = f"A key is pinned for {app.name}, and a build of a recipe is not signed."
+        raise StrongroomError("signature_invalid", message, hint=hint)
+    if old is None or options.names_source or options.allow_downgrade:
+        return
+    if versions.is_surely_lower(version, installed := old.active.lock.version):
+        raise _downgrade(app.name, version, installed, f"is lower than the installed {installed}")
 
 
 def require_same_app(wanted: str | None, offered: str) -> None:
@@ -108,13 +126,17 @@ def withdrawn(name: str, version: str, reason: str) -> StrongroomError:
 
 def require_no_downgrade(old: Lock, new: Lock) -> None:
     if problem := _downgrade_in(old, new):
-        raise StrongroomError(
-            "downgrade_refused",
-            f"{new.name} {new.version} {problem}.",
-            expected=f"a version above {old.version}",
-            found=new.version,
-            hint="If that is what you want, add --allow-downgrade.",
-        )
+        raise _downgrade(new.name, new.version, old.version, problem)
+
+
+def _downgrade(name: str, version: str, installed: str, problem: str) -> StrongroomError:
+    return StrongroomError(
+        "downgrade_refused",
+        f"{name} {version} {problem}.",
+        expected=f"a version above {installed}",
+        found=version,
+        hint="If that is what you want, add --allow-downgrade.",
+    )
 
 
 def _downgrade_in(old: Lock, new: Lock) -> str | None:

@@ -16,6 +16,7 @@ from strongroom.installer.components import choices, copies
 from strongroom.installer.components.copies import ProvenComponent
 from strongroom.installer.components.self_test import run_self_tests
 from strongroom.installer.installed import (
+    added_files,
     commands,
     launcher_files,
     locking,
@@ -135,7 +136,7 @@ def plan(
         app=app,
         old=old,
         previous=_next_previous(app, old, lock),
-        publisher=pinning.publisher(old, admitted.offer, pin),
+        publisher=pinning.publisher(old, admitted.offer, pin, options),
         command=command,
         following=following,
     )
@@ -151,10 +152,18 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
     """Fetch and check whatever the plan lacks. The caller holds the app's lock."""
     app, admitted = planned.switch.app, planned.admitted
     parts = planned.parts
+    kept_files = []
     if _may_be_mended(app, admitted.lock, parts):
-        # What has only wrong modes needs no download, and its source may be gone.
+        # Wrong modes and added files need no download, and the source may be gone.
         modes.mend_runtimes(app)
+        for copy in _damaged_copies(planned):
+            kept_files += added_files.repair(copy, app.recovery)
         parts = _find_parts(app, planned.switch.old, admitted.lock, planned.choices)
+    if parts.runtime is None:
+        # An earlier install may have left a runtime that it never activated.
+        kept_files += runtimes.remove_unneeded_runtimes(app, planned.switch.old)
+    for warning in kept_files:
+        reporter.warn(warning)
     runtime = parts.runtime or _obtain_runtime(planned, reporter)
     if virtual_environment.has_lost_its_python(runtime.runtime):
         virtual_environment.create(runtime.runtime, runtime.lock, app.home)
@@ -167,7 +176,13 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
     signature = admitted.proof.signature if admitted.proof else None
     kept_lock = KeptLock.of(admitted.offer, signature)
     return ProvenRelease(
-        runtime, components, planned.choices, kept_lock, admitted.signed_by, tuple(self_tests)
+        runtime,
+        components,
+        planned.choices,
+        kept_lock,
+        admitted.signed_by,
+        tuple(self_tests),
+        tuple(kept_files),
     )
 
 
@@ -176,11 +191,18 @@ def _may_be_mended(app: App, lock: Lock, parts: Parts) -> bool:
     return has_damaged_runtime or bool(parts.missing_components)
 
 
+def _damaged_copies(planned: Plan) -> list[Runtime]:
+    """List the copies that the home has of the parts which the plan found no intact copy of."""
+    app, old, parts = planned.switch.app, planned.switch.old, planned.parts
+    found = [] if parts.runtime else reuse.copies_of(app, planned.admitted.lock, None)
+    in_use = old.active.components if old else {}
+    components = [in_use[name] for name in parts.missing_components if name in in_use]
+    return [*map(app.runtime, found), *map(app.component, components)]
+
+
 def _obtain_runtime(planned: Plan, reporter: Reporter) -> ProvenRuntime:
     """Fetch, unpack and try the core. Each step takes only what the one before it returns."""
     app = planned.switch.app
-    # An earlier install may have left a runtime that it never activated.
-    runtimes.remove_unneeded_runtimes(app, planned.switch.old)
     if found := _fitting_patch(planned):
         with trees.scratch_folder(app.folder) as scratch:
             if staged := _stage_by_patch(planned, *found, scratch, reporter):
@@ -226,11 +248,12 @@ def _stage_by_patch(
 
 def _following(old: State | None, lock: Lock, options: Options) -> Following:
     before = old.following if old else Following()
-    if options.version:
-        return Following(options.channel or before.channel, lock.version)
-    if options.channel or before.held != lock.version:
-        return Following(options.channel or before.channel, None)
-    return before
+    held = before.held if before.held == lock.version and not options.channel else None
+    return Following(
+        options.channel or before.channel,
+        lock.version if options.version else held,
+        tuple(version for version in before.rolled_back_from if version != lock.version),
+    )
 
 
 def _hold_warnings(old: State | None, following: Following, options: Options) -> list[str]:

@@ -3,6 +3,7 @@
 from strongroom.installer.chain.admission import AdmittedLock
 from strongroom.installer.installed import (
     last_check,
+    source_owners,
 )
 from strongroom.installer.installed.last_check import LastCheck
 from strongroom.installer.installed.state import Publisher, State
@@ -18,12 +19,16 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 
 
-def keys_for(old: State | None, seen: LastCheck | None, is_local: bool, options: Options) -> Keys:
+def keys_for(
+    old: State | None, seen: LastCheck | None, is_users_choice: bool, options: Options
+) -> Keys:
     """Gather the keys that count before a site is asked."""
     held = None
     if old and old.publisher.key:
         held = Pin(minisign.public_key_of(old.publisher.key), old.publisher.key_is_first_use)
-    keys = Keys(options.key, held, options.first_use_key, is_local, options.replace_publisher)
+    keys = Keys(
+        options.key, held, options.first_use_key, is_users_choice, options.replace_publisher
+    )
     if seen is None or seen.metadata is None:
         return keys
     followed = keys.followed(seen.metadata.keys)
@@ -35,7 +40,8 @@ def keys_for_offer(
     app: App, old: State | None, offer: Offer, options: Options, listing: Listing | None
 ) -> Keys:
     seen = last_check.load(app, old)
-    keys = keys_for(old, seen, offer.location.is_local, options)
+    is_users_choice = offer.location.is_local and (options.names_source or offer.is_kept)
+    keys = keys_for(old, seen, is_users_choice, options)
     if listing and listing.check.metadata and listing.index.name == app.name:
         followed = keys.followed(listing.check.metadata.keys)
         return followed._replace(vouched_for=listing.index.lock_digests)
@@ -73,13 +79,16 @@ def record_check(app: App, state: State, options: Options, listing: Listing | No
         last_check.save_unless_older(app, state, listing.check)
 
 
-def publisher(old: State | None, offer: Offer, pin: Pin | None) -> Publisher:
+def publisher(old: State | None, offer: Offer, pin: Pin | None, options: Options) -> Publisher:
     origin = offer.location.origin
     if origin is None and old:
         origin = old.publisher.origin  # A local install does not lift the guard on the origin.
-    if pin is None:
-        return Publisher(offer.source, origin, None)
-    return Publisher(offer.source, origin, pin.key.text, pin.is_first_use)
+    if old and old.publisher.source == offer.source and not options.names_source:
+        is_recipe, owners = old.publisher.is_recipe, old.publisher.source_owners
+    else:
+        is_recipe, owners = offer.is_built_here, source_owners.of(offer.source)
+    key, is_first_use = (pin.key.text, pin.is_first_use) if pin else (None, False)
+    return Publisher(offer.source, origin, key, is_first_use, is_recipe, owners)
 
 
 def signed_metadata(site: Source, keys: Keys, seen: LastCheck | None) -> Metadata | None:

@@ -25,6 +25,13 @@ class Options(NamedTuple):
     assets: Mapping[str, str] = {}
     commands: Mapping[str, str] = {}
     is_repair: bool = False  # A lock that was accepted once is fetched again, past the guards.
+    is_by_name: bool = False  # For `install NAME`, whose source comes from the app's state.
+    may_build: bool = True  # False for `update --all`.
+
+    @property
+    def names_source(self) -> bool:
+        """Return True if the user named the source just now, and it is not a remembered one."""
+        return not (self.updating or self.is_by_name or self.is_repair)
 
     @property
     def is_for_upstream(self) -> bool:

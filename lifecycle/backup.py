@@ -14,6 +14,7 @@ from strongroom.lifecycle.health import whereabouts
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
+from strongroom.system.native import disk
 from strongroom.system.report import Reporter
 
 
@@ -49,6 +50,15 @@ def backup(app: App, destination: str, passphrase: str | None, reporter: Reporte
                 store_size = _write(app, state.active, data, target.file, passphrase, reporter)
         except FileExistsError:
             raise _refused(destination, "appeared while the backup was being made") from None
+        except OSError as error:
+            error.filename = error.filename or destination  # A failed write names no file.
+            raise
+    if passphrase is None and disk.is_open_to_others(destination, os.stat(destination)):
+        warnings.append(
+            f"The filesystem of {destination} cannot keep other users out, and the backup holds "
+            "the app's keys. To protect it, use --encrypt."
+        )
+        reporter.warn(warnings[-1])
     return BackedUp(
         changed=True,
         dry_run=False,

@@ -9,6 +9,7 @@ from strongroom.installer.installed import state as states
 from strongroom.installer.installed import toolkit
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
+from strongroom.lifecycle import toolkit_building
 from strongroom.lifecycle.health import examinations, mending
 from strongroom.lifecycle.health.findings import Finding
 from strongroom.system import machine
@@ -65,8 +66,11 @@ def fix(home: str, only: App | None, reporter: Reporter) -> Diagnosis:
         except (StrongroomError, OSError) as error:  # One app must not keep the others unmended.
             failure = from_os_error(error) if isinstance(error, OSError) else error
             reporter.warn(f"{name} was not wholly mended. {failure.summary}")
-    if _examine_toolkit(home):
+    of_toolkit = [finding["code"] for finding in fixable if finding["app"] == _TOOLKIT]
+    if "home_moved" in of_toolkit:
         toolkit.catch_up(home, _command_folders(home))
+    if "python_replaced" in of_toolkit:
+        toolkit_building.rebuild(home, reporter)
     result = diagnose(home, only)
     left = {
         (finding["app"], finding["code"]) for finding in result["findings"] if finding["fixable"]
@@ -77,21 +81,22 @@ def fix(home: str, only: App | None, reporter: Reporter) -> Diagnosis:
 
 
 def _examine_toolkit(home: str) -> list[Finding]:
-    try:
-        move = toolkit.pending_move(home) if toolkit.current(home) else None
-    except (StrongroomError, OSError):
-        return []  # The install script writes that record again.
-    if move is None:
-        return []
-    finding = Finding(
-        app=_TOOLKIT,
-        code="home_moved",
-        is_problem=True,
-        message=f"The strongroom command may still look for its code in {move.former_home}.",
-        fix=advice.command(home, "doctor", "--fix"),
-        fixable=True,
-    )
-    return [finding]
+    messages = {}
+    with suppress(StrongroomError, OSError):  # The install script writes that record again.
+        if toolkit.current(home) and (move := toolkit.pending_move(home)):
+            messages["home_moved"] = (
+                f"The strongroom command may still look for its code in {move.former_home}."
+            )
+        if toolkit_building.needs_rebuilding(home):
+            messages["python_replaced"] = (
+                "Strongroom's libraries were installed for a Python that has been replaced. The "
+                "fix downloads them again, with pip."
+            )
+    fix = advice.command(home, "doctor", "--fix")
+    return [
+        Finding(app=_TOOLKIT, code=code, is_problem=True, message=message, fix=fix, fixable=True)
+        for code, message in messages.items()
+    ]
 
 
 def _command_folders(home: str) -> set[str]:

@@ -6,28 +6,30 @@ from collections.abc import Sequence
 from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from strongroom.installer import choosing
+from strongroom.installer import choosing, guards
+from strongroom.installer.installed import source_owners
 from strongroom.installer.installed import state as states
-from strongroom.installer.installed.state import State
-from strongroom.installer.launch import integrity
+from strongroom.installer.installed.state import RECIPE_NAME, State
+from strongroom.installer.launch import advice, integrity
 from strongroom.installer.launch.home import App
 from strongroom.installer.request import Listing, Options
 from strongroom.installer.sources import finding
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import NoLock, Offer, Source
+from strongroom.locks import lock as locks
 from strongroom.locks import platforms, urls
 from strongroom.locks.index import STABLE
+from strongroom.locks.lock import Lock
 from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
+from strongroom.system.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.upstream import Chosen
     from strongroom.release.recipes.recipe import Recipe
-
-_RECIPE_NAME = "strongroom.toml"
 
 
 class Request(NamedTuple):
@@ -41,9 +43,40 @@ class Request(NamedTuple):
     listing: Listing | None = None
     hosts: Sequence[str] | None = ()  # To register a plugin with. None means each that is found.
     binary: str | None = None  # With a recipe: the program to use in place of its build.
+    warnings: tuple[str, ...] = ()  # Why the installed version is offered, and not another.
 
 
 def find(home: str, address: str, options: Options, lock: str | None = None) -> Request:
+    request = _find(home, address, options, lock)
+    # A source that has only one version is asked for that version.
+    has_choice = request.listing is not None or request.upstream is not None
+    return without_rolled_back(request) if has_choice else request
+
+
+def without_rolled_back(request: Request) -> Request:
+    """Offer the installed version in place of one that the user has rolled back from."""
+    offered: Chosen | Lock
+    if request.options.version or request.recipe:
+        return request
+    if request.upstream:
+        offered = request.upstream
+    else:
+        assert request.offer
+        offered = locks.parse(request.offer.data, request.offer.location.shown)
+    name, version = request.options.updating or offered.name, offered.version
+    old = states.load(App(request.home, name))
+    if old is None or not old.installed or version not in old.following.rolled_back_from:
+        return request
+    passed_over = f"You rolled back from {version}, so it is passed over."
+    take_it = advice.command(request.home, "update", name, "--version", version)
+    kept = old.offer_of(old.active)
+    if kept is None:
+        raise StrongroomError("downgrade_refused", passed_over, hint=f"To take it, run: {take_it}")
+    warning = f"{passed_over} To take it anyway, run: {take_it}"
+    return request._replace(offer=kept, upstream=None, warnings=(warning,))
+
+
+def _find(home: str, address: str, options: Options, lock: str | None) -> Request:
     if lock:
         source = source_at(address)
         return _from_locks(home, source, options, finding.lock_at_hand(source, LocalSource(lock)))
@@ -52,7 +85,9 @@ def find(home: str, address: str, options: Options, lock: str | None = None) -> 
     if os.path.lexists(address):
         with suppress(StrongroomError):  # A file or a folder may have the app's name by chance.
             return find_at(home, address, options)
-    state = states.require(App(home, address))
+    app = App(home, address)
+    state = states.require(app)
+    options = options._replace(is_by_name=True)
     if state.active.vouched and (
         options.version or options.channel or options.key or options.is_for_upstream
     ):
@@ -60,23 +95,40 @@ def find(home: str, address: str, options: Options, lock: str | None = None) -> 
             home, state.publisher.source, options._replace(name=options.name or address)
         )
     if options.version or options.channel:
-        return find_at(home, state.active.lock.updates or state.publisher.source, options)
+        return find_remembered(app, state, state.active.lock.updates, options)
     offer = state.offer_of(state.active)
-    if offer is None or _needs_building(App(home, address), state):
-        return find_at(home, state.publisher.source, options)
+    if offer is None or _needs_building(app, state):
+        return find_remembered(app, state, None, options)
     return Request(home, options, offer)
 
 
 def _needs_building(app: App, state: State) -> bool:
     """A core that came from a recipe was kept nowhere but in its runtime."""
-    source = source_at(state.publisher.source)
-    if not source.is_local or not os.path.exists(source.address) or not is_recipe(source):
+    if not state.publisher.is_recipe or not os.path.exists(state.publisher.source):
         return False
     try:
         integrity.require_every_digest(app.runtime(state.active.runtime))
     except StrongroomError as error:
-        return not isinstance(error, integrity.Mendable)
+        return not isinstance(error, integrity.Mendable | integrity.OnlyAdded)
     return False
+
+
+def find_remembered(app: App, state: State, updates: str | None, options: Options) -> Request:
+    """Find what is offered at `updates`, or else at the place that the app came from."""
+    address = updates or state.publisher.source
+    source = source_at(address)
+    if source.is_local:
+        source_owners.require_unchanged(app, state)
+        if not state.publisher.is_recipe and is_recipe(source):
+            raise StrongroomError(
+                "publisher_changed",
+                f"{app.name} came from a release at {address}, which holds a recipe now.",
+                hint=f"If you trust it, run `strongroom install {shell.line(address)}`.",
+            )
+    request = find_at(app.home, address, options)
+    if request.recipe:
+        guards.require_same_app(app.name, request.recipe.name)  # Before its build is run.
+    return request
 
 
 def find_at(home: str, address: str, options: Options) -> Request:
@@ -101,7 +153,9 @@ def find_at(home: str, address: str, options: Options) -> Request:
     libraries.require_for_publishing()
     from strongroom.release.recipes import recipe
 
-    return Request(home, options, recipe=recipe.load(address))
+    loaded = recipe.load(address)
+    guards.require_may_build(App(home, loaded.name), loaded.version, options)
+    return Request(home, options, recipe=loaded)
 
 
 def find_upstream(home: str, address: str, options: Options) -> Request:
@@ -151,10 +205,10 @@ def is_recipe(source: Source) -> bool:
     if not source.is_local or finding.is_archive(source):
         return False
     if source.is_folder():
-        has_recipe = os.path.isfile(source.child(_RECIPE_NAME).address)
+        has_recipe = os.path.isfile(source.child(RECIPE_NAME).address)
         return has_recipe and next(source.find_locks(platforms.PLATFORMS), None) is None
     name = os.path.basename(source.address)
-    if name == _RECIPE_NAME:
+    if name == RECIPE_NAME:
         return True
     if name.removesuffix(".toml") in platforms.PLATFORMS:
         return False  # Whatever it holds, the user meant a lock.

@@ -160,7 +160,9 @@ def _offered(request: Request, reporter: Reporter) -> Iterator[tuple[Offer, Opti
             yield offered
     else:
         assert request.offer
-        yield request.offer, request.options, []
+        for warning in request.warnings:
+            reporter.warn(warning)
+        yield request.offer, request.options, list(request.warnings)
 
 
 def _describe(planned: Plan, listing: Listing | None) -> Installed:

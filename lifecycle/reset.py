@@ -2,7 +2,7 @@
 
 from typing import TypedDict
 
-from strongroom.installer.installed import locking
+from strongroom.installer.installed import locking, mounts
 from strongroom.installer.installed import state as states
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Store
@@ -35,5 +35,6 @@ def reset(app: App, confirm: str | None, reporter: Reporter) -> Reset:
 def preview(app: App, confirm: str | None) -> Reset:
     confirmation.check_if_given(app, "RESET", confirm)
     states.require(app)
+    mounts.require_none_in([app.store.folder])
     replaced = affected.measure([app.store.data, app.store.custody])
     return Reset(changed=True, dry_run=True, name=app.name, replaced=replaced, recovery=None)

@@ -3,7 +3,7 @@
 import os
 from typing import TypedDict
 
-from strongroom.installer.installed import locking, recovery
+from strongroom.installer.installed import added_files, locking, mounts, recovery
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import store
@@ -68,6 +68,7 @@ def _stage(
     app: App, active: Release, path: str, passphrase: str | None, staged: Store, reporter: Reporter
 ) -> bool:
     """Fill the staged store, and say whether the core must still import its custody."""
+    mounts.require_none_in([app.store.folder])  # The swap checks again, after the long work.
     if not os.path.isfile(path):
         _stage_recovery_copy(app, active, path, staged)
         return False
@@ -113,6 +114,12 @@ def _stage_recovery_copy(app: App, active: Release, path: str, staged: Store) ->
             "usage",
             f"{path} is neither a backup file nor one of this app's recovery copies.",
             hint=f"Check the path. `strongroom status {app.name}` lists the recovery copies.",
+        )
+    if os.path.realpath(path).endswith(added_files.REASON):
+        raise StrongroomError(
+            "usage",
+            f"{path} is no store. It holds files that were added to a runtime.",
+            hint="Copy the files that you need out of that folder.",
         )
     _require_readable(active, store.marked_format(Store(path)), "Choose another recovery copy.")
     snapshot.copy(path, staged.folder)

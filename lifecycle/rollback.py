@@ -11,10 +11,11 @@ from strongroom.installer.chain import requirements, virtual_environment
 from strongroom.installer.installed import commands, last_check, locking, modes, running
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.running import Running
-from strongroom.installer.installed.state import Release
+from strongroom.installer.installed.state import Following, Release, State
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
 from strongroom.installer.request import Options
+from strongroom.locks import versions
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
@@ -31,10 +32,10 @@ class RolledBack(TypedDict):
     hosts: list[Mapping[str, Any]]
 
 
-def rollback(app: App, reporter: Reporter, *, repair: bool) -> RolledBack:
+def rollback(app: App, reporter: Reporter, *, repair: bool, allow_withdrawn: bool) -> RolledBack:
     """With `repair`, a previous version that is damaged is fetched again by its own lock."""
     with locking.locked_state(app, reporter):
-        switch, wanted = _plan(app)
+        switch, wanted = _plan(app, allow_withdrawn)
         modes.mend_runtimes(app)
         try:
             proven = _prove(app, wanted)
@@ -46,16 +47,13 @@ def rollback(app: App, reporter: Reporter, *, repair: bool) -> RolledBack:
             virtual_environment.create(proven.runtime.runtime, proven.runtime.lock, app.home)
         activated = activation.activate(switch, proven, reporter)
     result = _describe(switch, activated.state.active, activated.stopped)
-    seen = last_check.load(app, activated.state)
-    if seen and (reason := seen.withdrawals.get(wanted.lock.version)):
-        reporter.warn(f"Its publisher has withdrawn {app.name} {wanted.lock.version}: {reason}")
     result["recovery"] = activated.recovery_copy
     result["hosts"] = list(notify.tell_hosts(app, (), reporter).statuses)
     return result
 
 
-def preview(app: App, *, repair: bool) -> RolledBack:
-    switch, wanted = _plan(app)
+def preview(app: App, *, repair: bool, allow_withdrawn: bool) -> RolledBack:
+    switch, wanted = _plan(app, allow_withdrawn)
     assert switch.old
     try:
         _prove(app, wanted)
@@ -69,7 +67,7 @@ def preview(app: App, *, repair: bool) -> RolledBack:
     return result
 
 
-def _plan(app: App) -> tuple[Switch, Release]:
+def _plan(app: App, allow_withdrawn: bool) -> tuple[Switch, Release]:
     old = states.require_installed(app)
     if old.previous is None:
         raise StrongroomError(
@@ -79,13 +77,29 @@ def _plan(app: App) -> tuple[Switch, Release]:
             "install its own lock with --allow-downgrade.",
         )
     lock = old.previous.lock
+    seen = last_check.load(app, old)
+    reason = seen.withdrawals.get(lock.version) if seen else None
+    if reason and not allow_withdrawn:
+        error = guards.withdrawn(app.name, lock.version, reason)
+        error.hint = "To go back to it anyway, and hold it, add --allow-withdrawn."
+        raise error
     guards.require_readable_store(app, lock)
     requirements.require_met(lock, app.home)
     # That version may have another main command, which goes into the same folder.
     command = commands.paths_of(lock, old.command).get(lock.command_names[0])
-    # A hold moves along, or the next update would undo the rollback.
-    following = old.following._replace(held=lock.version if old.following.held else None)
+    following = _following(old, lock.version, holds=bool(reason))
     return Switch(app, old, old.active, old.publisher, command, following), old.previous
+
+
+def _following(old: State, version: str, *, holds: bool) -> Following:
+    """Return what keeps the next update from undoing a rollback to this version."""
+    before, left = old.following, old.active.lock.version
+    passed_over = [each for each in before.rolled_back_from if each not in (version, left)]
+    # A second rollback only undoes the first.
+    is_back_up = version in before.rolled_back_from or versions.is_surely_lower(left, version)
+    if left != version and not is_back_up:
+        passed_over.append(left)
+    return Following(before.channel, version if holds or before.held else None, tuple(passed_over))
 
 
 def _prove(app: App, wanted: Release) -> ProvenRelease:

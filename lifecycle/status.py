@@ -22,6 +22,7 @@ class Status(TypedDict):
     previous: str | None
     channel: str
     held: str | None
+    rolled_back_from: list[str]  # The versions that `update` passes over.
     checked_at: str | None  # When its site's index was last read. The next two are from then.
     available: str | None
     withdrawn: str | None  # The publisher's reason.
@@ -60,7 +61,7 @@ def status(app: App) -> Status:
     newest = check.newest if check else None
     is_offered = (
         newest
-        and newest != lock.version
+        and newest not in (lock.version, *state.following.rolled_back_from)
         and (withdrawn or not versions.is_surely_lower(newest, lock.version))
     )
     return Status(
@@ -69,6 +70,7 @@ def status(app: App) -> Status:
         previous=state.previous.lock.version if state.previous else None,
         channel=state.following.channel,
         held=state.following.held,
+        rolled_back_from=list(state.following.rolled_back_from),
         checked_at=check.at if check else None,
         available=newest if is_offered else None,
         withdrawn=withdrawn,
@@ -112,7 +114,8 @@ def of_unreadable(app: App, error: StrongroomError) -> Status:
         "problem": f"{error.summary} {advice.for_home(error.hint, app.home)}",
     }
     empty: dict[str, object] = {"commands": {}, "options": {}}
-    empty |= {key: [] for key in ("not_pinned", "running", "recovery", "hosts", "warnings")}
+    lists = ("rolled_back_from", "not_pinned", "running", "recovery", "hosts", "warnings")
+    empty |= {key: [] for key in lists}
     return cast(Status, dict.fromkeys(Status.__annotations__) | empty | known)
 
 

@@ -9,10 +9,12 @@ from strongroom.hosts import ledger, registration
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.hosts.status import HostStatus, blank_status
 from strongroom.installer.installed import (
+    added_files,
     core_commands,
     kept_pythons,
     last_check,
     locking,
+    mounts,
     placements,
     recovery,
     runtimes,
@@ -24,7 +26,7 @@ from strongroom.lifecycle import affected, confirmation
 from strongroom.lifecycle.affected import Affected
 from strongroom.system import machine, scripts
 from strongroom.system.errors import ErrorContext, StrongroomError
-from strongroom.system.filesystem import files, trees
+from strongroom.system.filesystem import files, litter, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.report import Reporter
 
@@ -93,8 +95,11 @@ def uninstall(app: App, options: Options, reporter: Reporter) -> Uninstalled:
             keeps_marketplace = os.path.lexists(app.hosts)
             result = _describe(plan, options, hosts, keeps_marketplace=keeps_marketplace)
             result["warnings"] = leftovers + problems
-            _remove(plan, options)
-            removes_app = plan.empties_app and not keeps_marketplace
+            kept_files = _remove(plan, options)
+            for warning in kept_files:
+                reporter.warn(warning)
+            result["warnings"] += kept_files
+            removes_app = plan.empties_app and not keeps_marketplace and not kept_files
             if removes_app:
                 _remove_records(app)
             elif options.purge_data:
@@ -147,6 +152,7 @@ def _plan(app: App, options: Options) -> Plan:
         purged += affected.measure(_runtime_paths(app))
     else:
         kept += affected.measure(_runtime_paths(app))
+    mounts.require_none_in(each["path"] for each in purged)
     return Plan(
         app=app,
         state=state,
@@ -203,7 +209,8 @@ def _describe(
     )
 
 
-def _remove(plan: Plan, options: Options) -> None:
+def _remove(plan: Plan, options: Options) -> list[str]:
+    """Return a warning for each runtime from which files went to a recovery copy."""
     app, state = plan.app, plan.state
     if state and state.move:
         # Only the state as it is now shows which of the commands that came along are ours.
@@ -217,9 +224,14 @@ def _remove(plan: Plan, options: Options) -> None:
     if options.purge_data:
         for path in _data_paths(app):
             trees.discard(path, app.folder)
+    kept_files = []
+    if options.purge_runtime and not options.purge_data:
+        for copy in runtimes.all_in(app.runtimes) + runtimes.all_in(app.components):
+            kept_files += added_files.keep_before_removal(copy, app.recovery)
     if options.purge_runtime:
         for path in _runtime_paths(app):
             trees.discard(path, app.folder)
+    return kept_files
 
 
 def _bin_dirs(plan: Plan) -> list[str]:
@@ -260,8 +272,10 @@ def _lock_everything(plan: Plan, held: ExitStack, reporter: Reporter) -> None:
     for runtime in runtimes.all_in(app.runtimes):
         lock = FileLock(runtime.use_lock)
         if not files.is_link(runtime.folder) and not lock.acquire(seconds=_SECONDS_TO_EXIT):
-            raise locking.busy(app, lock)
+            raise locking.busy(app, lock.holders())
         held.callback(lock.release)
+        if workers := runtimes.started_from(runtime):
+            raise locking.busy(app, workers)
         lock.release_before_removal()
 
 
@@ -301,4 +315,6 @@ def _remove_records(app: App) -> None:
 def _remove_empty_folders(app: App) -> None:
     for folder in (app.runtimes, app.components, app.recovery, app.folder):
         with suppress(OSError):  # It holds someone else's file, or a new install has begun.
+            for name in filter(litter.is_of_a_file_manager, os.listdir(folder)):
+                os.unlink(os.path.join(folder, name))
             os.rmdir(folder)

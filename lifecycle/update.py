@@ -3,10 +3,10 @@
 import os
 from typing import TypedDict
 
-from strongroom.installer import guards
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
 from strongroom.installer.installed.toolkit import EMBEDDED_INSTALLER
+from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
 from strongroom.installer.request import Options
 from strongroom.installer.sources.known.registry import source_at
@@ -52,16 +52,23 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
 
 def request_for(app: App, options: Options) -> Request:
     """Find what the app's source offers now."""
+    return finding.without_rolled_back(_offered_now(app, options._replace(updating=app.name)))
+
+
+def _offered_now(app: App, options: Options) -> Request:
     state = states.require_installed(app)
-    options = options._replace(updating=app.name)
     if state.active.vouched:
         return finding.find_upstream(app.home, state.active.vouched.upstream.source, options)
-    address = state.active.lock.updates or state.publisher.source
+    updates = state.active.lock.updates
+    address = updates or state.publisher.source
+    if state.publisher.is_recipe and not updates and not options.may_build:
+        warning = (
+            f"{app.name} came from a recipe, and --all builds nothing. To build it again, run: "
+            f"{advice.command(app.home, 'update', app.name)}"
+        )
+        return Request(app.home, options, state.offer_of(state.active), warnings=(warning,))
     if not source_at(address).is_local or os.path.exists(address):
-        request = finding.find_at(app.home, address, options)
-        if request.recipe:
-            guards.require_same_app(app.name, request.recipe.name)  # Before its build is run.
-        return request
+        return finding.find_remembered(app, state, updates, options)
     # The installed lock pins the components too, so a new choice needs no source.
     if options.choices and (offer := state.offer_of(state.active)):
         return Request(app.home, options, offer)

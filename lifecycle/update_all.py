@@ -26,7 +26,7 @@ def update_all(home: str, reporter: Reporter, *, dry_run: bool) -> UpdatedAll:
 
     def update_one(app: App) -> Mapping[str, Any]:
         reporter.note(f"Updating {app.name}")
-        return update.update(app, Options(), reporter, dry_run=dry_run)
+        return update.update(app, Options(may_build=False), reporter, dry_run=dry_run)
 
     results = [_attempt(app, update_one) for app in _installed(home)]
     return UpdatedAll(
@@ -38,7 +38,7 @@ def check_all(home: str) -> UpdatedAll:
     """A check is mostly waiting, so all wait at once."""
 
     def check_one(app: App) -> dict[str, Any]:
-        return _attempt(app, lambda app: update.check(app, Options()))
+        return _attempt(app, lambda app: update.check(app, Options(may_build=False)))
 
     with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
         return UpdatedAll(

@@ -50,6 +50,14 @@ class Index(NamedTuple):
         others = (each for each in self.entries if each.version != entry.version)
         return self._replace(entries=(*others, entry))
 
+    def with_withdrawals(self, reasons: Mapping[str, str]) -> "Index":
+        """Mark these versions as withdrawn too. A reason that the index has already stays."""
+        entries = (
+            entry._replace(withdrawn=entry.withdrawn or reasons.get(entry.version))
+            for entry in self.entries
+        )
+        return self._replace(entries=tuple(entries))
+
     @property
     def channels(self) -> list[str]:
         return sorted({STABLE, *(entry.channel for entry in self.entries)})

@@ -3,12 +3,16 @@
 import ipaddress
 import re
 from typing import NamedTuple
-from urllib.parse import unquote, urlsplit, urlunsplit
+from urllib.parse import parse_qsl, unquote, urlsplit, urlunsplit
 
 from strongroom.system.errors import StrongroomError
 
 _GITHUB_RELEASE = re.compile(r"/([\w.-]+)/([\w.-]+)/releases/download/(.+)/([^/]+)")
 _GITHUB_DOMAINS = ("github.com", "githubusercontent.com")
+_CREDENTIAL_NAME = re.compile(
+    r"(?i).*(token|secret|passw(or)?d|credential|signature|api[_-]?key|access[_-]?key).*"
+    r"|sig|key|auth|authorization|jwt|pass|pwd"
+)
 _DEFAULT_PORTS = {"http": 80, "https": 443}
 
 
@@ -26,6 +30,18 @@ def is_url(text: str) -> bool:
 def shown(url: str) -> str:
     """Return the address without the parts that may hold a secret: user, query and fragment."""
     return re.sub(r"(?<=//)[^/]*@", "", re.split(r"[?#]", url, maxsplit=1)[0])
+
+
+def require_no_credential(url: str, file: str) -> None:
+    """Refuse to write an address into a file that is shared, if its query holds a credential."""
+    names = [name for name, _value in parse_qsl(url.partition("?")[2])]
+    if name := next(filter(_CREDENTIAL_NAME.fullmatch, names), None):
+        raise StrongroomError(
+            "insecure_url",
+            f"The address {shown(url)} has a credential in it, and {file} is meant to be shared.",
+            found=f"{name}= in its query",
+            hint="Use the address without it, and put a login for that server into ~/.netrc.",
+        )
 
 
 def require_secure(url: str, *, coming_from: str | None = None) -> None:

@@ -15,4 +15,6 @@ REQUIREMENTS = {
 
 
 def command_to_add(extra: str) -> str:
-    return shell.line(sys.executable, "-m", "pip", "install", *REQUIREMENTS[extra])
+    return shell.program_line(
+        sys.executable, "-m", "pip", "install", "--no-user", *REQUIREMENTS[extra]
+    )

@@ -23,15 +23,13 @@ from strongroom.embedded import first_run  # noqa: E402
 from strongroom.installer.installed import toolkit  # noqa: E402
 from strongroom.installer.installed.toolkit import Toolkit  # noqa: E402
 from strongroom.installer.launch.home import resolve_home  # noqa: E402
-from strongroom.system import process  # noqa: E402
+from strongroom.lifecycle import toolkit_building  # noqa: E402
 from strongroom.system.errors import ErrorContext, StrongroomError  # noqa: E402
-from strongroom.system.filesystem import files, trees  # noqa: E402
+from strongroom.system.filesystem import trees  # noqa: E402
 from strongroom.system.native import programs  # noqa: E402
 from strongroom.terminal import Terminal  # noqa: E402
 
 DEFAULT_SOURCE = ROOT / "apps" / "daybook" / "strongroom.toml"
-# The newest cryptography has no wheel for some machines, and its source needs a Rust compiler.
-PIP_INSTALL = ("-I", "-m", "pip", "install", "--quiet", "--no-input", "--prefer-binary")
 
 
 def main(arguments: list[str]) -> int:
@@ -43,10 +41,11 @@ def main(arguments: list[str]) -> int:
         if ready is None:
             # A dry run writes nothing to the home, so it gets a toolkit that is thrown away.
             with trees.scratch_folder() as scratch:
-                return subprocess.call([*build_toolkit(scratch, reporter).command(), *command_line])
+                ready = build_toolkit(home, scratch, reporter)
+                return subprocess.call([*ready.command(), *command_line])
     else:
         with toolkit.toolkit_lock(home):
-            ready = current_toolkit(home) or build_toolkit(toolkit.folder(home), reporter)
+            ready = current_toolkit(home) or build_toolkit(home, toolkit.folder(home), reporter)
             sys.path.append(ready.code)  # A command on Windows is made with one of its libraries.
             toolkit.adopt(home, ready, options.bin_dir, reporter)
     return programs.become([*ready.command(), *command_line], dict(os.environ))
@@ -55,7 +54,8 @@ def main(arguments: list[str]) -> int:
 def current_toolkit(home: str) -> Toolkit | None:
     """Return the home's toolkit if it was made from this very checkout."""
     found = toolkit.current(home)
-    return found if found and found.identity == source_identity() else None
+    is_same = found is not None and found.identity == source_identity()
+    return found if is_same and not toolkit_building.needs_rebuilding(home) else None
 
 
 def source_files() -> list[Path]:
@@ -75,54 +75,15 @@ def source_identity() -> str:
     return digest.hexdigest()
 
 
-def build_toolkit(parent: str, reporter: Terminal) -> Toolkit:
-    reporter.note("Setting up Strongroom, with its libraries from pip")
-    environment = os.path.join(parent, f"full-{files.unique_suffix()}")
-    python = os.path.join(environment, programs.VENV_PYTHON)
-    try:
-        with trees.scratch_folder(parent) as scratch:
-            for path in source_files():  # pip builds in place, and the checkout may be read-only.
-                copy = scratch / path.relative_to(ROOT)
-                copy.parent.mkdir(parents=True, exist_ok=True)
-                shutil.copyfile(path, copy)
-            run(
-                [sys.executable, "-I", "-m", "venv", environment],
-                "Install Python's venv module (on Debian and Ubuntu: python3-venv).",
-            )
-            run([python, *PIP_INSTALL, scratch], "Check that pip can reach its package index.")
-        code = run(
-            [
-                python,
-                "-I",
-                "-X",
-                "utf8",
-                "-c",
-                "import sysconfig; print(sysconfig.get_path('purelib'))",
-            ],
-            "Use another Python.",
+def build_toolkit(home: str, parent: str, reporter: Terminal) -> Toolkit:
+    with trees.scratch_folder(parent) as scratch:
+        for path in source_files():  # pip builds in place, and the checkout may be read-only.
+            copy = scratch / path.relative_to(ROOT)
+            copy.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(path, copy)
+        return toolkit_building.from_source(
+            scratch, strongroom.__version__, source_identity(), home, parent, reporter
         )
-        trees.make_private(environment)
-        trees.sync(environment)
-    except BaseException:
-        trees.remove(environment)
-        raise
-    return Toolkit(True, strongroom.__version__, source_identity(), python, code.removesuffix("\n"))
-
-
-def run(command: list[str], hint: str) -> str:
-    done = subprocess.run(
-        **process.popen_arguments(command),
-        stdin=subprocess.DEVNULL,
-        capture_output=True,
-        encoding="utf-8",
-        errors="surrogateescape",
-    )
-    if done.returncode:
-        output = (done.stdout + done.stderr).strip()[-1500:]
-        raise StrongroomError(
-            "build_failed", "Strongroom could not be set up.", found=output, hint=hint
-        )
-    return str(done.stdout)
 
 
 if __name__ == "__main__":

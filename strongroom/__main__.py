@@ -6,7 +6,15 @@ import sys
 
 
 def main() -> int:
-    arguments = sys.argv[1:]
+    try:
+        return _run(sys.argv[1:])
+    except OSError as error:  # Our own code could not be loaded, as under a low `ulimit -n`.
+        hint = "Check the limits that `ulimit -a` shows, then run the command again."
+        print(f"error (system_refused): The system refused: {error}\nNext: {hint}", file=sys.stderr)
+        return 1
+
+
+def _run(arguments: list[str]) -> int:
     # The plain form of `run` goes straight to the launcher, without the cost of argparse.
     if _is_plain_run(arguments):
         from strongroom.installer.launch import home, launcher

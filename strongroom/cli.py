@@ -5,7 +5,8 @@ import io
 import json
 import signal
 import sys
-from collections.abc import Mapping
+import warnings
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import ModuleType
 from typing import Any
@@ -26,8 +27,11 @@ exit codes:
   2 wrong usage or file      5 busy                   130 interrupted"""
 
 
-def main(arguments: list[str]) -> int:
-    """Return the exit code. In the embedded installer, this may raise LibraryMissing."""
+def main(arguments: list[str], on_result: Callable[[], None] | None = None) -> int:
+    """Return the exit code. In the embedded installer, this may raise LibraryMissing.
+
+    `on_result` is called if the command has done its work, even if it then exits with a failure.
+    """
     open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
@@ -41,8 +45,12 @@ def main(arguments: list[str]) -> int:
         command, options = parse(arguments)
         if ".tools." in command.__name__:
             libraries.require("tomlkit")
-        result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
+        with warnings.catch_warnings():
+            warnings.showwarning = lambda message, *_place: remark(f"warning: {message}")
+            result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
         has_run = True
+        if on_result:
+            on_result()
         failure = command.failure(result, options) if hasattr(command, "failure") else None
         if not as_json:
             rendered = command.render(result, resolve_home(options.home))
@@ -55,6 +63,10 @@ def main(arguments: list[str]) -> int:
         return fail(StrongroomError("interrupted", "Interrupted.", hint=hint), as_json)
     except OSError as error:
         return fail(from_os_error(error), as_json)
+    except MemoryError as error:
+        message = f"There is not enough memory. {error}".strip()
+        hint = "Free some memory or raise its limit (`ulimit -v`), then run the command again."
+        return fail(StrongroomError("system_refused", message, hint=hint), as_json)
     except StrongroomError as error:
         error.hint = advice.for_home(error.hint, resolve_home(options.home if options else None))
         return fail(error, as_json and not has_run)

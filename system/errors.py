@@ -47,6 +47,7 @@ EXIT_CODES = {
     "host_failed": 7,
     "interrupted": 130,
 }
+_TOO_MANY_OPEN_FILES = 24  # EMFILE, on every system.
 _WINDOWS_FILE_IN_USE = (5, 32, 33)  # Access denied, a sharing violation and a lock violation.
 
 
@@ -88,6 +89,9 @@ def from_os_error(error: OSError) -> StrongroomError:
     message = f"The system refused: {error.strerror or error}"
     if isinstance(error.filename, str):
         message += f": {error.filename}"
+    if error.errno == _TOO_MANY_OPEN_FILES:
+        hint = "Allow more open files, as with `ulimit -n 256`, then run the command again."
+        return StrongroomError("system_refused", message, hint=hint)
     if getattr(error, "winerror", None) in _WINDOWS_FILE_IN_USE:
         first_step = "Close any program that has it open"
     else:

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 _ARCHITECTURES = {"amd64": "x86_64", "arm64": "aarch64"}
 _WINDOWS_ARM = 0xAA64
+_ROSETTA = "/Library/Apple/usr/libexec/oah/libRosettaRuntime"  # There once it is installed.
 _MOST_THREADS = 8  # each holds a few MiB, and beyond that the disk sets the pace
 
 
@@ -33,7 +34,8 @@ def this_machine() -> Machine:
     # Under Rosetta, only the kernel's version shows that the processor is an ARM.
     if architecture == "x86_64" and "ARM64" in system.version:
         return Machine("macos", "aarch64", emulates_x86_64=True)
-    return Machine("macos", architecture)
+    has_rosetta = architecture == "aarch64" and os.path.exists(_ROSETTA)
+    return Machine("macos", architecture, emulates_x86_64=has_rosetta)
 
 
 def _running_glibc() -> str | None:

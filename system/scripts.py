@@ -19,12 +19,17 @@ else:
 _MARK = "# Made by Strongroom: "
 # A command's code starts with this, which leaves it `home`, `part` and `arguments`. A command
 # that was copied or moved along with its home finds that home at the same place from itself.
+# An uninstall may delete either of the two at any moment.
 _FIND_HOME = f"""\
 import os, sys
 _, own, way_home, home, part, *arguments = sys.argv
 own = os.path.realpath(own)
 near = os.path.normpath(os.path.join(own, way_home))
-if os.path.isdir(os.path.join(near, part)) and ({shell.IS_NEAR_HOME_OURS}):
+try:
+    is_near = os.path.isdir(os.path.join(near, part)) and ({shell.IS_NEAR_HOME_OURS})
+except OSError:
+    is_near = False
+if is_near:
     home = near
 elif not os.path.isdir(os.path.join(home, part)) and os.environ.get("STRONGROOM_HOME"):
     home = os.path.realpath(os.path.expanduser(os.environ["STRONGROOM_HOME"]))

@@ -60,6 +60,8 @@ def _candidates() -> Iterator[str]:
     """Yield each Python on PATH once: in the order of the folders, and the newest first."""
     names = ["python3", "python", *(f"python3.{minor}" for minor in _MINORS_BY_NAME)]
     seen = {os.path.realpath(our_own().executable)}
+    if sys.platform == "darwin":  # Apple's is too old, and starting it may open a dialog.
+        seen.add(os.path.realpath("/usr/bin/python3"))
     # A relative folder would let the working folder supply a program.
     for folder in filter(os.path.isabs, os.get_exec_path()):
         if FOLDER_NAME in folder.split(os.sep):

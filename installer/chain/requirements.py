@@ -26,12 +26,15 @@ def unmet(lock: Lock, home: str | None) -> Iterator[StrongroomError]:
     here = machine.this_machine()
     runnable = platforms.runnable_on(here)
     if lock.platform not in runnable:
+        hint = f"Install from {runnable[0]}.toml, or from the folder that holds the locks."
+        if (runnable[0], lock.platform) == ("macos-aarch64", "macos-x86_64"):
+            hint = "Install Rosetta with `softwareupdate --install-rosetta`, then run this again."
         yield StrongroomError(
             "unsupported_platform",
             f"This lock of {lock.name} is for another platform.",
             expected=runnable[0],
             found=lock.platform,
-            hint=f"Install from {runnable[0]}.toml, or from the folder that holds the locks.",
+            hint=hint,
         )
         return
     needs = lock.requires

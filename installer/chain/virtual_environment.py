@@ -9,12 +9,13 @@ import sys
 
 from strongroom.installer.chain import pythons
 from strongroom.installer.chain.pythons import Python
-from strongroom.installer.installed import kept_pythons
+from strongroom.installer.installed import added_files, kept_pythons
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.locks import versions
 from strongroom.locks.lock import Lock
 from strongroom.system.filesystem import digests, files, trees
+from strongroom.system.native import disk
 
 # Python runs this line at each start. It finds the runtime from the environment's own place.
 _START_LINE = (
@@ -37,10 +38,13 @@ def create(runtime: Runtime, lock: Lock, home: str | None) -> None:
             digests.write_new_file(draft.needs_its_python, [])
         if os.path.lexists(runtime.venv):
             trees.sync(draft.venv)
+            if added_files.in_virtual_environment(runtime):
+                # It goes to a recovery copy when the runtime is removed.
+                files.move(runtime.venv, f"{runtime.venv}-replaced-{files.unique_suffix()}")
             trees.discard(runtime.venv, scratch)
             files.move(draft.venv, runtime.venv)
         else:
-            os.rename(draft.venv, runtime.venv)  # A new runtime is synced as a whole.
+            disk.replace(draft.venv, runtime.venv)  # A new runtime is synced as a whole.
 
 
 def has_lost_its_python(runtime: Runtime) -> bool:

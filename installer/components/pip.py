@@ -3,7 +3,7 @@
 import os
 import sys
 
-from strongroom.system import limits, process
+from strongroom.system import limits, pip, process
 from strongroom.system.errors import StrongroomError
 
 
@@ -19,7 +19,8 @@ def download(name: str, folder: str) -> str:
         f"{distribution}=={version}",
     ]
     try:
-        said = process.run(command, seconds=limits.PIP_SECONDS).output_tail()
+        variables = pip.environment(sys.executable, "download")
+        said = process.run(command, environment=variables, seconds=limits.PIP_SECONDS).output_tail()
     except process.OverLimit as error:
         said = str(error)
     if not os.path.isfile(path := os.path.join(folder, name)):

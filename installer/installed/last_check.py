@@ -47,7 +47,10 @@ def load(app: App, state: State | None) -> LastCheck | None:
 
 
 def save_unless_older(app: App, state: State, check: LastCheck) -> None:
-    """Signed metadata gives way only to later signed metadata. The caller holds the app's lock."""
+    """Signed metadata gives way only to later signed metadata. The caller holds the app's lock.
+
+    A withdrawal that was seen once is kept, whatever the site says later.
+    """
     before = load(app, state)
     if (
         before
@@ -56,6 +59,8 @@ def save_unless_older(app: App, state: State, check: LastCheck) -> None:
     ):
         return
     record = check._asdict()
+    if before:
+        record["withdrawals"] = {**before.withdrawals, **check.withdrawals}
     if metadata := check.metadata:
         if _cached_index(app) != metadata.index:
             files.write_atomic(app.last_index, metadata.index)

@@ -38,6 +38,7 @@ LAUNCHER_MODULES = (
     "system.errors",
     "system.filesystem.filelock",
     "system.filesystem.files",
+    "system.filesystem.litter",
     "system.handover",
     "system.limits",
     "system.machine",

@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from strongroom.installer.installed import core_commands, recovery, runtimes
+from strongroom.installer.installed import core_commands, mounts, recovery, running, runtimes
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release, State
 from strongroom.installer.launch import integrity, store
@@ -17,6 +17,7 @@ from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.report import Reporter
 
 _SECONDS_BETWEEN_STOPS = 2.5
+_SECONDS_BETWEEN_LOOKS = 0.1
 
 
 @contextmanager
@@ -70,7 +71,9 @@ def _remove_leftovers(app: App, reporter: Reporter) -> list[str]:
 
 
 @contextmanager
-def exclusive_store(app: App, active: Release | None, reporter: Reporter) -> Iterator[None]:
+def exclusive_store(
+    app: App, active: Release | None, reporter: Reporter, *, only_reads: bool = False
+) -> Iterator[None]:
     """Ask the core to let go of the store, and keep every launch waiting meanwhile."""
     gate = FileLock(app.store_gate)
     lock = FileLock(app.store_lock)
@@ -84,8 +87,12 @@ def exclusive_store(app: App, active: Release | None, reporter: Reporter) -> Ite
             if lock.acquire(seconds=min(_SECONDS_BETWEEN_STOPS, limits.STORE_WAIT_SECONDS)):
                 break
             if time.monotonic() >= deadline:
-                raise busy(app, lock)
+                raise busy(app, lock.holders())
             reporter.note(f"Waiting for {app.name} to let go of its store")
+        while users := running.store_users_without_lock(app, active, only_reads=only_reads):
+            if time.monotonic() >= deadline:
+                raise busy(app, users)
+            time.sleep(_SECONDS_BETWEEN_LOOKS)
         yield
     finally:
         lock.release()
@@ -111,7 +118,7 @@ def require_running_cores_read(app: App, store_format: int | None) -> list[int]:
         elif store_format is None or store_format in plan["reads"]:
             written.append(plan["writes"])
         else:
-            raise busy(app, lock)
+            raise busy(app, lock.holders())
     return written
 
 
@@ -119,17 +126,18 @@ def replace_store(
     app: App, active: Release, staged: Store, reason: str, reporter: Reporter
 ) -> str | None:
     """Swap a synced store in, and return where the old one went."""
+    mounts.require_none_in([app.store.folder])
     with exclusive_store(app, active, reporter):
         for written in require_running_cores_read(app, store.marked_format(staged)):
             store.raise_marker(staged, written)
-        return store.swap(app, staged.folder, recovery.new_path(app, reason))
+        return store.swap(app, staged.folder, recovery.new_path(app.recovery, reason))
 
 
-def busy(app: App, lock: FileLock) -> StrongroomError:
+def busy(app: App, processes: list[str]) -> StrongroomError:
     return StrongroomError(
         "busy",
         f"{app.name} is in use.",
         expected="that nothing uses it",
-        found=", ".join(lock.holders()) or "another process",
+        found=", ".join(processes) or "another process",
         hint="End that program, then run the command again.",
     )

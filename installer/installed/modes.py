@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from strongroom.installer.installed import runtimes
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
-from strongroom.system.filesystem import files, trees
+from strongroom.system.filesystem import files, litter, trees
 from strongroom.system.native import disk
 
 _SHIELDING = re.compile(
@@ -65,5 +65,6 @@ def _our_paths(app: App) -> Iterator[tuple[str, os.stat_result]]:
             return
         yield folder, disk.lstat(folder)
     for name, found in trees.walk(app.folder, _ShieldingFolders()):
-        if not stat.S_ISLNK(found.st_mode):
+        is_litter = stat.S_ISREG(found.st_mode) and litter.is_litter(name)
+        if not stat.S_ISLNK(found.st_mode) and not is_litter:
             yield os.path.join(app.folder, *name.split("/")), found

@@ -1,4 +1,4 @@
-"""Recovery copies: the stores that restore, reset and a raised format set aside."""
+"""Recovery copies: what restore, reset, a raised format and a repair set aside."""
 
 import os
 import re
@@ -21,9 +21,13 @@ class RecoveryCopy(TypedDict):
 
 
 def paths(app: App) -> list[str]:
+    return _paths_in(app.recovery)
+
+
+def _paths_in(folder: str) -> list[str]:
     """List the copies, oldest first. Whatever else someone put in that folder is not ours."""
-    names = sorted(os.listdir(app.recovery)) if os.path.isdir(app.recovery) else []
-    return [os.path.join(app.recovery, name) for name in names if re.fullmatch(_NAME, name)]
+    names = sorted(os.listdir(folder)) if os.path.isdir(folder) else []
+    return [os.path.join(folder, name) for name in names if re.fullmatch(_NAME, name)]
 
 
 def copies(app: App) -> list[RecoveryCopy]:
@@ -33,17 +37,17 @@ def copies(app: App) -> list[RecoveryCopy]:
     ]
 
 
-def new_path(app: App, reason: str) -> str:
+def new_path(folder: str, reason: str) -> str:
     """Return a free path that sorts after the earlier copies', even if the clock was set back."""
     from datetime import datetime, timedelta, timezone
 
-    files.ensure_private_folder(app.recovery)
+    files.ensure_private_folder(folder)
     moment = datetime.now(timezone.utc).replace(tzinfo=None)
-    for path in paths(app)[-1:]:
+    for path in _paths_in(folder)[-1:]:
         with suppress(ValueError, OverflowError):  # Someone else gave it a name like ours.
             latest = datetime.strptime(os.path.basename(path).partition("-")[0], _MOMENT)
             moment = max(moment, latest + timedelta(microseconds=1))
-    return os.path.join(app.recovery, f"{moment:{_MOMENT}}-{reason}")
+    return os.path.join(folder, f"{moment:{_MOMENT}}-{reason}")
 
 
 def leave_copy(app: App, reason: str) -> str:
@@ -52,7 +56,7 @@ def leave_copy(app: App, reason: str) -> str:
 
     with trees.scratch_folder(app.folder) as scratch:
         snapshot.copy(app.store.folder, scratch)
-        kept = new_path(app, reason)
+        kept = new_path(app.recovery, reason)
         files.move(scratch, kept)
     return kept
 

@@ -1,10 +1,12 @@
 """Which of an app's versions are running, and what holds its store. Nothing here waits."""
 
 import os
+import sys
 from collections.abc import Container
 from typing import TypedDict
 
 from strongroom.installer.installed import runtimes
+from strongroom.installer.installed.state import Release
 from strongroom.installer.launch.home import App
 from strongroom.system.filesystem.filelock import FileLock
 
@@ -21,7 +23,8 @@ def running_versions(
     """`without` holds processes to leave out, such as those that are about to be stopped."""
     running = []
     for runtime in runtimes.all_in(app.runtimes):
-        processes = [each for each in _holders(runtime.use_lock) if each not in without]
+        users = _holders(runtime.use_lock) or runtimes.started_from(runtime)
+        processes = [each for each in users if each not in without]
         if processes:
             version = runtimes.version_of(runtime)
             is_active = runtime.identifier == active_runtime
@@ -31,6 +34,22 @@ def running_versions(
 
 def store_users(app: App) -> list[str]:
     return _holders(app.store_lock)
+
+
+def store_users_without_lock(app: App, active: Release | None, *, only_reads: bool) -> list[str]:
+    """Describe the processes that use the store although they do not hold its lock.
+
+    A worker loses the lock if its parent closes inherited descriptors, as Python does. It still
+    has the variable that names the data. `only_reads` is for a caller that leaves the store there.
+    """
+    if sys.platform == "win32":
+        return []  # There an open file keeps its folder from being moved.
+    from strongroom.system.posix import processes
+
+    # A core that does its own locking has that variable also while it lets go of the store.
+    locks_itself = active is not None and active.lock.data.locking == "core"
+    variable = None if locks_itself else f"STRONGROOM_DATA_DIR={app.store.data}"
+    return processes.using(app.store.folder, variable, counts_working_folder=not only_reads)
 
 
 def _holders(path: str) -> list[str]:

@@ -2,8 +2,10 @@
 
 import os
 import re
+import sys
 from collections.abc import Iterable
 
+from strongroom.installer.installed import added_files
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.system.filesystem import files, trees
@@ -46,29 +48,48 @@ def add(scratch: str, parent: str, prefix: str) -> str:
     return path
 
 
-def remove_unneeded_runtimes(app: App, state: State | None) -> None:
+def started_from(runtime: Runtime) -> list[str]:
+    """Describe the processes that run a runtime's files. A worker may have lost its lock."""
+    if sys.platform == "win32":
+        return []  # There a running program keeps its folder from being moved.
+    from strongroom.system.posix import processes
+
+    return processes.running_from(runtime.folder)
+
+
+def remove_unneeded_runtimes(app: App, state: State | None) -> list[str]:
+    """Return a warning for each runtime from which files went to a recovery copy."""
     releases = state.releases if state else []
-    _remove_all_but(app, app.runtimes, [release.runtime for release in releases])
+    return _remove_all_but(app, app.runtimes, [release.runtime for release in releases])
 
 
-def remove_unneeded_components(app: App, state: State) -> None:
+def remove_unneeded_components(app: App, state: State) -> list[str]:
     needed = [name for release in state.releases for name in release.components.values()]
-    _remove_all_but(app, app.components, needed)
+    return _remove_all_but(app, app.components, needed)
 
 
-def _remove_all_but(app: App, parent: str, needed: Iterable[str]) -> None:
+def _remove_all_but(app: App, parent: str, needed: Iterable[str]) -> list[str]:
+    warnings = []
     for identifier in sorted(set(identifiers_in(parent)) - set(needed)):
-        remove_unless_in_use(Runtime(os.path.join(parent, identifier)), app.folder)
+        runtime = Runtime(os.path.join(parent, identifier))
+        warnings += remove_unless_in_use(runtime, app.folder, app.recovery)
+    return warnings
 
 
-def remove_unless_in_use(runtime: Runtime, bin_folder: str) -> bool:
-    """Return whether it is gone. A kill may leave some of it in `bin_folder`."""
+def remove_unless_in_use(runtime: Runtime, bin_folder: str, recovery_folder: str) -> list[str]:
+    """Delete a runtime that nothing runs, and keep what was added to it. Return any warning.
+
+    A kill may leave some of it in `bin_folder`.
+    """
     lock = FileLock(runtime.use_lock)
     if files.is_real_folder(runtime.folder) and not lock.acquire(seconds=0):
-        return False
+        return []
     try:
+        if started_from(runtime):
+            return []
+        warnings = added_files.keep_before_removal(runtime, recovery_folder)
         lock.release_before_removal()
         trees.discard(runtime.folder, bin_folder)
     finally:
         lock.release()
-    return True
+    return warnings

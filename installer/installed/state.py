@@ -18,6 +18,9 @@ from strongroom.locks.table import Table
 from strongroom.locks.upstream import Vouched
 from strongroom.system.filesystem import files, records
 
+RECIPE_NAME = "strongroom.toml"
+_OPTIONAL_KEYS = ("is_recipe", "source_owners", "rolled_back_from")
+
 
 class KeptLock(NamedTuple):
     """A lock exactly as it was offered, so that it can be checked and installed again."""
@@ -67,6 +70,8 @@ class Publisher(NamedTuple):
     origin: str | None
     key: str | None  # The pinned public key.
     key_is_first_use: bool = False  # Whether it came with a release, and not from the user.
+    is_recipe: bool = False  # Whether `source` is a recipe that the user had built.
+    source_owners: tuple[str, ...] = ()  # The other users who owned its path when it was named.
 
 
 class Following(NamedTuple):
@@ -74,6 +79,7 @@ class Following(NamedTuple):
 
     channel: str = STABLE
     held: str | None = None  # A version that `update` does not leave.
+    rolled_back_from: tuple[str, ...] = ()  # The versions that `update` passes over.
 
 
 class State(NamedTuple):
@@ -105,9 +111,9 @@ class State(NamedTuple):
             if location.is_folder():
                 location = location.child(f"locks/{release.lock.platform}.toml")
         if kept is None:
-            return Offer(locks.dump(release.lock), location, self.publisher.source)
+            return Offer(locks.dump(release.lock), location, self.publisher.source, is_kept=True)
         signature = kept.signature.encode() if kept.signature else None
-        offer = Offer(kept.text.encode(), location, self.publisher.source, signature)
+        offer = Offer(kept.text.encode(), location, self.publisher.source, signature, is_kept=True)
         return offer._replace(was_proven=release.signed_by is not None, vouched=kept.vouched)
 
 
@@ -126,10 +132,16 @@ def load(app: App) -> State | None:
                 origin=_optional_text(record["origin"]),
                 key=_optional_text(record["key"]),
                 key_is_first_use=record.get("key_is_first_use") is True,
+                # A file of that name is always taken for a recipe.
+                is_recipe=record.get("is_recipe") is True
+                or os.path.basename(record["source"]) == RECIPE_NAME,
+                source_owners=tuple(map(_text, record.get("source_owners", ()))),
             ),
             command=_optional_text(record["command"]),
             following=Following(
-                _text(record.get("channel", STABLE)), _optional_text(record.get("held"))
+                _text(record.get("channel", STABLE)),
+                _optional_text(record.get("held")),
+                tuple(map(_text, record.get("rolled_back_from", ()))),
             ),
         )
     except (KeyError, TypeError, AttributeError):
@@ -183,6 +195,9 @@ def save(app: App, state: State) -> None:
     }
     if needs:
         record["needs"] = needs
+    for key in _OPTIONAL_KEYS:
+        if not record[key]:
+            del record[key]
     records.write(app.state, record)
 
 

@@ -68,13 +68,17 @@ def folder(home: str) -> str:
 
 def current(home: str) -> Toolkit | None:
     """Return the toolkit in this home, if its code and its Python are still there."""
+    toolkit = last_adopted(home)
+    is_there = toolkit and os.path.exists(toolkit.code) and os.access(toolkit.python, os.X_OK)
+    return toolkit if is_there else None
+
+
+def last_adopted(home: str) -> Toolkit | None:
+    """Return the toolkit that this home last took, whatever has become of it."""
     toolkit = _recorded(home)
-    if toolkit is None:
-        return None
-    if move := pending_move(home):
-        code, python = move.follow(toolkit.code), move.follow(toolkit.python)
-        toolkit = toolkit._replace(code=code, python=python)
-    return toolkit if os.path.exists(toolkit.code) and os.access(toolkit.python, os.X_OK) else None
+    if toolkit and (move := pending_move(home)):
+        return toolkit._replace(code=move.follow(toolkit.code), python=move.follow(toolkit.python))
+    return toolkit
 
 
 def pending_move(home: str) -> Move | None:
@@ -151,7 +155,11 @@ def adopt(home: str, toolkit: Toolkit, bin_dir: str | None, reporter: Reporter) 
             reporter.note("You have a strongroom command from elsewhere, which was left as it is.")
     own = os.path.relpath(toolkit.code, folder(home)).split(os.sep)[0]
     for name in set(os.listdir(folder(home))) - {own}:
-        if re.fullmatch(_OWN_NAME, name):
+        # One that rebuilds itself still has modules to load. The next install script removes it.
+        is_running = name.startswith("full-") and files.is_within(
+            __file__, os.path.join(folder(home), name)
+        )
+        if re.fullmatch(_OWN_NAME, name) and not is_running:
             with suppress(PermissionError):  # Windows cannot delete one that is running.
                 trees.discard(os.path.join(folder(home), name), folder(home))
     for leftover in trees.scratch_in(folder(home)):

@@ -28,6 +28,10 @@ class Mendable(StrongroomError):
     """No byte is known to have changed: only a mode, or an empty folder is gone."""
 
 
+class OnlyAdded(StrongroomError):
+    """Files were added, but all that was installed is still there. No download is needed."""
+
+
 def require_intact(runtime: Runtime) -> "dict[str, Any]":
     """Return the launch plan, having hashed only the files whose stamps changed."""
     plan, _new_cache = _compare(runtime, _read_cache(runtime))
@@ -72,19 +76,28 @@ def _compare(
     receipt = read_receipt(runtime)
     # Take the stamps before hashing, so that a change meanwhile shows at the next launch.
     new_cache = stamps_record(runtime, receipt)
-    lasting, mendable = _changes(runtime, receipt, _unchanged_paths(cache, new_cache))
-    if changes := lasting + mendable:
+    lasting, added, mendable = _changes(runtime, receipt, _unchanged_paths(cache, new_cache))
+    if changes := lasting + added + mendable:
         shown = changes[:_SHOWN_CHANGES]
         if len(changes) > len(shown):
             shown.append(f"{len(changes) - len(shown)} more")
-        raise changed(runtime, "; ".join(shown), StrongroomError if lasting else Mendable)
+        kind = OnlyAdded if added else Mendable
+        raise changed(runtime, "; ".join(shown), StrongroomError if lasting else kind)
     return dict(receipt["launch"]), new_cache
 
 
 def stamps_record(runtime: Runtime, receipt: "dict[str, Any]") -> "dict[str, Any]":
     paths = _paths_of(receipt)
-    stamps = _stamps_of(runtime, paths)
+    try:
+        stamps = disk.stamps_to_keep(runtime.folder, paths)
+    except OSError:
+        stamps = []
     return {"format": _STAMPS_FORMAT, "launch": receipt["launch"], "paths": paths, "stamps": stamps}
+
+
+def unchanged_paths(runtime: Runtime, receipt: "dict[str, Any]") -> set[str]:
+    """Return the paths, such as `files/bin/demo`, whose stamps show that they need no hashing."""
+    return _unchanged_paths(_read_cache(runtime), stamps_record(runtime, receipt))
 
 
 def read_receipt(runtime: Runtime) -> "dict[str, Any]":
@@ -111,7 +124,8 @@ def changed(
         f"The runtime in {runtime.folder} has changed since it was installed.",
         expected="the files in its receipt",
         found=what,
-        hint=f"Run `strongroom install {runtime.app_name}`, which repairs it and keeps the data.",
+        hint=f"Run `strongroom install {runtime.app_name}`, which repairs it. The data stays, "
+        "and files that were added or changed go to a recovery copy.",
     )
 
 
@@ -167,7 +181,7 @@ def _unchanged_paths(old: "dict[str, Any] | None", new: "dict[str, Any]") -> set
         return set()
     known = dict(zip(old["paths"], old["stamps"], strict=False))
     stamps = zip(new["paths"], new["stamps"], strict=False)
-    unchanged = {path for path, stamp in stamps if known.get(path) == stamp}
+    unchanged = {path for path, stamp in stamps if stamp and known.get(path) == stamp}
     # The old stamps vouch for the files only as long as the receipt is the same.
     return unchanged if "receipt.json" in unchanged else set()
 
@@ -184,15 +198,16 @@ def _expected(receipt: "dict[str, Any]") -> dict[str, tuple[int, str | None]]:
 
 def _changes(
     runtime: Runtime, receipt: "dict[str, Any]", unchanged: set[str]
-) -> tuple[list[str], list[str]]:
-    """Return the changes that need the archive, and those that `mend` can undo."""
-    from strongroom.system.filesystem import digests, trees
+) -> tuple[list[str], list[str], list[str]]:
+    """Return the changes that need the archive, the additions, and those that `mend` can undo."""
+    from strongroom.system.filesystem import digests, litter, trees
 
     if not files.is_real_folder(runtime.files):
-        return ["its files are missing"], []
+        return ["its files are missing"], [], []
     expected = _expected(receipt)
     links = dict(receipt.get("links", {}))
     lasting: list[str] = []
+    added: list[str] = []
     mendable: list[str] = []
     try:
         for name, found in trees.walk(runtime.files):
@@ -203,7 +218,8 @@ def _changes(
                 continue
             mode, sha256 = expected.pop(name, (0, None))
             if not mode:
-                lasting.append(f"{name} was added")
+                if stat.S_ISDIR(found.st_mode) or not litter.is_litter(name):
+                    added.append(f"{name} was added")
                 continue
             if (found.st_mode ^ mode) & _COMPARED_BITS:
                 change = f"{name} is {stat.filemode(found.st_mode)}, not {stat.filemode(mode)}"
@@ -215,12 +231,12 @@ def _changes(
             if needs_hashing and digests.sha256_of_file(runtime.path_of(name)) != sha256:
                 lasting.append(f"{name} has other content")
     except PermissionError as error:
-        return lasting, [*mendable, f"{error.filename} cannot be read"]
+        return lasting, added, [*mendable, f"{error.filename} cannot be read"]
     except FileNotFoundError as error:
-        return [*lasting, f"{error.filename} cannot be read"], mendable
+        return [*lasting, f"{error.filename} cannot be read"], added, mendable
     for name, (mode, _sha256) in expected.items():
         if stat.S_ISDIR(mode):
             mendable.append(f"{name} is missing")
         else:
             lasting.append(f"{name} is missing")
-    return lasting + [f"{name} is missing" for name in links], mendable
+    return lasting + [f"{name} is missing" for name in links], added, mendable

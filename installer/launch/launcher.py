@@ -31,14 +31,21 @@ def main(
     try:
         launch(App(home, name), command, list(arguments), caller=caller)
     except StrongroomError as error:
-        from strongroom.installer.launch import advice
-
-        hint = advice.for_home(error.hint, home)
-        print(f"strongroom: {error.message}\nNext: {hint}", file=sys.stderr)
+        say_refusal(error, home)
         return exit_code(error)
     except KeyboardInterrupt:
         return 130
     return REFUSED
+
+
+def say_refusal(error: StrongroomError, home: str) -> None:
+    try:
+        from strongroom.installer.launch import advice
+
+        hint = advice.for_home(error.hint, home)
+    except OSError:  # The process may open no more files.
+        hint = error.hint
+    print(f"strongroom: {error.message}\nNext: {hint}", file=sys.stderr)
 
 
 def _warn_of_another_home(home: str, name: str) -> None:

@@ -5,14 +5,17 @@ must be taken before the check that it vouches for.
 """
 
 import os
+import time
 
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
+from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files
 from strongroom.system.native import disk
 
 _FORMAT = "1"
 _BITS_OF_A_STAMP = 2**64 - 1
+_LONGEST_TICK_SECONDS = 0.01  # File times move with the kernel's tick.
 
 
 class Caller:
@@ -68,13 +71,20 @@ class QuickPlan:
     def require_as_now(self, *paths: str) -> None:
         for path in paths:
             folder, name = os.path.split(path)
-            self._require_stamps(folder, [name], disk.stamps(folder, [name]))
+            self._require_stamps(folder, [name], disk.stamps_to_keep(folder, [name]))
+        # A change within the same tick would not show, so the caller's check must come after it.
+        age = time.time() - max(os.lstat(path).st_ctime for path in paths)
+        if 0 <= age < _LONGEST_TICK_SECONDS:
+            time.sleep(_LONGEST_TICK_SECONDS - age)
 
     def require_intact(self, runtime: Runtime) -> None:
         checked = integrity.checked_stamps(runtime)
         self._require_stamps(runtime.folder, checked["paths"], checked["stamps"])
 
     def _require_stamps(self, folder: str, names: list[str], stamps: list[int]) -> None:
+        if not all(stamps):
+            message = f"A file in {folder} has changed too recently for its stamp to be trusted."
+            raise StrongroomError("busy", message, hint="The next launch tries again.")
         self._records.append(f"f{folder}")
         for name, stamp in zip(names, stamps, strict=True):
             self._records.append(f"s{stamp & _BITS_OF_A_STAMP} {name}")

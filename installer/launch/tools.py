@@ -39,6 +39,7 @@ class Shelf:
         self.runtimes = os.path.join(self.folder, "runtimes")
         self.projects = os.path.join(self.folder, "projects")
         self.work = os.path.join(self.folder, "work")
+        self.recovery = os.path.join(self.folder, "recovery")
 
     def runtime(self, identifier: str) -> Runtime:
         return Runtime(os.path.join(self.runtimes, os.path.basename(identifier)))
@@ -152,12 +153,9 @@ def main(
             run = ["tools", "run", "--home", home, "--project", project.folder, command, "--"]
             programs.become([*plan["toolkit"], *run, *arguments], handover.callers_environment())
     except StrongroomError as error:
-        from strongroom.installer.launch import advice
+        from strongroom.installer.launch import launcher
 
-        print(
-            f"strongroom: {error.message}\nNext: {advice.for_home(error.hint, home)}",
-            file=sys.stderr,
-        )
+        launcher.say_refusal(error, home)
     except KeyboardInterrupt:
         return 130
     return _REFUSED
@@ -260,7 +258,7 @@ def synced_tools(shelf: Shelf, project: Project, *, needs_all: bool) -> int | No
     try:
         if plan is None or not project.fits(plan) or plan["synced_by"] != toolkit_identity(shelf):
             return None
-        if stamps_of(shelf, project, plan["scripts"]) != plan["stamps"]:
+        if stamps_of(shelf, project, plan["scripts"]) != plan["stamps"] or not all(plan["stamps"]):
             return None
         if needs_all and len(plan["scripts"]) != len(plan["commands"]):
             return None
@@ -282,8 +280,8 @@ def toolkit_identity(shelf: Shelf) -> "list[object]":
 def stamps_of(shelf: Shelf, project: Project, commands: list[str]) -> list[int]:
     """A folder's stamp shows that a file was added to it."""
     inside = ["", "/.gitignore", "/bin", *(f"/bin/{name}{programs.SUFFIX}" for name in commands)]
-    own = disk.stamps(project.folder, [FOLDER_NAME + path for path in inside])
-    return own + disk.stamps(shelf.folder, [os.path.basename(shelf.launcher)])
+    own = disk.stamps_to_keep(project.folder, [FOLDER_NAME + path for path in inside])
+    return own + disk.stamps_to_keep(shelf.folder, [os.path.basename(shelf.launcher)])
 
 
 def in_sync_line(count: int) -> str:
@@ -292,7 +290,7 @@ def in_sync_line(count: int) -> str:
 
 def execute(project: Project, command: list[str]) -> int:
     """Become a command, with the project's tools first on PATH. This returns only on failure."""
-    variables = handover.callers_environment()
+    variables = handover.without_our_secrets(handover.callers_environment())
     variables["PATH"] = os.pathsep.join([project.bin, *os.get_exec_path()])
     path = programs.find(command[0], variables["PATH"].split(os.pathsep))
     if os.pathsep in project.bin:

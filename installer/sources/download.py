@@ -3,8 +3,10 @@
 import os
 import re
 import time
+import warnings
 from collections.abc import Callable, Mapping
 from typing import NamedTuple
+from urllib.parse import urlsplit
 
 from strongroom.installer.sources import refusals, transport
 from strongroom.installer.sources.spool import Spool
@@ -22,6 +24,21 @@ class Downloaded(NamedTuple):
 
 def download(request: Request, spool: Spool, reporter: Reporter) -> Downloaded:
     """Fill the spool from one address. Raises Failure."""
+    try:
+        return _download(request, spool, reporter)
+    except Failure as failure:
+        if failure.status != 401 or request.token is None or request.needs_token:
+            raise
+    # The caller may be several layers from any reporter. The command line prints this.
+    warnings.warn(
+        f"{urlsplit(request.url).hostname} refused your token, which may have expired or been "
+        "revoked. Going on without it, which works only for a public release.",
+        stacklevel=1,
+    )
+    return _download(request._replace(token=None), spool, reporter)
+
+
+def _download(request: Request, spool: Spool, reporter: Reporter) -> Downloaded:
     deadline = time.monotonic() + seconds_allowed(spool.limit)
     furthest = spool.size
     fruitless_attempts = 0

@@ -35,7 +35,8 @@ class Offer(NamedTuple):
     source: str  # What the user named, which later updates ask again.
     signature: bytes | None = None  # One that is at hand, and need not be fetched.
     is_built_here: bool = False
-    was_proven: bool = False  # Whether it comes from the home's own state, where it was signed.
+    is_kept: bool = False  # Whether it comes from the home's own state.
+    was_proven: bool = False  # Whether it is a kept lock whose signature was checked.
     vouched: Vouched | None = None  # For a lock that was made here, of someone else's release.
     patches: tuple[OfferedPatch, ...] = ()  # Only for a lock that came through the same index.
 

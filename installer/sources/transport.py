@@ -47,6 +47,7 @@ class Request(NamedTuple):
     url: str
     accept: str = "*/*"
     token: str | None = None  # sent to the origin of `url`, and to no other
+    needs_token: bool = False  # Otherwise a token that is refused is left out.
 
 
 class Content(NamedTuple):

@@ -22,7 +22,7 @@ class Keys(NamedTuple):
     given: PublicKey | None  # By the user, just now.
     held: Pin | None
     first_use: PublicKey | None  # From the release's own script, bundle or plugin.
-    is_local: bool
+    is_users_choice: bool  # A local source that is named just now, or a lock kept from one.
     replaces_publisher: bool
     succession: tuple[PublicKey, ...] = ()  # Each of these has given way to the last.
     vouched_for: Container[str] = ()  # The digests of the locks that this last one has listed.
@@ -43,7 +43,7 @@ class Keys(NamedTuple):
     @property
     def may_yield(self) -> bool:
         """The user never asked for a first-use pin, so it does not stand against their own act."""
-        is_users_act = self.is_local or self.replaces_publisher
+        is_users_act = self.is_users_choice or self.replaces_publisher
         return self.held is not None and self.held.is_first_use and is_users_act
 
     def acceptable(self) -> list[PublicKey | None]:

@@ -46,5 +46,5 @@ def snapshot(app: App, active: Release) -> Iterator[str]:
 @contextmanager
 def stopped(app: App, active: Release, reporter: Reporter) -> Iterator[str]:
     """Yield the data folder itself, while nothing may use it."""
-    with locking.exclusive_store(app, active, reporter):
+    with locking.exclusive_store(app, active, reporter, only_reads=True):
         yield app.store.data

@@ -23,14 +23,12 @@ from strongroom.installer.launch import advice, integrity, store
 from strongroom.installer.launch.home import App
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.lifecycle import update
-from strongroom.lifecycle.finding import is_recipe
 from strongroom.lifecycle.health import whereabouts
 from strongroom.lifecycle.health.findings import Finding, problem, remark
 from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import trees
 from strongroom.system.limits import describe_size
-from strongroom.system.scripts import shell
 
 
 def examine(app: App) -> tuple[list[Finding], list[HostStatus]]:
@@ -70,21 +68,27 @@ def _as_finding(app: App, findings: list[Finding]) -> Iterator[None]:
         findings.append(problem(app, "unreadable", message, advice.mending(app)))
 
 
-def _repair(app: App, state: State, error: StrongroomError) -> str:
+def _changed_runtime(app: App, state: State, error: StrongroomError) -> Finding:
     """Say how to get a damaged runtime back, which depends on what is still within reach."""
-    if isinstance(error, integrity.Mendable):
-        return advice.mending(app)
     lock = state.active.lock
+    message = f"{lock.version} has changed: {error.found}."
     offer = state.offer_of(state.active)
     source = source_at(state.publisher.source)
     has_source = not source.is_local or os.path.exists(source.address)
-    has_core = offer is not None and bool(fetch.sources_of(lock.archive, offer.location))
-    if has_core or (has_source and is_recipe(source)):
-        return advice.command(app.home, "install", app.name)
-    if lock.updates or (has_source and not update.nowhere_to_look(state)):
-        line = advice.command(app.home, "update", app.name)
-        return shell.with_remark(line, "this installs the version that is offered now")
-    return f"Get {app.name} again and install it, since {source.shown} no longer has it."
+    has_core = offer is not None and (
+        isinstance(error, integrity.OnlyAdded)
+        or bool(fetch.sources_of(lock.archive, offer.location))
+    )
+    if isinstance(error, integrity.Mendable):
+        fix = advice.mending(app)
+    elif has_core or (has_source and state.publisher.is_recipe):
+        fix = advice.command(app.home, "install", app.name)
+    elif lock.updates or (has_source and not update.nowhere_to_look(state)):
+        message += " The fix installs the version that is offered now."
+        fix = advice.command(app.home, "update", app.name)
+    else:
+        fix = f"Get {app.name} again and install it, since {source.shown} no longer has it."
+    return problem(app, "runtime_changed", message, fix)
 
 
 def _runtimes(app: App, state: State) -> Iterator[Finding]:
@@ -94,14 +98,13 @@ def _runtimes(app: App, state: State) -> Iterator[Finding]:
             reuse.prove_again(app.runtime(release.runtime), release.lock)
         except StrongroomError as error:
             if release is state.active:
-                message = f"{version} has changed: {error.found}."
-                yield problem(app, "runtime_changed", message, _repair(app, state, error))
+                yield _changed_runtime(app, state, error)
                 continue
-            line = advice.command(app.home, "rollback", app.name, "--repair")
-            fix = shell.with_remark(line, "only if you need to go back")
-            if isinstance(error, integrity.Mendable):
-                fix = advice.mending(app)
             message = f"{version}, which a rollback would bring back, has changed: {error.found}."
+            fix = advice.mending(app)
+            if not isinstance(error, integrity.Mendable):
+                message += " Run the fix only if you need to go back."
+                fix = advice.command(app.home, "rollback", app.name, "--repair")
             yield remark(app, "previous_changed", message, fix)
 
 
@@ -133,9 +136,12 @@ def _commands(app: App, state: State) -> Iterator[Finding]:
     for path in commands.paths_of(state.active.lock, state.command).values():
         if not commands.is_free(app, path):
             elsewhere = os.path.join(app.home, "bin")
-            line = advice.command(app.home, "install", app.name, "--bin-dir", elsewhere)
-            fix = shell.with_remark(line, "or move that file away, and leave --bin-dir out")
-            yield problem(app, "command_missing", f"{path} is now another program.", fix)
+            message = (
+                f"{path} is now another program. The fix puts the app's commands elsewhere. Or "
+                "move that file away, and leave --bin-dir out."
+            )
+            fix = advice.command(app.home, "install", app.name, "--bin-dir", elsewhere)
+            yield problem(app, "command_missing", message, fix)
             return
         if not launcher_files.is_ours(app, path) or not scripts.is_runnable(path):
             message = f"{path} is gone or broken."
@@ -192,9 +198,11 @@ def _hosts(app: App, statuses: list[HostStatus]) -> Iterator[Finding]:
             message = f"The plugin is disabled in {host.title}."
             yield remark(app, "plugin_disabled", message, f"Enable {each['plugin']} there.")
         elif not each["current"]:
-            message = f"{host.title} has another version's skills and hooks."
-            fix = shell.with_remark(register, "once its conversations are closed")
-            yield remark(app, "plugin_outdated", message, fix)
+            message = (
+                f"{host.title} has another version's skills and hooks. Close its conversations "
+                "before you run the fix."
+            )
+            yield remark(app, "plugin_outdated", message, register)
         elif each["hooks"] in ("untrusted", "modified"):
             message = f"{host.title} skips the plugin's hooks, which are {each['hooks']}."
             fix = f"In {host.title}, {host.how_to_review_hooks}."
@@ -216,9 +224,11 @@ def _store(app: App, state: State) -> Iterator[Finding]:
         message = "A restore or reset was interrupted. The next launch or change finishes it."
         yield problem(app, "interrupted_swap", message, advice.mending(app))
     elif state.installed and not store.is_whole(app.store):
-        line = advice.command(app.home, "install", app.name)
-        fix = shell.with_remark(line, "this makes it empty, so then restore any backup")
-        yield problem(app, "store_missing", f"{app.store.folder} is missing a folder.", fix)
+        message = (
+            f"{app.store.folder} is missing a folder. The fix makes an empty one, so restore any "
+            "backup afterwards."
+        )
+        yield problem(app, "store_missing", message, advice.command(app.home, "install", app.name))
     elif state.installed:
         guards.require_readable_store(app, state.active.lock)
 

@@ -44,7 +44,10 @@ def _command_of_another_home(app: App, state: State) -> Iterator[Finding]:
     usual = scripts.path_in(machine.user_command_folder(), name)
     for path in filter(None, (state.command, programs.find(name), usual)):
         if other_home := commands.other_home_of(app, path):
-            message = f"{path} works on the data in {other_home}, not on this home's."
+            message = (
+                f"{path} works on the data in {other_home}, not on this home's. That home keeps "
+                "its data if you hand the command over."
+            )
             # A second home without a command is fine, unless the user takes it for the first.
             is_expected_here = path == state.command or app.home == resolve_home(None)
             kind = problem if is_expected_here else remark
@@ -57,4 +60,4 @@ def _hand_over(other: App, app: App, bin_dir: str) -> str:
     flags = ["--remove-marketplace"] if os.path.lexists(other.marketplace) else []
     uninstall = advice.command(other.home, "uninstall", app.name, *flags)
     install = advice.command(app.home, "install", app.name, "--bin-dir", bin_dir)
-    return shell.with_remark(f"{uninstall} && {install}", "the other home keeps its data")
+    return shell.one_after_another(uninstall, install)

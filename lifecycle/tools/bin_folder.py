@@ -8,11 +8,10 @@ from strongroom.installer.installed import launcher_files
 from strongroom.installer.launch.tools import Project, Shelf
 from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import files
+from strongroom.system.filesystem import files, litter
 from strongroom.system.native import disk
 
 _IGNORE_FILE = ".gitignore"
-_OF_FILE_MANAGERS = (".DS_Store", ".directory", "Thumbs.db", "desktop.ini")
 _IGNORE_ALL = b"# Made by `strongroom tools sync`.\n*\n"
 
 
@@ -65,7 +64,11 @@ def _entries_of(project: Project, folder: str) -> list[str]:
     if not files.is_real_folder(folder) or disk.other_owner(folder, disk.lstat(folder)):
         raise _strangers(project, folder)
     names = [name for name in os.listdir(folder) if not name.startswith(files.TEMPORARY_PREFIX)]
-    return [os.path.join(folder, name) for name in sorted(names) if name not in _OF_FILE_MANAGERS]
+    return [
+        os.path.join(folder, name)
+        for name in sorted(names)
+        if not litter.is_of_a_file_manager(name)
+    ]
 
 
 def _is_file(path: str) -> bool:

@@ -38,7 +38,11 @@ def clean(shelf: Shelf, reporter: Reporter) -> Cleaned:
             is_runtime = os.path.dirname(each["path"]) == shelf.runtimes
             if not is_runtime:
                 trees.remove(each["path"])
-            elif not runtimes.remove_unless_in_use(Runtime(each["path"]), shelf.work):
+                continue
+            runtime = Runtime(each["path"])
+            for warning in runtimes.remove_unless_in_use(runtime, shelf.work, shelf.recovery):
+                reporter.warn(warning)
+            if os.path.lexists(runtime.folder):
                 result["removed"].remove(each)  # It was started just now.
                 result["in_use"].append(each["path"])
         for name in _names_in(shelf.work):  # Only locks are left, which no one holds.
@@ -100,5 +104,5 @@ def _is_in_use(runtime: Runtime) -> bool:
     lock = FileLock(runtime.use_lock)
     if not os.path.isfile(runtime.use_lock) or lock.acquire(seconds=0):
         lock.release()
-        return False
+        return bool(runtimes.started_from(runtime))
     return True

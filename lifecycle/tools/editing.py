@@ -4,10 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import FILE_NAME, Project, Shelf
 from strongroom.lifecycle.tools import bin_folder, pinning, projects, rewriting, sync
 from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
 from strongroom.lifecycle.tools.projects import Contents
+from strongroom.locks import urls
 from strongroom.locks.tools_file import Tool
 from strongroom.locks.upstream import Upstream
 from strongroom.release.upstream import guards, selecting, sources
@@ -136,6 +137,8 @@ def _pick(contents: Contents, wanted: Wanted) -> Picked:
 
 
 def _pick_from(contents: Contents, typed: sources.Typed, wanted: Wanted) -> Picked:
+    for address in (typed.source, *wanted.assets.values()):
+        urls.require_no_credential(address, FILE_NAME)
     old = _pinned_from(contents, typed.source, wanted.name)
     upstream = old.upstream if old else Upstream(typed.source)
     if upstream.key and wanted.key not in (None, upstream.key) and not wanted.replace_publisher:

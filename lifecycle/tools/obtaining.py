@@ -13,7 +13,7 @@ from strongroom.installer.chain import (
     staging,
     virtual_environment,
 )
-from strongroom.installer.installed import runtimes
+from strongroom.installer.installed import added_files, runtimes
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import Shelf
@@ -88,10 +88,15 @@ def obtain(
     with projects.waiting_for(f"{work}.lock", reporter):
         if runtime := find_intact(shelf, lock):
             return runtime, []  # Another project has just fetched it.
+        damaged = runtimes.starting_with(shelf.runtimes, prefix_of(lock), None)
+        warnings = []
+        for identifier in damaged:
+            warnings += added_files.repair(shelf.runtime(identifier), shelf.recovery)
+        if warnings and (runtime := find_intact(shelf, lock)):
+            return runtime, warnings
         files.ensure_private_folder(work)
         for leftover in trees.scratch_in(work):
             trees.remove(leftover)
-        damaged = runtimes.starting_with(shelf.runtimes, prefix_of(lock), None)
         location = source_at(lock.archive.url)
         offer = Offer(locks.dump(lock), location, location.address)
         admitted = admission.admit_for_audit(NoKey().trust(offer, reporter))
@@ -107,9 +112,10 @@ def obtain(
                 raise _with_advice(error, lock) from None
             folder = runtimes.add(scratch, shelf.runtimes, prefix_of(lock))
         for identifier in damaged:
-            runtimes.remove_unless_in_use(shelf.runtime(identifier), work)
+            old = shelf.runtime(identifier)
+            warnings += runtimes.remove_unless_in_use(old, work, shelf.recovery)
         trees.remove(work)
-    return Runtime(folder), list(staged.warnings)
+    return Runtime(folder), [*staged.warnings, *warnings]
 
 
 def _places_in(mirror: str, lock: Lock) -> list[Source]:

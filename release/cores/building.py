@@ -11,7 +11,7 @@ from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.spool import Spool
 from strongroom.locks import urls
 from strongroom.release.recipes.recipe import Input, Recipe, Target
-from strongroom.system import process
+from strongroom.system import pip, process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, names
 from strongroom.system.report import Reporter
@@ -52,10 +52,12 @@ def _with_placeholders_filled(recipe: Recipe, target: Target, scratch: str) -> T
 def _run_build(recipe: Recipe, target: Target, reporter: Reporter) -> None:
     command = list(target.build)
     reporter.note(f"Building {recipe.stem(target.platform)}")
+    is_pip = command[:4] == [sys.executable, "-m", "pip", "install"]  # As `init` writes it.
+    variables = pip.environment(sys.executable, "install") if is_pip else None
     try:
         # Its output goes to stderr, since stdout may be promised to JSON.
         code = subprocess.call(
-            **process.popen_arguments(command),
+            **process.popen_arguments(command, variables),
             cwd=recipe.path.parent,
             stdin=subprocess.DEVNULL,
             stdout=2,

@@ -56,11 +56,12 @@ class Forge(ABC):
     title: str
     chooses_latest: bool  # Whether a release can be kept from becoming the latest.
 
-    def __init__(self, address: str, api: str, token: str | None) -> None:
+    def __init__(self, address: str, api: str, token: str | None, *, needs_token: bool) -> None:
         self.address = address  # Of its web page.
         self._api = api
         self._releases = f"{api}/releases"
         self._token = token
+        self._needs_token = needs_token
 
     @abstractmethod
     def renames(self, name: str) -> bool:
@@ -155,7 +156,9 @@ class Forge(ABC):
             return asset.sha256
         with trees.scratch_folder() as scratch, Path(scratch, "asset").open("w+b") as file:
             spool = Spool(file, None)
-            request = Request(asset.address, "application/octet-stream", self._token)
+            request = Request(
+                asset.address, "application/octet-stream", self._token, self._needs_token
+            )
             download.download(request, spool, Reporter())
             return spool.sha256
 
@@ -196,7 +199,7 @@ class Forge(ABC):
         address = first
         for _ in range(limits.API_PAGES):
             answer = io.BytesIO()
-            request = Request(address, JSON, self._token)
+            request = Request(address, JSON, self._token, self._needs_token)
             reply = download.download(request, Spool(answer, None, _ANSWER_BYTES), Reporter())
             with _understood():
                 page = json.loads(answer.getvalue())

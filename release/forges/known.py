@@ -90,15 +90,14 @@ def forge_of(repository: Repository) -> Forge:
     """Return the forge to publish to. The user has just named it, so it gets their token."""
     server = repository.github
     variables = server.token_variables if server else gitea.TOKEN_VARIABLES
-    return _forge_with(repository, _token(repository, variables))
+    return _forge_with(repository, _token(repository, variables), needs_token=True)
 
 
 def forge_for_reading(repository: Repository) -> Forge:
     """A file may have named this repository, so it gets only a token that is meant for it."""
     server = repository.github
-    return _forge_with(
-        repository, server.token() if server else gitea.token_for(repository.address)
-    )
+    token = server.token() if server else gitea.token_for(repository.address)
+    return _forge_with(repository, token, needs_token=False)
 
 
 def how_to_log_in(repository: Repository) -> str:
@@ -107,10 +106,12 @@ def how_to_log_in(repository: Repository) -> str:
     return gitea.how_to_log_in(repository.server)
 
 
-def _forge_with(repository: Repository, token: str | None) -> Forge:
+def _forge_with(repository: Repository, token: str | None, *, needs_token: bool) -> Forge:
     if server := repository.github:
-        return GitHub(repository.address, f"{server.api}/repos/{repository.name}", token)
-    return Gitea(repository.address, f"{repository.server}/api/v1/repos/{repository.name}", token)
+        api = f"{server.api}/repos/{repository.name}"
+        return GitHub(repository.address, api, token, needs_token=needs_token)
+    api = f"{repository.server}/api/v1/repos/{repository.name}"
+    return Gitea(repository.address, api, token, needs_token=needs_token)
 
 
 def _token(repository: Repository, variables: tuple[str, ...]) -> str:

@@ -9,7 +9,7 @@ from urllib.parse import quote
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Source
 from strongroom.locks import lock as locks
-from strongroom.locks import platforms, programs, sections
+from strongroom.locks import platforms, programs, sections, urls
 from strongroom.locks.lock import Archive, Executable, Lock, Sha256
 from strongroom.locks.table import Table, did_you_mean
 from strongroom.release.recipes import binaries
@@ -53,6 +53,7 @@ def pin(address: str, wanted: Wanted, out: Path, reporter: Reporter, *, dry_run:
     source = source_at(address)
     url = wanted.url or (_relative_address(source, out) if source.is_local else address)
     source_at(url).require_fit_for_core()
+    urls.require_no_credential(url, str(out))
     _require_replaceable(out)
     with ErrorContext(f"{out} is as it was."), trees.scratch_folder() as scratch:
         lock = _make_lock(source, url, given, Path(scratch), reporter)

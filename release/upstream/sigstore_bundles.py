@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 EXTRA = "Strongroom's sigstore extra"
 _ACTIONS = "https://token.actions.githubusercontent.com"
+_CHECKED_LOG_ENTRIES = ("dsse", "hashedrekord")  # The library knows no others.
 _IN_TOTO = "application/vnd.in-toto+json"
 _ROOT_VARIABLE = "STRONGROOM_SIGSTORE_ROOT"
 
@@ -79,6 +80,9 @@ def verify(data: bytes, name: str, sha256: str, repositories: list[str]) -> None
         raise Unusable(
             "it is not in Sigstore's format, with a certificate and a public log entry"
         ) from None
+    (entry,) = json.loads(bundle.to_json())["verificationMaterial"]["tlogEntries"]
+    if (kind := entry["kindVersion"]["kind"]) not in _CHECKED_LOG_ENTRIES:
+        raise Unusable(f"its log entry is of the kind {kind}, which cannot be checked")
     issuer = policy.AnyOf([policy.OIDCIssuerV2(_ACTIONS), policy.OIDCIssuer(_ACTIONS)])
     try:
         issuer.verify(certificate)

@@ -228,6 +228,7 @@ def rollback(
     name: str,
     *,
     repair: bool = False,
+    allow_withdrawn: bool = False,
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
@@ -238,8 +239,10 @@ def rollback(
     with ErrorContext(install.UNTOUCHED):
         app = _app(name, home)
         if dry_run:
-            return rollback.preview(app, repair=repair)
-        return rollback.rollback(app, reporter or Reporter(), repair=repair)
+            return rollback.preview(app, repair=repair, allow_withdrawn=allow_withdrawn)
+        return rollback.rollback(
+            app, reporter or Reporter(), repair=repair, allow_withdrawn=allow_withdrawn
+        )
 
 
 def backup(

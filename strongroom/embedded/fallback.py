@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 from strongroom import cli
 from strongroom.commands.catalog import Parser
@@ -15,18 +16,18 @@ from strongroom.system.native import programs
 _HANDED_OVER = "STRONGROOM_HANDED_OVER"
 
 
-def run(arguments: list[str]) -> int:
+def run(arguments: list[str], on_result: Callable[[], None] | None = None) -> int:
     """Run a command line here or, if that cannot be, in a full toolkit."""
     if home := _home_that_lacks_our_python(arguments):
         from strongroom.embedded import carried
 
         try:
             with ErrorContext("Nothing was changed."):
-                return carried.on_a_lasting_python(home, lambda: cli.main(arguments))
+                return carried.on_a_lasting_python(home, lambda: cli.main(arguments, on_result))
         except StrongroomError as refusal:
             return cli.fail(refusal, "--json" in arguments)
     try:
-        return cli.main(arguments)
+        return cli.main(arguments, on_result)
     except LibraryMissing as missing:
         message = str(missing)
     options, _others = Parser("strongroom", None).parse_known_args(arguments)

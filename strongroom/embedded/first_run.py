@@ -155,10 +155,14 @@ def _install(archive: str, options: Namespace, command_line: list[str]) -> int:
 
 def _install_here(archive: str, options: Namespace, command_line: list[str]) -> int:
     home = resolve_home(options.home)
-    code = fallback.run(command_line)
-    # When only a host that was asked for fails, the app is installed all the same.
-    only_host_failed = code == EXIT_CODES["host_failed"] and options.host and state.all_apps(home)
-    if code == 0 or only_host_failed:
+    is_installed = False
+
+    def note_install() -> None:
+        nonlocal is_installed
+        is_installed = True  # Also when a host that was asked for then fails.
+
+    code = fallback.run(command_line, note_install)
+    if is_installed:
         with ErrorContext("The app is installed, but the `strongroom` command is not."):
             reporter = Terminal(shows_checks=False)
             toolkit.adopt_embedded(home, archive, strongroom.__version__, options.bin_dir, reporter)

@@ -146,6 +146,7 @@ class AtomicFile:
         self._path = os.path.abspath(path)
         self._folder = os.path.dirname(self._path)
         self._temporary = scratch_name(self._folder)
+        self._mode = mode
         self._replace = replace
         nameless = disk.open_nameless(self._folder, mode)
         self._is_nameless = nameless is not None
@@ -168,7 +169,7 @@ class AtomicFile:
         self.file.flush()
         disk.sync_file(self.file.fileno())
         if self._is_nameless:
-            _give_name(self.file.fileno(), self._temporary if self._replace else self._path)
+            self._give_name()
         self.file.close()  # Windows does not rename over, or run, a file that is being written
         if self._replace:
             disk.replace(self._temporary, self._path)
@@ -179,13 +180,32 @@ class AtomicFile:
             disk.replace(self._temporary, self._path)
         sync_folder(self._folder)
 
+    def _give_name(self) -> None:
+        """Link the file to a name or, on a filesystem without hard links, copy it there."""
+        try:
+            _link(self.file.fileno(), self._temporary if self._replace else self._path)
+        except OSError as error:
+            if not disk.is_unsupported(error):
+                raise
+            import shutil
+
+            self._is_nameless = False
+            with (
+                open(self.file.fileno(), "rb", closefd=False) as written,
+                open(create_private(self._temporary, self._mode), "wb") as copy,
+            ):
+                written.seek(0)
+                shutil.copyfileobj(written, copy)
+                copy.flush()
+                disk.sync_file(copy.fileno())
+
 
 def write_atomic(path: str, data: bytes, mode: int = PRIVATE_FILE, *, replace: bool = True) -> None:
     with AtomicFile(path, mode, replace=replace) as target:
         target.file.write(data)
 
 
-def _give_name(descriptor: int, path: str) -> None:
+def _link(descriptor: int, path: str) -> None:
     """Link a file that was opened without a name to the path."""
     # Python follows the link in /proc only when it is also given a folder descriptor.
     descriptors = os.open("/proc/self/fd", os.O_RDONLY)

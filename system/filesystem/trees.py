@@ -1,5 +1,6 @@
 """Whole folder trees: walk, measure, sync and delete, never through a link."""
 
+import errno
 import os
 import stat
 from collections.abc import Container, Iterator
@@ -52,7 +53,9 @@ def remove(path: str) -> None:
     if not is_folder:
         disk.unlink(path)
         return
-    os.chmod(disk.long_path(path), files.PRIVATE_FOLDER)
+    _require_one_filesystem(path)
+    if disk.lstat(path).st_mode & files.PRIVATE_FOLDER != files.PRIVATE_FOLDER:
+        os.chmod(disk.long_path(path), files.PRIVATE_FOLDER)
     folders = [path]
     for name, found in walk(path):
         entry = os.path.join(path, name)
@@ -64,6 +67,16 @@ def remove(path: str) -> None:
             os.chmod(disk.long_path(entry), files.PRIVATE_FOLDER)
     for folder in reversed(folders):
         disk.remove_folder(folder)
+
+
+def _require_one_filesystem(path: str) -> None:
+    if mounts := mounts_in(path):
+        raise OSError(errno.EBUSY, "Another filesystem is mounted here", mounts[0])
+
+
+def mounts_in(path: str) -> list[str]:
+    """List the mount points at or below a path. A link has none."""
+    return disk.mounts_in(path) if files.is_real_folder(path) else []
 
 
 def sync(root: str) -> None:
@@ -99,6 +112,7 @@ def discard(path: str, bin_folder: str) -> None:
     It is first moved to a scratch name in `bin_folder`, where a kill may leave some of it.
     """
     if os.path.lexists(path):
+        _require_one_filesystem(path)
         scratch = files.scratch_name(bin_folder)
         files.move(path, scratch)
         remove(scratch)

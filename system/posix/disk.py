@@ -4,11 +4,15 @@ import errno
 import os
 import stat
 import sys
+import time
 
 assert sys.platform != "win32"
 
 HAS_MODES = True
 HAS_LINKS = True
+_SECOND_NS = 10**9
+# What exFAT, SMB, WebDAV and other filesystems answer to a call that they do not have.
+_UNSUPPORTED = (errno.EPERM, errno.EINVAL, errno.ENOSYS, errno.ENOTSUP, errno.EOPNOTSUPP)
 
 
 def long_path(path: str) -> str:
@@ -27,7 +31,7 @@ def lstat(path: str) -> os.stat_result:
 
 def make_private_folder(path: str) -> None:
     os.mkdir(path, 0o700)
-    os.chmod(path, 0o700)  # mkdir obeys the umask
+    _set_mode(path, 0o700)
 
 
 def make_owner_only(path: str) -> None:
@@ -38,7 +42,7 @@ def make_owner_only(path: str) -> None:
 
 def create_private(path: str, mode: int) -> int:
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL | os.O_NOFOLLOW, mode)
-    os.fchmod(descriptor, mode)
+    _set_mode(descriptor, mode)
     return descriptor
 
 
@@ -47,7 +51,7 @@ def open_unfollowed(path: str, create: bool) -> int:
     access = os.O_RDWR | os.O_CREAT if create else os.O_RDONLY
     descriptor = os.open(path, access | os.O_NOFOLLOW | os.O_NONBLOCK, 0o600)
     if create and stat.S_IMODE(os.fstat(descriptor).st_mode) != 0o600:
-        os.fchmod(descriptor, 0o600)
+        _set_mode(descriptor, 0o600)
     return descriptor
 
 
@@ -59,12 +63,12 @@ def open_nameless(folder: str, mode: int) -> int | None:
     if sys.platform != "linux" or not os.path.isdir("/proc/self/fd"):
         return None
     try:
-        descriptor = os.open(folder, os.O_TMPFILE | os.O_WRONLY, mode)
+        descriptor = os.open(folder, os.O_TMPFILE | os.O_RDWR, mode)
     except OSError as error:
-        if error.errno in (errno.EOPNOTSUPP, errno.EISDIR):
+        if is_unsupported(error) or error.errno == errno.EISDIR:
             return None
         raise
-    os.fchmod(descriptor, mode)
+    _set_mode(descriptor, mode)
     return descriptor
 
 
@@ -107,6 +111,54 @@ def stamps(folder: str, paths: list[str]) -> list[int]:
         ]
     finally:
         os.close(descriptor)
+
+
+def stamps_to_keep(folder: str, paths: list[str]) -> list[int]:
+    """Return the same numbers as `stamps`, but 0 for a path whose next change might not show.
+
+    Where file times are whole seconds, a second change in the same second leaves the same time.
+    """
+    descriptor = open_unfollowed(folder, create=False)
+    too_young = time.time_ns() - 2 * _SECOND_NS
+    try:
+        return [
+            0
+            if found.st_ctime_ns % _SECOND_NS == 0 and found.st_ctime_ns > too_young
+            else found.st_ctime_ns ^ (found.st_ino << 32)
+            for found in (os.lstat(path, dir_fd=descriptor) for path in paths)
+        ]
+    finally:
+        os.close(descriptor)
+
+
+def mounts_in(folder: str) -> list[str]:
+    """List the mount points at or below a folder."""
+    real = os.path.join(os.path.realpath(folder), "")
+    try:
+        with open("/proc/self/mountinfo", "rb") as file:
+            # Only this list shows a bind mount from the same filesystem. It escapes in octal.
+            fields = [line.split(b" ")[4] for line in file]
+    except FileNotFoundError:
+        return [path for path, _folders, _files in os.walk(real) if os.path.ismount(path)]
+    points = (os.fsdecode(each.decode("unicode_escape").encode("latin-1")) for each in fields)
+    return [point for point in points if os.path.join(point, "").startswith(real)]
+
+
+def is_unsupported(error: OSError) -> bool:
+    """Return True if the filesystem has no such call as the one that failed."""
+    return error.errno in _UNSUPPORTED
+
+
+def _set_mode(path_or_descriptor: str | int, mode: int) -> None:
+    """Give something new the rights that the umask took away, if its filesystem has modes."""
+    try:
+        if isinstance(path_or_descriptor, int):
+            os.fchmod(path_or_descriptor, mode)
+        else:
+            os.chmod(path_or_descriptor, mode)
+    except OSError as error:
+        if not is_unsupported(error):
+            raise
 
 
 def replace(source: str, target: str) -> None:
@@ -156,6 +208,9 @@ def sync(path: str) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         sync_file(descriptor)
+    except OSError as error:
+        if not (is_unsupported(error) and os.path.isdir(path)):  # Some shares sync only files.
+            raise
     finally:
         os.close(descriptor)
 

@@ -14,6 +14,9 @@ _python={python}
 {after_move}if [ ! -x "$_python" ]; then
     for _python in python3 python python3.14 python3.13 python3.12 python3.11 python3.10 ""; do
         [ -n "$_python" ] || {give_up}
+        # Apple's is too old, and starting it may open a dialog.
+        [ "$(command -v "$_python")" != /usr/bin/python3 ] || [ "$(uname -s 2>&1)" != Darwin ] ||
+            continue
         "$_python" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \\
             </dev/null >/dev/null 2>&1 && break
     done
@@ -71,9 +74,21 @@ def line(*words: str) -> str:
     return shlex.join(words)
 
 
-def with_remark(command: str, remark: str) -> str:
-    return f"{command}  # {remark}"
+def program_line(program: str, *arguments: str) -> str:
+    """Return a command line that starts with a path."""
+    return line(program, *arguments)
+
+
+def one_after_another(first: str, second: str) -> str:
+    """Join two command lines, so that the second runs only if the first succeeds."""
+    return f"{first} && {second}"
 
 
 def to_extend_path(folder: str) -> str:
+    """Return the line that puts a folder first on PATH, in the user's shell."""
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    if shell == "fish":
+        return f"set -gx PATH {line(folder)} $PATH"
+    if shell in ("csh", "tcsh"):
+        return f'setenv PATH {line(folder)}:"$PATH"'
     return f'export PATH={line(folder)}:"$PATH"'

@@ -181,6 +181,18 @@ def stamps(folder: str, paths: list[str]) -> list[int]:
     return found
 
 
+def stamps_to_keep(folder: str, paths: list[str]) -> list[int]:
+    return stamps(folder, paths)  # Access lists need NTFS or ReFS, whose times are fine enough.
+
+
+def mounts_in(folder: str) -> list[str]:
+    return []  # A mounted volume is a junction here, and is treated as a link.
+
+
+def is_unsupported(error: OSError) -> bool:
+    return False  # No call that a filesystem may lack is made here.
+
+
 def replace(source: str, target: str) -> None:
     _retry_while_held(lambda: os.replace(long_path(source), long_path(target)))
 

@@ -1,9 +1,10 @@
-"""Commands as small programs, and command lines for people to paste into cmd.
+"""Commands as small programs, and command lines for people to paste into cmd or PowerShell.
 
 A batch file cannot pass its arguments on exactly. So a command is distlib's launcher, which pip
 uses too, followed by our heading, a line of Python, and the `#!` line and ZIP that it looks for.
 """
 
+import os
 import re
 import sys
 
@@ -46,13 +47,44 @@ def python_of(command: bytes) -> str:
     return found[2].decode(errors="replace") if found else ""
 
 
+def _is_in_powershell() -> bool:
+    """PowerShell adds a folder of the user's to PSModulePath, and cmd has only the system's."""
+    profile = os.path.normcase(os.path.join(os.path.expanduser("~"), ""))
+    folders = os.environ.get("PSMODULEPATH", "").split(";")
+    return any(os.path.normcase(folder).startswith(profile) for folder in folders)
+
+
 def line(*words: str) -> str:
-    return " ".join(word if re.fullmatch(r"[\w.:/\\*-]+", word) else f'"{word}"' for word in words)
+    """Quote the words and join them into a command line, for the user's shell."""
+    return " ".join(
+        word if re.fullmatch(r"[\w.:/\\*-]+", word) else _quoted(word) for word in words
+    )
 
 
-def with_remark(command: str, remark: str) -> str:
-    return f"{command} & rem {remark}"
+def program_line(program: str, *arguments: str) -> str:
+    """Return a command line that starts with a path. PowerShell takes a quoted one for text."""
+    words = line(program, *arguments)
+    return f"& {words}" if words[0] in "\"'" and _is_in_powershell() else words
+
+
+def _quoted(word: str) -> str:
+    # Both shells read double quotes, but PowerShell fills in variables between them.
+    if re.search("[$`]", word) and _is_in_powershell():
+        return _for_powershell(word)
+    return f'"{word}"'
+
+
+def _for_powershell(text: str) -> str:
+    return "'" + re.sub("['\u2018\u2019\u201a\u201b]", r"\g<0>\g<0>", text) + "'"
+
+
+def one_after_another(first: str, second: str) -> str:
+    """Join two command lines, so that the second runs only if the first succeeds."""
+    return f"{first}; if ($?) {{ {second} }}" if _is_in_powershell() else f"{first} && {second}"
 
 
 def to_extend_path(folder: str) -> str:
+    """Return the line that puts a folder first on PATH, in the user's shell."""
+    if _is_in_powershell():
+        return f"$env:Path = {_for_powershell(folder + ';')} + $env:Path"
     return f'set "PATH={folder};%PATH%"'

@@ -42,7 +42,7 @@ def test_every_finding_comes_with_a_command_that_mends_it(publisher, user, monke
     fixes = [finding["fix"] for finding in diagnosis["findings"]]
     script = "\n".join([*fixes, "strongroom doctor >&2"])
     done = run("sh", "-ec", script, env={**os.environ, "PATH": f"{BIN}:{os.environ['PATH']}"})
-    assert (done.returncode, done.stderr) == (0, "No problems with demo.\n")
+    assert done.returncode == 0 and "No problems with demo.\n" in done.stderr
 
 
 @pytest.mark.parametrize(

@@ -91,12 +91,12 @@ def test_a_withdrawal_is_told_moves_users_down_and_stops_new_installs(site, user
     assert "It eats data." in user.run(*shlex.split(fix)[1:]).stderr and user.version() == "1.0.0"
     for source, options in (
         (site.url, {"version": "2.0.0"}),
-        (older_copy, {}),
+        (older_copy, {"version": "2.0.0"}),
         (site.folder / f"demo-2.0.0-{HERE}.toml", {}),
     ):
         with refused("withdrawn", "It eats data."):
             strongroom.install(source, **options)
-    assert "It eats data." in user.run("rollback", "demo").stderr
+    assert strongroom.install(older_copy)["version"] == "1.0.0"
     assert "stays so" in " ".join(site.release("2.0.0")["warnings"])
 
 

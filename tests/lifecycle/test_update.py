@@ -34,7 +34,7 @@ def test_update_and_rollback(site, publisher, user):
     assert user.version() == "1.10.0"
     assert (user.json("rollback", "demo")["version"], user.version()) == ("1.0.0", "1.0.0")
     asked = len(site.asked())
-    strongroom.update("demo")
+    strongroom.update("demo", version="1.10.0")
     assert (user.version(), len(site.asked())) == ("1.10.0", asked)
 
 

@@ -149,3 +149,12 @@ def test_a_bundle_that_says_nothing_of_a_repository_does_not_count(
     assets[f"{name}.bundle"] = b'{"base64Signature": "AA=="}' if is_old_format else by_a_person
     assert "does not count" in project.tools("add", SOURCE)["warnings"][0]
     assert vouchers(project) == []
+
+
+def test_a_log_entry_of_another_kind_is_not_called_a_forgery(release, sigstore, project):
+    assets, name = release("1.0.0")
+    bundle = json.loads(sigstore.attest(assets[name], REPOSITORY))
+    bundle["verificationMaterial"]["tlogEntries"][0]["kindVersion"]["kind"] = "intoto"
+    assets[f"{name}.sigstore.json"] = json.dumps(bundle).encode()
+    assert "cannot be checked" in project.tools("add", SOURCE)["warnings"][0]
+    assert vouchers(project) == []

@@ -4,6 +4,7 @@ from __future__ import annotations  # A target's own Python may be 3.9.
 
 import json
 import os
+from collections.abc import Sequence
 from typing import Any
 
 from ansible.module_utils.basic import AnsibleModule
@@ -42,10 +43,12 @@ class Target:
             arguments += ("--dry-run",)
         return self.ask(*arguments, **options)
 
-    def ask(self, *arguments: str, start: list[str] | None = None, allow: str = "") -> Answer:
+    def ask(
+        self, *arguments: str, start: list[str] | None = None, allow: Sequence[str] = ()
+    ) -> Answer:
         """Run Strongroom and return its answer. A refusal fails the task, unless it is allowed.
 
-        `allow` is the error code to allow. `start` replaces the installed `strongroom` command.
+        `allow` lists the allowed error codes. `start` replaces the installed `strongroom` command.
         """
         if start is None:
             installed = self.command()
@@ -69,7 +72,7 @@ class Target:
             self.module.warn(warning)
         if not answer.pop("ok"):
             error = answer["error"]
-            if error["code"] != allow:
+            if error["code"] not in allow:
                 message = f"{error['message']} Next: {error['hint']}"
                 self.module.fail_json(msg=message, rc=code, **answer)
         return answer

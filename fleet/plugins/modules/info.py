@@ -36,7 +36,7 @@ def main() -> None:
     name = target.given["name"]
     if target.given["verify"]:
         target.ask("verify", name)
-    status = target.ask("status", name, allow="not_installed") if target.command() else {}
+    status = target.ask("status", name, allow=["not_installed"]) if target.command() else {}
     status.pop("error", None)
     answer = {"changed": False, "installed": False, **status}
     target.module.exit_json(**answer)

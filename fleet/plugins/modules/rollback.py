@@ -57,13 +57,17 @@ def main() -> None:
     if status["previous"] != version:
         module.fail_json(msg=f"The previous version is {status['previous']}, not {version}.")
     # If the old version cannot read the store, a backup can still make the rollback possible.
-    allowed_error = "store_format" if target.given["backup"] else ""
-    answer = target.change("rollback", name, allow=allowed_error)
+    allowed = ["store_format"] if target.given["backup"] else []
+    rollback = ["rollback", name]
+    answer = target.change(*rollback, allow=[*allowed, "withdrawn"])
+    if answer.get("error", {}).get("code") == "withdrawn":  # The play names that very version.
+        rollback.append("--allow-withdrawn")
+        answer = target.change(*rollback, allow=allowed)
     needs_backup = "error" in answer
     if needs_backup:
         target.use_passphrase()
         target.change("restore", name, *target.flags("backup"))
-        answer = {"changed": True} if module.check_mode else target.change("rollback", name)
+        answer = {"changed": True} if module.check_mode else target.change(*rollback)
     module.exit_json(**answer, restored=needs_backup)
 
 

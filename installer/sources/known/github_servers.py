@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 PUBLIC = "https://github.com"
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
+_ONLY_FOR_PUBLIC = "GITHUB_COM_TOKEN"
 _ENTERPRISE_API = "/api/v3"
 
 
@@ -58,8 +59,17 @@ def _named_servers() -> list[Server]:
             Server(runners, api or runners + _ENTERPRISE_API, variables, is_enterprise=True),
             _PUBLIC_SERVER._replace(token_variables=("GH_TOKEN",)),
         ]
-    if host := os.environ.get("GH_HOST"):
-        address = f"https://{host.lower()}"
+    host = os.environ.get("GH_HOST", "").lower()
+    if re.fullmatch(r"[\w-]+\.ghe\.com", host):
+        # `gh` gives these servers github.com's variables, so github.com must not see them.
+        variables = (*_PUBLIC_SERVER.token_variables, *_ENTERPRISE_TOKENS)
+        servers = [
+            each._replace(token_variables=(_ONLY_FOR_PUBLIC,)) if each.address == PUBLIC else each
+            for each in servers
+        ]
+        servers.append(Server(f"https://{host}", f"https://api.{host}", variables, True))
+    elif host:
+        address = f"https://{host}"
         servers.append(Server(address, address + _ENTERPRISE_API, _ENTERPRISE_TOKENS, True))
     return servers
 

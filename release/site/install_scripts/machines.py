@@ -21,7 +21,7 @@ _MACHINES = {
     "linux-x86_64-musl": Machine("linux", "x86_64"),
     "linux-aarch64-musl": Machine("linux", "aarch64"),
     "macos-x86_64": Machine("macos", "x86_64"),
-    "macos-aarch64": Machine("macos", "aarch64"),
+    "macos-aarch64": Machine("macos", "aarch64", emulates_x86_64=True),  # The installer checks.
     "windows-x86_64": Machine("windows", "x86_64"),
     "windows-aarch64": Machine("windows", "aarch64", emulates_x86_64=True),
 }

@@ -94,9 +94,7 @@ function Find-Python($row, $ourHome) {
     $onPath = Get-Command py.exe, python.exe, python3.exe, python.bat -All `
         -CommandType Application -ErrorAction SilentlyContinue | ForEach-Object { $_.Path }
     foreach ($python in @($env:STRONGROOM_PYTHON) + @($onPath)) {
-        if ($python -and $python -notlike '*\WindowsApps\*' -and (Works $python '3.10')) {
-            return $python
-        }
+        if ($python -and (Works $python '3.10')) { return $python }
     }
     # One that an earlier install has left will do, unless this release brings a newer one.
     $lowest = if ($row.Carried) { $row.Carried } else { '3.10' }

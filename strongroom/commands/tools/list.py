@@ -10,6 +10,7 @@ from strongroom.commands.tools import (
     vouchers_of_all,
 )
 from strongroom.lifecycle.tools import projects
+from strongroom.locks import urls
 from strongroom.system.report import Reporter
 
 
@@ -39,7 +40,7 @@ def run(options: Namespace, _reporter: Reporter) -> Listed:
         ListedTool(
             name=tool.name,
             version=tool.version,
-            source=tool.upstream.source,
+            source=urls.shown(tool.upstream.source),
             wanted=tool.upstream.wanted,
             held=tool.upstream.held,
             commands=tool.command_names,

@@ -14,7 +14,9 @@ from strongroom.lifecycle.doctor import Diagnosis
 def configure(parser: ArgumentParser) -> None:
     parser.add_argument("name", metavar="NAME", nargs="?", help="the app (default: all)")
     parser.add_argument(
-        "--fix", action="store_true", help="mend all that needs no download and touches no data"
+        "--fix",
+        action="store_true",
+        help="fix all that needs no new copy of an app and touches no data",
     )
     add_dry_run(parser)
 

@@ -184,7 +184,7 @@ def render(result: Installed, home: str) -> str:
     if result["path_advice"]:
         lines += [
             result["path_advice"],
-            f"Until then, run: {shell.line(result['command'] or name)}",
+            f"Until then, run: {shell.program_line(result['command'] or name)}",
         ]
     else:
         lines.append(f"Run: {next(iter(result['commands']), advice.command(home, 'run', name))}")

@@ -1,4 +1,7 @@
-"""Go back to the previous version. The data is not touched, and a second rollback undoes it."""
+"""Go back to the previous version. The data is not touched, and a second rollback undoes it.
+
+`update` then passes over the version that you left, and takes any later one.
+"""
 
 from argparse import ArgumentParser, Namespace
 
@@ -14,6 +17,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--repair", action="store_true", help="fetch that version again if it is damaged"
     )
+    parser.add_argument(
+        "--allow-withdrawn",
+        action="store_true",
+        help="go back even to a version that was withdrawn",
+    )
     add_dry_run(parser)
 
 
@@ -21,6 +29,7 @@ def run(options: Namespace, reporter: api.Reporter) -> RolledBack:
     return api.rollback(
         options.name,
         repair=options.repair,
+        allow_withdrawn=options.allow_withdrawn,
         dry_run=options.dry_run,
         home=options.home,
         reporter=reporter,

@@ -56,6 +56,7 @@ def _describe(app: Status) -> str:
         ("WITHDRAWN", app["withdrawn"]),
         ("channel", app["channel"] if app["checked_at"] else None),
         ("held at", app["held"]),
+        ("passed over", ", ".join(app["rolled_back_from"])),
         ("last check", app["checked_at"] and f"{app['checked_at']}, {learned}"),
         ("previous", app["previous"]),
         ("source", app["source"]),

@@ -2,6 +2,7 @@
 
 The version that it replaces stays, for `rollback`. Running processes keep their files.
 It follows the app's channel, stays at a version that you hold, and leaves one that was withdrawn.
+A version that you rolled back from is passed over. --all builds no recipe.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -15,7 +16,7 @@ from strongroom.commands.process_wording import describe_outdated
 from strongroom.commands.user import install
 from strongroom.installer.launch import advice
 from strongroom.lifecycle.install import Installed
-from strongroom.lifecycle.update import NOWHERE, Checked
+from strongroom.lifecycle.update import Checked
 from strongroom.lifecycle.update_all import UpdatedAll
 
 
@@ -114,6 +115,10 @@ def render(result: Installed | CheckedWith | UpdatedAll, home: str) -> str:
     if not result["update_available"]:
         return "\n".join([f"There is no update for {app}.", *result["warnings"]])
     update = advice.command(home, "update", result["name"], *result["flags"])
+    if result["withdrawn"]:
+        return "\n".join(
+            [*result["warnings"], f"`update` will move to {result['available']}.", f"Run: {update}"]
+        )
     return "\n".join(
         [*result["warnings"], f"{app} can be updated to {result['available']}.", f"Run: {update}"]
     )
@@ -129,8 +134,7 @@ def _render_one_of_all(result: dict[str, Any], home: str) -> str:
 def _render_update(result: Installed, home: str) -> str:
     if result["changed"]:
         return install.render(result, home)
-    has_source = not any(warning.startswith(NOWHERE) for warning in result["warnings"])
-    is_up_to_date = has_source and not result["held"] and not result["withdrawn"]
+    is_up_to_date = not (result["warnings"] or result["held"] or result["withdrawn"])
     headline = (
         f"{result['name']} {result['version']} {'is up to date' if is_up_to_date else 'stays'}."
     )
