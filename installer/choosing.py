@@ -170,7 +170,11 @@ def _from_index(
         return Chosen(_offer_of(old, site, entry), listing._replace(disowns_installed=True))
     follows_stable = wanted.channel == STABLE and not wanted.held
     if at_hand and follows_stable and not _is_superseded(old, at_hand, index, options):
-        return Chosen(at_hand, _listing(site, wanted, []))
+        # Whoever runs a beta's script expects the next beta.
+        own = index.entry(locks.parse(at_hand.data, at_hand.location.shown).version)
+        channel = own.channel if own and not options.channel else wanted.channel
+        listing = _listing(site, wanted._replace(channel=channel), [])
+        return Chosen(at_hand, listing._replace(channel=channel))
     entry = _entry_for(old, index, wanted, options)
     warnings = _warnings(app, old, index, wanted, entry, options)
     return Chosen(_offer_of(old, site, entry), _listing(site, wanted, warnings))

@@ -100,6 +100,11 @@ def require_same_publisher(state: State, held: Pin | None, admitted: AdmittedLoc
                 new.name, "comes from another place", was.upstream.source, source
             )
         upstream.require_provenance_kept(new.name, was.by, now.by if now else ())
+    require_same_checks(old, new)
+
+
+def require_same_checks(old: Lock, new: Lock) -> None:
+    """Refuse a lock that drops the profile or a kind of evidence."""
     if old.profile and not new.profile:
         raise publisher_changed(new.name, "drops a check", "a build profile", "none")
     if dropped := {item.kind for item in old.evidence} - {item.kind for item in new.evidence}:

@@ -120,7 +120,7 @@ def plan(
 
     command = commands.choose_path(app, lock, options.bin_dir, old.command if old else None)
     pin = keys.pin_after(admitted.key)
-    following = _following(old, lock, options)
+    following = _following(old, lock, options, listing)
     warnings = [
         *(listing.warnings if listing else ()),
         *pinning.warnings(old, keys.held, pin, admitted),
@@ -246,11 +246,13 @@ def _stage_by_patch(
         return None
 
 
-def _following(old: State | None, lock: Lock, options: Options) -> Following:
+def _following(
+    old: State | None, lock: Lock, options: Options, listing: Listing | None
+) -> Following:
     before = old.following if old else Following()
     held = before.held if before.held == lock.version and not options.channel else None
     return Following(
-        options.channel or before.channel,
+        options.channel or (listing.channel if listing else None) or before.channel,
         lock.version if options.version else held,
         tuple(version for version in before.rolled_back_from if version != lock.version),
     )

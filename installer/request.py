@@ -45,3 +45,4 @@ class Listing(NamedTuple):
     check: LastCheck
     disowns_installed: bool = False  # A key that was given up signed it, and none lists it now.
     warnings: tuple[str, ...] = ()
+    channel: str | None = None  # The one to follow from now on, if a script's version is in one.

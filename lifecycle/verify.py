@@ -1,5 +1,6 @@
 """`verify`: check an installed runtime, or a release, without installing or running anything."""
 
+from pathlib import Path
 from typing import TypedDict
 
 from strongroom.installer import activation
@@ -11,6 +12,7 @@ from strongroom.installer.sources.known.registry import source_at
 from strongroom.locks import minisign
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
+from strongroom.release import output
 from strongroom.release.site import history_audit
 from strongroom.release.site.history_audit import AuditedVersion
 from strongroom.system.errors import StrongroomError
@@ -59,6 +61,8 @@ def verify_source(
     address: str, archive: str | None, key: PublicKey | None, reporter: Reporter
 ) -> Verified:
     site = source_at(address)
+    if site.is_local:
+        output.require_no_secret_key(Path(site.address))
     opened = history_audit.open_site(site, key, reporter) if not finding.is_archive(site) else None
     front = history_audit.audit_front(site, opened, key, archive, reporter)
     cores = [_describe(admitted.lock, admitted.signed_by) for admitted in front.locks]

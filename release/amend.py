@@ -1,5 +1,7 @@
 """`withdraw`, `rotate` and `renew`: change what a site says of releases that it has already."""
 
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -9,9 +11,10 @@ from strongroom.locks.index import Entry, Index
 from strongroom.locks.minisign import PublicKey
 from strongroom.locks.table import Table
 from strongroom.release import output
-from strongroom.release.history import reading, signing, writing
+from strongroom.release.history import published_site, reading, signing, writing
 from strongroom.release.history.reading import History
 from strongroom.release.site.keys import SecretKey
+from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
@@ -36,13 +39,22 @@ class Amended(TypedDict):
 
 class Site(NamedTuple):
     folder: Path
-    previous: Source | None
+    previous: Sequence[Source]
     key: SecretKey | None  # The one after --sign.
     dry_run: bool
 
 
+@contextmanager
+def locked(site: Site, reporter: Reporter) -> Iterator[None]:
+    """Keep other commands out of the folder. Hold this around each of the functions below."""
+    with ExitStack() as held:
+        if not site.dry_run:
+            held.enter_context(output.locked(site.folder, reporter))
+        yield
+
+
 def withdraw(site: Site, version: str, reason: str, reporter: Reporter) -> Amended:
-    history, index = _load(site)
+    history, index = _load(site, reporter)
     _require_release_key(history, site.key)
     given = Table({"reason": " ".join(reason.split())}, "The command line", "usage", "--")
     if len(reason := given.text("reason")) > _LONGEST_REASON:
@@ -80,7 +92,7 @@ def rotate(
     site: Site, new: SecretKey | None, recovery: SecretKey | None, reporter: Reporter
 ) -> Amended:
     """Name a new release key, or a recovery key that alone may do so from then on, or both."""
-    history, _index = _load(site)
+    history, _index = _load(site, reporter)
     pairs = _signed_keys(history)
     signer = site.key
     assert signer
@@ -99,6 +111,12 @@ def rotate(
             "This site has its recovery key, which is named once.",
             hint="Leave --recovery out.",
         )
+    if len(pairs) >= limits.ROOTS:
+        raise StrongroomError(
+            "usage",
+            f"This site has had {len(pairs) - 1} changes of keys, and installers follow no more.",
+            hint="Keep the present key. Or start again in an empty folder, for a new address.",
+        )
     fresh = [key.public for key in (new, recovery) if key]
     if len(set(fresh)) < len(fresh) or any(key in pair for key in fresh for pair in pairs):
         message = "A key serves only once, and in one role."
@@ -112,8 +130,8 @@ def rotate(
     warnings = [_KEEP_THE_HISTORY]
     if new:
         warnings.append(
-            "Bundles that were made before keep the old key, and installers from before "
-            "Strongroom 0.2.0 need --key NEW_KEY --replace-publisher."
+            "Existing bundles still contain the old key. Make a new release after you rotate, so "
+            "that offline users get the new one."
         )
     return _apply(
         site, history._replace(roots=(*history.roots, root)), releasing, warnings, reporter
@@ -131,7 +149,7 @@ def _is_done_already(
 
 
 def renew(site: Site, reporter: Reporter) -> Amended:
-    history, index = _load(site)
+    history, index = _load(site, reporter)
     _require_release_key(history, site.key)
     if index.expires_after is None:
         result = _describe(site, history, [])
@@ -140,7 +158,7 @@ def renew(site: Site, reporter: Reporter) -> Amended:
     return _apply(site, history, site.key, [], reporter)
 
 
-def _load(site: Site) -> tuple[History, Index]:
+def _load(site: Site, reporter: Reporter) -> tuple[History, Index]:
     history = reading.load(site.folder, site.previous, site.key.public if site.key else None)
     if history.index is None or reading.is_a_strangers(site.folder):
         raise StrongroomError(
@@ -149,7 +167,12 @@ def _load(site: Site) -> tuple[History, Index]:
             hint="Name the folder that `release` wrote, or add --previous with the site's "
             "address. A site from before Strongroom 0.2.0 needs one new release first.",
         )
-    return history, history.index
+    index = history.index
+    updates = published_site.updates_of(history)
+    history, warnings = published_site.require_nothing_lost(updates, index.name, history)
+    for warning in warnings:
+        reporter.warn(warning)
+    return history, index
 
 
 def _signed_keys(history: History) -> list[tuple[PublicKey, PublicKey]]:

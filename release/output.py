@@ -13,10 +13,13 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.table import Table
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import documents, files, trees
+from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
 
-INDEX_SET_ASIDE = "index-set-aside.json"
+INDEX_SET_ASIDE = "index-set-aside.json"  # Where the `pack` of 0.2.0 put a folder's index.
+_LOCK_NAME = ".strongroom-lock"
+_LARGEST_KEY_BYTES = 4096
 
 
 def lock_path(folder: Path, platform: str) -> Path:
@@ -58,15 +61,21 @@ def order_of_upload(name: str) -> tuple[int, int, bool]:
     return step, 0, signed == name
 
 
-def set_history_aside(out: Path) -> list[str]:
-    """An index would hide locks that it does not list. The next release takes it up again."""
+def holds_history(out: Path) -> bool:
     path = out / index.FILE_NAME
-    if not path.is_file() or index.parse(path.read_bytes(), str(path)) is None:
-        return []
-    disk.replace(str(path), str(out / INDEX_SET_ASIDE))
-    if (out / metadata.root_name(1)).is_file():
-        files.remove_file(str(out / metadata.TIMESTAMP))
-    return [f"{out} held a release. It has no index until the next `release` into it."]
+    return path.is_file() and index.parse(path.read_bytes(), str(path)) is not None
+
+
+def require_no_secret_key(out: Path) -> None:
+    """Everything in the folder may be uploaded, whatever its name."""
+    for name, found in trees.walk(str(out), (".git",)) if out.is_dir() else ():
+        is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_KEY_BYTES
+        if is_small_file and minisign.holds_secret_key((out / name).read_bytes()):
+            raise StrongroomError(
+                "destination_refused",
+                f"{out / name} is a secret signing key, in a folder that is meant to be uploaded.",
+                hint="Move it out of there. If it was ever uploaded, change your key.",
+            )
 
 
 def require_no_other_app(out: Path, name: str) -> None:
@@ -130,20 +139,36 @@ class StagedOutput(NamedTuple):
 
 
 @contextmanager
-def staged(out: Path) -> Iterator[StagedOutput]:
-    """Yield a folder to write in. Unless it is published, `out` stays as it was."""
+def locked(out: Path, reporter: Reporter) -> Iterator[None]:
+    """Wait for any other command on this folder. Hold this from before its history is read."""
+    if out.is_file():
+        raise StrongroomError("usage", f"{out} is a file.", hint="Give --out a folder.")
     missing = [folder for folder in (out, *out.parents) if not folder.exists()]
-    with ErrorContext(f"{out} is as it was."):
-        if out.is_file():
-            raise StrongroomError("usage", f"{out} is a file.", hint="Give --out a folder.")
+    lock = FileLock(str(out / _LOCK_NAME))
+    while lock.descriptor < 0:
         out.mkdir(parents=True, exist_ok=True)
-        try:
-            with trees.scratch_folder(str(out)) as scratch:
-                yield StagedOutput(Path(scratch), out)
-        finally:
-            for folder in missing:
-                with suppress(OSError):  # It is empty only if nothing was published.
-                    folder.rmdir()
+        with suppress(FileNotFoundError):  # The command ahead failed, and removed the folder.
+            if not lock.acquire(seconds=1):
+                reporter.note(f"Waiting for another command to finish with {out}")
+                lock.acquire()
+    try:
+        for leftover in trees.scratch_in(str(out)):  # A kill has left it, and it may be uploaded.
+            trees.remove(leftover)
+        require_no_secret_key(out)
+        yield
+    finally:
+        files.remove_file(lock.path)
+        lock.release()
+        for folder in missing:
+            with suppress(OSError):  # It is empty only if nothing was published.
+                folder.rmdir()
+
+
+@contextmanager
+def staged(out: Path) -> Iterator[StagedOutput]:
+    """Yield a folder to write in. Unless it is published, the locked `out` stays as it was."""
+    with ErrorContext(f"{out} is as it was."), trees.scratch_folder(str(out)) as scratch:
+        yield StagedOutput(Path(scratch), out)
 
 
 def _remove_stale_signature(path: Path) -> bool:

@@ -11,7 +11,7 @@ from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.source import Offer
 from strongroom.locks import platforms, versions
 from strongroom.locks.lock import Lock
-from strongroom.release import output
+from strongroom.release import output, source_commit
 from strongroom.release.cores.core import build_core
 from strongroom.release.cores.plugin_files import PluginFiles
 from strongroom.release.output import lock_path
@@ -51,16 +51,15 @@ class Built(NamedTuple):
 
 def pack(recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter) -> Packed:
     targets = chosen_targets(recipe, only)
-    output.require_no_other_app(out, recipe.name)
-    with output.staged(out) as staged:
+    with output.locked(out, reporter), output.staged(out) as staged:
+        _require_room(out, recipe.name)
+        source = source_commit.find(recipe.path.parent, out)  # Before a build changes anything.
         written, warnings = write_cores(recipe, targets, staged.folder, out, reporter)
+        source_commit.write(staged.folder, written, source)
         if recipe.expires_after or recipe.patches:
             trust = {"expires": f"{recipe.expires_after}s"} if recipe.expires_after else {}
             text = tomli_w.dumps({"patches": recipe.patches, "trust": trust})
             (staged.folder / output.settings_file_name(written[0])).write_bytes(text.encode())
-        for warning in output.set_history_aside(out):
-            reporter.warn(warning)
-            warnings.append(warning)
         warnings += staged.publish(reporter)
     return Packed(
         changed=True,
@@ -74,7 +73,7 @@ def pack(recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter) -> 
 
 def preview(recipe: Recipe, out: Path, only: Sequence[str]) -> Packed:
     targets = chosen_targets(recipe, only)
-    output.require_no_other_app(out, recipe.name)
+    _require_room(out, recipe.name)
     return Packed(
         changed=True,
         dry_run=True,
@@ -85,6 +84,16 @@ def preview(recipe: Recipe, out: Path, only: Sequence[str]) -> Packed:
         ],
         warnings=[],
     )
+
+
+def _require_room(out: Path, name: str) -> None:
+    output.require_no_other_app(out, name)
+    if output.holds_history(out):
+        raise StrongroomError(
+            "destination_refused",
+            f"{out} holds a release. `pack` would replace files that its history lists.",
+            hint="Choose another --out, or add to this folder with `release`.",
+        )
 
 
 def chosen_targets(recipe: Recipe, only: Sequence[str]) -> list[Target]:

@@ -13,7 +13,7 @@ from strongroom.locks import checksums, platforms
 from strongroom.locks import lock as locks
 from strongroom.locks.lock import Lock
 from strongroom.locks.table import Table
-from strongroom.release import output
+from strongroom.release import output, source_commit
 from strongroom.release.pythons import archives
 from strongroom.release.recipes.recipe import read_expiry, read_patches
 from strongroom.system.archives.zip import entries as zip_entries
@@ -139,6 +139,7 @@ def copy_into(folder: Path, parts: Sequence[Part], reporter: Reporter) -> None:
             core.copy_to(spool, reporter)
             spool.require_pinned(core.shown)
         output.write_lock_and_checksum(lock, folder)
+        source_commit.write(folder, [lock], source_commit.read(part.folder, lock))
         for python in archives.beside(part.folder, lock):
             name = python.path.name
             shutil.copyfile(python.path, folder / name)

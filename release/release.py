@@ -11,8 +11,8 @@ from strongroom.locks.index import Index
 from strongroom.locks.lock import Lock, parse
 from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
-from strongroom.release import output, pack, parts
-from strongroom.release.history import patches, reading, signing, writing
+from strongroom.release import output, pack, parts, source_commit
+from strongroom.release.history import patches, published_site, reading, signing, successor, writing
 from strongroom.release.history.reading import History
 from strongroom.release.output import StagedOutput
 from strongroom.release.pack import PackedCore
@@ -64,7 +64,10 @@ class Settings(NamedTuple):
     key: SecretKey | None
     bundles_python: bool
     channel: str | None
-    previous: Source | None  # The published site, whose history goes on.
+    previous: Sequence[Source]  # Where the history is published.
+    replace: bool  # Whether a version may get other bytes.
+    unsigned: bool  # Whether a signed history may lose its signatures.
+    break_updates: bool  # Whether users of the previous version may be unable to update.
 
 
 class _Made(NamedTuple):
@@ -82,9 +85,11 @@ def release(
     targets = pack.chosen_targets(recipe, only)
     if recipe.patches:
         patches.require_library()
-    history, history_warnings = _history(recipe.name, settings, reporter)
-    with output.staged(settings.out) as staged:
+    with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
+        history, history_warnings = _history(recipe, targets[0].platform, settings, reporter)
+        source = source_commit.find(recipe.path.parent, settings.out)
         locks, warnings = pack.write_cores(recipe, targets, staged.folder, settings.out, reporter)
+        source_commit.write(staged.folder, locks, source)
         left_out = recipe.targets.keys() - {lock.platform for lock in locks}
         made = _Made(locks, sorted(left_out), recipe.expires_after, recipe.patches)
         result = _finish(staged, made, history, settings, reporter)
@@ -97,11 +102,11 @@ def release_parts(found: Sequence[Part], settings: Settings, reporter: Reporter)
     locks = [part.lock for part in found]
     if found[0].patches:
         patches.require_library()
-    history, history_warnings = _history(locks[0].name, settings, reporter)
-    warnings = pack.stale_lock_warnings([lock.platform for lock in locks], settings.out)
-    for warning in warnings:
-        reporter.warn(warning)
-    with output.staged(settings.out) as staged:
+    with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
+        history, history_warnings = _history(locks[0], locks[0].platform, settings, reporter)
+        warnings = pack.stale_lock_warnings([lock.platform for lock in locks], settings.out)
+        for warning in warnings:
+            reporter.warn(warning)
         parts.copy_into(staged.folder, found, reporter)
         made = _Made(locks, [], found[0].expires_after, found[0].patches)
         result = _finish(staged, made, history, settings, reporter)
@@ -119,7 +124,8 @@ def preview_parts(found: Sequence[Part], settings: Settings) -> Released:
 
 
 def _preview(app: Recipe | Lock, platforms: list[str], settings: Settings) -> Released:
-    _known, warnings = _history(app.name, settings, Reporter())
+    output.require_no_secret_key(settings.out)
+    _known, warnings = _history(app, platforms[0], settings, Reporter())
     nothing = Rehearsed([], "this is a dry run")
     cores = [_describe_core(app, platform, settings.out, None, nothing) for platform in platforms]
     result = _describe(app, settings, cores)
@@ -128,19 +134,38 @@ def _preview(app: Recipe | Lock, platforms: list[str], settings: Settings) -> Re
     return result
 
 
-def _history(name: str, settings: Settings, reporter: Reporter) -> tuple[History, list[str]]:
-    """This comes before any build, since a wrong key or address stops the release."""
-    out, key = settings.out, settings.key
+def _history(
+    app: Recipe | Lock, platform: str, settings: Settings, reporter: Reporter
+) -> tuple[History, list[str]]:
+    """Load the history to add to. A wrong key or an old copy stops the release before any build."""
+    name, out, key = app.name, settings.out, settings.key
+    if key and settings.unsigned:
+        raise StrongroomError("usage", "--unsigned contradicts --sign.", hint="Leave one out.")
     output.require_no_other_app(out, name)
     if settings.channel is not None:
         Table({"channel": settings.channel}, "The command line", "usage", "--").text(
             "channel", NAME
         )
-    history = reading.load(out, settings.previous, key.public if key else None)
+    history = reading.load(
+        out, settings.previous, key.public if key else None, replace=settings.replace
+    )
     reading.require_same_app(history.index, name, history.places[-1].shown)
-    history, warnings = signing.for_key(history, key)
+    history = signing.for_key(
+        history, key, unsigned=settings.unsigned, break_updates=settings.break_updates
+    )
+    updates = (
+        app.filled(app.updates, platform)
+        if isinstance(app, Recipe) and app.updates
+        else app.updates
+    )
+    history, warnings = published_site.require_nothing_lost(
+        updates,
+        name,
+        history,
+        may_change_signer=settings.break_updates if key else settings.unsigned,
+    )
     if settings.previous and history.index is None:
-        warnings.append(f"{settings.previous.shown} has no history yet, so one starts here.")
+        warnings.append(f"{settings.previous[0].shown} has no history yet, so one starts here.")
     if reading.is_a_strangers(out):
         warnings.append(
             f"{out / indexes.FILE_NAME} is not Strongroom's, and was left as it is. Without an "
@@ -166,7 +191,15 @@ def _finish(
     wheel_files.write(first.components, folder, out, reporter)
     scripts = _write_site(folder, locks, earlier, carried, settings)
     channel = settings.channel or indexes.default_channel(first.version)
-    index = writing.with_release(index, folder, [*locks, *earlier], scripts, channel)
+    before, index = index, writing.with_release(index, folder, [*locks, *earlier], scripts, channel)
+    if not settings.replace:
+        successor.require_same_bytes(before, index.entries[-1])
+    previous = {}
+    if not settings.break_updates:
+        previous = successor.previous_locks(history._replace(index=before), locks, channel)
+    for lock in locks:
+        if lock.platform in previous:
+            successor.require_updatable(previous[lock.platform], lock)
     index = index._replace(expires_after=made.expires_after)
     left_out = [platform for platform in made.left_out if platform not in carried]
     warnings = _gaps(locks, carried, left_out, settings) + _history_gaps(index, settings)
@@ -175,7 +208,15 @@ def _finish(
         warnings += left_unpatched
     for warning in warnings:
         reporter.warn(warning)
-    rehearsals = [_rehearse(folder, lock, carried[lock.platform], reporter) for lock in locks]
+    rehearsals = []
+    for lock in locks:
+        rehearsed = _rehearse(folder, lock, carried[lock.platform], reporter)
+        last = successor.previous_entry(before, lock, channel)
+        if last and rehearsed.steps and not settings.break_updates:
+            reporter.note(f"Rehearsing the update from {last.version}")
+            old = previous.get(lock.platform)
+            rehearsed = rehearsal.with_update(rehearsed, last.version, old, lock, staged)
+        rehearsals.append(rehearsed)
     has_index = not reading.is_a_strangers(out)
     placed = writing.put_in_place(
         staged, history._replace(index=index), settings.key, reporter, has_index=has_index

@@ -11,10 +11,13 @@ from typing import TextIO
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Advance, Reporter
 
+# Control characters, line separators, and those that change the direction of the text after them.
+_UNPRINTABLE = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+
 
 def printable(text: str) -> str:
     """Escape control characters, so that a lock, a core or a server cannot steer the terminal."""
-    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", lambda found: repr(found.group())[1:-1], text)
+    return _UNPRINTABLE.sub(lambda found: repr(found.group())[1:-1], text)
 
 
 def open_closed_streams() -> None:

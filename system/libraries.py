@@ -6,7 +6,15 @@ from importlib.util import find_spec
 
 from strongroom.system.errors import StrongroomError
 
-_FOR_PUBLISHING = ("cryptography", "cyclonedx", "elftools", "jsonschema", "packageurl", "tomli_w")
+_FOR_PUBLISHING = (
+    "cryptography",
+    "cyclonedx",
+    "elftools",
+    "jsonschema",
+    "packageurl",
+    "pathspec",
+    "tomli_w",
+)
 
 
 class LibraryMissing(Exception):

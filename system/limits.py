@@ -35,6 +35,11 @@ DIFF_SECONDS = 10.0  # to compare two files for a patch, and again for each MiB
 REHEARSAL_STEP_SECONDS = 600.0
 SCRYPT_WORK_FACTOR = 20  # 1 GiB of memory
 
+ROOTS = 255  # of a site's keys. Released installers look for no more.
+SCANNED_FILE_BYTES = 1 * MIB  # searched for credentials
+PUBLISH_WAIT_SECONDS = 900.0  # for a forge's rate limit
+HISTORY_LOCK_SECONDS = 300.0  # after which another job's lock on a forge counts as abandoned
+
 API_PAGES = 100  # of one list from a forge
 REDIRECTS = 10
 FRUITLESS_ATTEMPTS = 4  # per address; an attempt that adds bytes does not count

@@ -10,7 +10,7 @@ from support.agents.hosts import host_class, loopback_only
 from support.agents.model import Model
 from support.machine import BIN, WINDOWS, User, missing, needs_sh
 from support.publisher import Publisher
-from support.servers.forges import Gitea
+from support.servers.forges import Gitea, GitHub
 from support.servers.simulator import Authority, Simulator
 from support.servers.upstream import Hub, Project
 
@@ -115,14 +115,30 @@ def gitea(gitea_server, authority, monkeypatch):
 
 
 @pytest.fixture
-def hub(serve, monkeypatch):
-    """A GitHub with other people's releases, under its own names, behind a proxy on loopback."""
+def any_host(serve, monkeypatch):
+    """A server that answers under every name, behind a proxy on loopback."""
     site, proxy = serve(tls=True), serve()
     proxy.tunnel_to = site
     for name in ("https_proxy", "NO_PROXY", "no_proxy"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("HTTPS_PROXY", proxy.url)
-    return Hub(site)
+    return site
+
+
+@pytest.fixture
+def hub(any_host):
+    """A GitHub with other people's releases."""
+    return Hub(any_host)
+
+
+@pytest.fixture
+def github(any_host, monkeypatch):
+    """A GitHub to publish to, as acme/demo."""
+    github = GitHub("ghp_verysecret")
+    github.site = any_host
+    any_host.on("", github)
+    monkeypatch.setenv("GITHUB_TOKEN", github.token)
+    return github
 
 
 @pytest.fixture

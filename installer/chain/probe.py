@@ -57,7 +57,8 @@ def _check_profile(runtime: Runtime, profile: Profile) -> None:
     trial = Trial(runtime, profile.args, "profile_mismatch")
     answer = trial.output(runtime.folder)
     if wanted := unmet_expectation(profile, answer.stdout, answer.stderr):
-        found = repr((answer.stdout + answer.stderr).strip()[:600])
+        printed = (answer.stdout + answer.stderr).strip()[:600]
+        found = f"this output:\n{printed}" if "\n" in printed else repr(printed)
         raise trial.refusal(wanted, found)
 
 

@@ -48,7 +48,7 @@ class Trial(NamedTuple):
         with self.started(scratch_parent) as child:
             answer = child.finish()
         if answer.exit_code:
-            found = f"exit code {answer.exit_code}, and {answer.output_tail()!r}"
+            found = f"exit code {answer.exit_code}, after this output:\n{answer.output_tail()}"
             raise self.refusal("exit code 0", found, hint)
         return answer
 

@@ -13,9 +13,9 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 
 
-def unsigned_index(site: Source) -> Index | None:
+def unsigned_index(site: Source, name: str = indexes.FILE_NAME) -> Index | None:
     """Return the index as the site states it, or None if it has none."""
-    file = site.child(indexes.FILE_NAME)
+    file = site.child(name)
     data = file.read_if_there("invalid_lock", limits.INDEX_BYTES)
     return indexes.parse(data, file.shown) if data else None
 

@@ -25,7 +25,6 @@ from strongroom.system.filesystem import digests, trees
 
 _BASE = "site:/"  # The fetcher has the real address, which may hold a query or be a path.
 _ROLES = ("timestamp", "snapshot", "targets")
-_MOST_ROOTS = 256
 _START_AFRESH = (
     "If the publisher says that this is as it should be, add --key KEY --replace-publisher."
 )
@@ -69,7 +68,7 @@ def start(
     """
     fetcher = _Fetcher(site, {metadata.root_name(1): first_root})
     roots = []
-    for version in range(1, _MOST_ROOTS):
+    for version in range(1, limits.ROOTS + 1):
         data = fetcher.read(metadata.root_name(version))
         root = _parsed_root(data) if data else None
         if data is None or root is None:

@@ -8,7 +8,14 @@ from pathlib import Path
 from strongroom.locks import platforms, urls
 from strongroom.locks.lock import Archive, Evidence, Executable, Lock
 from strongroom.locks.sections import Profile, Requires
-from strongroom.release.cores import building, portability, programs, python_packages, writing
+from strongroom.release.cores import (
+    building,
+    credentials,
+    portability,
+    programs,
+    python_packages,
+    writing,
+)
 from strongroom.release.cores.evidence import add_evidence
 from strongroom.release.cores.plugin_files import PluginFiles
 from strongroom.release.cores.programs import Program, Programs
@@ -40,6 +47,7 @@ def build_core(
             evidence, gaps = add_evidence(recipe, target, contents, main.path, main.binary)
             write = partial(_write_and_pin, recipe, target, contents, found, requires, evidence)
             plugin = plugin_files.add_to(contents, top, Path(scratch), write)
+            credentials.require_none(recipe, contents, [each.path for each in found.all])
             return write(folder / f"{top}.zip")._replace(plugin=plugin), warnings + gaps
         except BadInput as problem:
             hint = "Mend the input, or the path in `from`, which is relative to the recipe."
@@ -60,7 +68,7 @@ def _gather(recipe: Recipe, target: Target, scratch: Path, leave_out: Path | Non
         source = target.local_binary
     named = programs.named_executable(recipe, target)
     contents = Inputs(scratch, platforms.system_of(target.platform))
-    inputs.gather(contents, source, named, leave_out)
+    inputs.gather(contents, source, named, leave_out, recipe.exclude.match_file)
     # The recipe's paths may include an archive's one top folder, or leave it out.
     if inputs.is_archive(source) and not _holds(contents, named):
         contents = contents.without_top_folder()

@@ -58,7 +58,7 @@ class PluginFiles:
             if not folder.is_dir():
                 raise BadInput("there is no such folder")
             static = Inputs(scratch)
-            inputs.gather(static, folder, None, None)
+            inputs.gather(static, folder, None, None, self._recipe.exclude.match_file)
             static.copy_links()
             for name, path in static.files.items():
                 if manifests.is_reserved(name):

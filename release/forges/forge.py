@@ -15,11 +15,13 @@ from urllib.parse import quote
 from strongroom.installer.sources import download, refusals, transport
 from strongroom.installer.sources.spool import Spool
 from strongroom.installer.sources.transport import JSON, Content, Failure, Request
+from strongroom.locks import index, metadata
 from strongroom.system import limits
 from strongroom.system.filesystem import digests, trees
 from strongroom.system.report import Advance, Reporter, counted
 
 _ANSWER_BYTES = 64 * limits.MIB
+_NO_SUCH_RECORD = (404, 422)  # GitHub gives the second for a name that is no commit.
 
 
 class Release(NamedTuple):
@@ -29,6 +31,9 @@ class Release(NamedTuple):
     is_pre_release: bool
     page: str
     upload_url: str
+    notes: str
+    is_immutable: bool  # GitHub can freeze a release's files when it goes public.
+    history_order: int  # Higher for a history that was uploaded later, and 0 without one.
 
 
 class Asset(NamedTuple):
@@ -55,6 +60,7 @@ class Forge(ABC):
 
     title: str
     chooses_latest: bool  # Whether a release can be kept from becoming the latest.
+    largest_file: int | None  # In bytes. None where the server's owner sets it.
 
     def __init__(self, address: str, api: str, token: str | None, *, needs_token: bool) -> None:
         self.address = address  # Of its web page.
@@ -62,6 +68,7 @@ class Forge(ABC):
         self._releases = f"{api}/releases"
         self._token = token
         self._needs_token = needs_token
+        self._known_digests: dict[int, str] = {}  # By the asset's id.
 
     @abstractmethod
     def renames(self, name: str) -> bool:
@@ -76,6 +83,17 @@ class Forge(ABC):
     @abstractmethod
     def _asset_of(self, record: Any) -> Asset: ...
 
+    @abstractmethod
+    def commit_of(self, tag: str) -> str | None:
+        """Return the commit that a tag names, or None if the repository has no such tag."""
+
+    def has_commit(self, commit: str) -> bool:
+        return self._record_at(f"{self._api}/git/commits/{commit}") is not None
+
+    def is_private(self) -> bool:
+        with _understood():
+            return bool(self._call("GET", self._api).get("private"))
+
     def releases(self) -> list[Release]:
         """List them all, since GitHub does not find a draft by its tag."""
         with _understood():
@@ -89,14 +107,11 @@ class Forge(ABC):
             yield from found
 
     def public_release(self, tag: str) -> PublicRelease | None:
-        try:
-            record = next(self._pages(f"{self._releases}/tags/{quote(tag, safe='')}"))
-        except Failure as failure:
-            if failure.status != 404:
-                raise
-            return None
+        record = self._record_at(f"{self._releases}/tags/{quote(tag, safe='')}")
         with _understood():
-            return None if record.get("draft") else self._public_release_of(record)
+            return (
+                None if record is None or record.get("draft") else self._public_release_of(record)
+            )
 
     def attestations(self, sha256: str) -> list[Any]:
         """List the records of a file's build provenance, on a forge that keeps such."""
@@ -110,18 +125,33 @@ class Forge(ABC):
             answer = self._call("POST", self._releases, _as_json(wanted | self._notes(notes)))
             return self._release_of(answer)
 
-    def make_public(self, release: Release, is_pre_release: bool, is_latest: bool) -> Release:
-        # Without the tag, GitHub would take it from a draft.
-        wanted: dict[str, object] = {
-            "tag_name": release.tag,
-            "draft": False,
-            "prerelease": is_pre_release,
-        }
+    def make_public(
+        self, release: Release, is_pre_release: bool, is_latest: bool, commit: str | None
+    ) -> None:
+        """If the release's tag is not there yet, it is made at `commit`."""
+        wanted: dict[str, object] = {"draft": False, "prerelease": is_pre_release}
+        if commit and release.is_draft:
+            wanted["target_commitish"] = commit
         if self.chooses_latest:
             wanted["make_latest"] = "true" if is_latest else "false"
+        self._edit(release, wanted)
+
+    def set_notes(self, release: Release, notes: str) -> None:
+        self._edit(release, {"body": notes})
+
+    def delete_draft(self, release: Release) -> None:
+        """A draft that is gone already is fine."""
+        try:
+            self._call("DELETE", f"{self._releases}/{release.id}")
+        except Failure as failure:
+            if failure.status != 404:
+                raise
+
+    def _edit(self, release: Release, values: Mapping[str, object]) -> None:
+        if release.is_draft:  # Without the tag, GitHub would take it from a draft.
+            values = {"tag_name": release.tag, **values}
         with _understood():
-            answer = self._call("PATCH", f"{self._releases}/{release.id}", _as_json(wanted))
-            return self._release_of(answer)
+            self._call("PATCH", f"{self._releases}/{release.id}", _as_json(values))
 
     def assets(self, release: Release) -> list[Asset]:
         with _understood():
@@ -132,7 +162,10 @@ class Forge(ABC):
         address = f"{release.upload_url}?name={quote(name, safe='')}"
         with path.open("rb") as file, _understood():
             content = self._content_of(path, counted(digests.pieces_of(file), advance))
-            return self._asset_of(self._call("POST", address, content))
+            asset = self._asset_of(self._call("POST", address, content))
+        # This spares downloading it for the next comparison. The last audit reads what is served.
+        self._known_digests[asset.id] = digests.sha256_of_file(str(path))
+        return asset
 
     def rename(self, release: Release, asset: Asset, name: str) -> None:
         with _understood():
@@ -143,30 +176,39 @@ class Forge(ABC):
             self._call("DELETE", self._api_of(release, asset))
 
     def latest(self) -> Release | None:
-        try:
-            with _understood():
-                return self._release_of(self._call("GET", f"{self._releases}/latest"))
-        except Failure as failure:
-            if failure.status != 404:
-                raise
-            return None
+        record = self._record_at(f"{self._releases}/latest")
+        with _understood():
+            return self._release_of(record) if record else None
 
     def sha256_of(self, asset: Asset) -> str:
-        if asset.sha256:
-            return asset.sha256
+        if known := asset.sha256 or self._known_digests.get(asset.id):
+            return known
         with trees.scratch_folder() as scratch, Path(scratch, "asset").open("w+b") as file:
             spool = Spool(file, None)
-            request = Request(
-                asset.address, "application/octet-stream", self._token, self._needs_token
-            )
+            accept = "application/octet-stream"
+            request = Request(asset.address, accept, self._token, self._needs_token)
             download.download(request, spool, Reporter())
-            return spool.sha256
+        self._known_digests[asset.id] = spool.sha256
+        return spool.sha256
+
+    def _record_at(self, address: str) -> Any:
+        """Return what the API has at an address, or None if it has nothing there."""
+        try:
+            return next(self._pages(address))
+        except Failure as failure:
+            if failure.status not in _NO_SUCH_RECORD:
+                raise
+            return None
 
     def _notes(self, notes: str | None) -> dict[str, object]:
         return {"body": notes or ""}
 
     def _release_of(self, record: Any) -> Release:
         own_uploads = f"{self._releases}/{record['id']}/assets"
+        assets = record.get("assets") or []
+        ids = {each["name"].removeprefix(metadata.NEXT): int(each["id"]) for each in assets}
+        # A forge numbers its files as they arrive. A change of keys leaves the index as it is.
+        history_order = max(ids.get(index.FILE_NAME, 0), ids.get(metadata.TIMESTAMP, 0))
         return Release(
             id=int(record["id"]),
             tag=str(record["tag_name"]),
@@ -174,6 +216,9 @@ class Forge(ABC):
             is_pre_release=bool(record["prerelease"]),
             page=str(record["html_url"]),
             upload_url=(record.get("upload_url") or own_uploads).partition("{")[0],
+            notes=str(record.get("body") or ""),
+            is_immutable=bool(record.get("immutable")) and not record["draft"],
+            history_order=history_order if index.FILE_NAME in ids else 0,
         )
 
     def _public_release_of(self, record: Any) -> PublicRelease:

@@ -6,17 +6,24 @@ from collections.abc import Iterator
 from itertools import chain
 from pathlib import Path
 from typing import Any
+from urllib.parse import quote
 
 from strongroom.installer.sources.known import gitea, github_servers
 from strongroom.installer.sources.transport import Content, Failure
 from strongroom.release.forges.forge import Asset, Forge, Release
 from strongroom.release.forges.repositories import Repository
+from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 
 
 class GitHub(Forge):
     title = "GitHub"
     chooses_latest = True
+    largest_file = 2 * limits.GIB - 1
+
+    def commit_of(self, tag: str) -> str | None:
+        record = self._record_at(f"{self._api}/commits/tags/{quote(tag)}")
+        return str(record.get("sha")) if isinstance(record, dict) else None
 
     def renames(self, name: str) -> bool:
         return re.fullmatch(r"[A-Za-z0-9_.+-]+", name) is None
@@ -58,6 +65,11 @@ class GitHub(Forge):
 class Gitea(Forge):
     title = "Gitea"
     chooses_latest = False
+    largest_file = None
+
+    def commit_of(self, tag: str) -> str | None:
+        record = self._record_at(f"{self._api}/tags/{quote(tag)}")
+        return str(record.get("commit", {}).get("sha")) if isinstance(record, dict) else None
 
     def renames(self, name: str) -> bool:
         return False

@@ -12,6 +12,7 @@ from strongroom.system.errors import StrongroomError
 _ADDRESS = re.compile(
     r"(?P<server>https?://[^?#{}]+)/(?P<name>[\w.-]+/[\w.-]+?)(\.git)?/*", re.ASCII
 )
+HISTORY_TAG = "history-"  # It starts the tag of a release that holds only the history.
 
 
 class Repository(NamedTuple):

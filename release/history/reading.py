@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Sequence
 from contextlib import suppress
 from itertools import count
 from pathlib import Path
@@ -50,8 +51,14 @@ class History(NamedTuple):
             raise
 
 
-def load(out: Path, previous: Source | None, key: PublicKey | None) -> History:
-    """The publisher's own folder is trusted. A published site must be signed by their key."""
+def load(
+    out: Path, previous: Sequence[Source], key: PublicKey | None, *, replace: bool = False
+) -> History:
+    """Merge the folder's history with what is published, at one site or at several on a forge.
+
+    The publisher's own folder is trusted. A published site must be signed by their key. With
+    `replace`, the folder may have other bytes for a version than a site has.
+    """
     own = stated_at(LocalSource(str(out)))
     if out.is_dir() and sum(map(metadata.is_root, os.listdir(out))) > len(own.roots):
         message = (
@@ -63,12 +70,57 @@ def load(out: Path, previous: Source | None, key: PublicKey | None) -> History:
         own = own._replace(
             index=indexes.parse(aside.read_bytes(), str(aside)) if aside.is_file() else None
         )
-    if previous is None:
-        return own
-    published = stated_at(previous)
-    if key and (published.index or published.roots):
-        published = published._replace(index=_verified_index(previous, key, own))
-    return _merged(own, published, previous)
+    history = own
+    for published in reversed(of_one_line_of_keys(previous)):
+        (site,) = published.places
+        if key and (published.index or published.roots):
+            published = published._replace(index=_verified_index(published, key, history))
+        if not replace:
+            _require_same_bytes(own, published, site)
+        history = _merged(history, published, site)
+    return history
+
+
+def of_one_line_of_keys(sites: Sequence[Source]) -> list[History]:
+    """Read the first site, and each other that has the same keys and app."""
+    found = [stated_at(site) for site in sites]
+    names = [history.index.name if history.index else None for history in found]
+    return [
+        history
+        for history, name in zip(found, names, strict=True)
+        if (history.roots, name) == (found[0].roots, names[0])
+    ]
+
+
+def as_users_see_it(stated: History) -> History:
+    """Replace a signed site's index by the signed one, which an unfinished upload may not be."""
+    if not stated.roots:
+        return stated
+    (site,) = stated.places
+    verified = signed_site.start(site, stated.keys[-1][1], any_age=True)
+    return stated._replace(index=signed_site.index_of(site, verified) if verified else None)
+
+
+def what_is_lost(theirs: History, ours: History) -> str | None:
+    """Name the first version, withdrawal or change of keys that `ours` lacks."""
+    if len(theirs.roots) > 1 and ours.roots[: len(theirs.roots)] != theirs.roots:
+        return "a change of keys"
+    known = {entry.version: entry for entry in ours.index.entries} if ours.index else {}
+    for entry in theirs.index.entries if theirs.index else ():
+        if entry.version not in known or entry.locks.keys() - known[entry.version].locks.keys():
+            return f"version {entry.version}"
+        if entry.withdrawn and not known[entry.version].withdrawn:
+            return f"the withdrawal of {entry.version}"
+    return None
+
+
+def would_lose(lost: str, site: Source, previous: str) -> StrongroomError:
+    return StrongroomError(
+        "destination_refused",
+        f"This folder lacks some of the history that is published at {site.shown}",
+        found=f"it would drop {lost}",
+        hint=f"Make the folder again, with --previous {previous}",
+    )
 
 
 def stated_at(site: Source) -> History:
@@ -83,15 +135,19 @@ def stated_at(site: Source) -> History:
         with suppress(ValueError, LookupError, TypeError, OverflowError):
             timestamp = site.child(name).read_if_there("invalid_lock") or b""
             number = max(number, int(json.loads(timestamp)["signed"]["version"]))
-    return History(listed.unsigned_index(site), tuple(roots), number, (site,))
+    index = listed.unsigned_index(site)
+    if index is None and not site.is_local:  # A forge may be in the middle of replacing it.
+        index = listed.unsigned_index(site, metadata.NEXT + indexes.FILE_NAME)
+    return History(index, tuple(roots), number, (site,))
 
 
-def _verified_index(site: Source, key: PublicKey, own: History) -> Index | None:
-    """Whatever the index lists will be signed again, so a stranger must not have added to it."""
+def _verified_index(published: History, key: PublicKey, own: History) -> Index | None:
+    """Whatever the index lists will be signed again, so nobody else must have added to it."""
+    (site,) = published.places
     verified = signed_site.start(site, key, any_age=True)
     if verified:
         return signed_site.index_of(site, verified)
-    if own.index:
+    if own.index and not what_is_lost(published._replace(roots=()), own):
         return None
     raise StrongroomError(
         "signature_invalid",
@@ -100,6 +156,21 @@ def _verified_index(site: Source, key: PublicKey, own: History) -> Index | None:
         hint=f"Sign with that site's key. If it was never signed, check its {indexes.FILE_NAME}, "
         "and put that into the folder.",
     )
+
+
+def _require_same_bytes(own: History, published: History, site: Source) -> None:
+    if own.index is None or published.index is None:
+        return
+    for entry in own.index.entries:
+        theirs = published.index.entry(entry.version)
+        if theirs and any(
+            theirs.locks.get(name, each) != each for name, each in entry.locks.items()
+        ):
+            raise StrongroomError(
+                "destination_refused",
+                f"The folder has other bytes for {entry.version} than {site.shown} has.",
+                hint="Use an empty folder. To replace the published ones, release with --replace.",
+            )
 
 
 def _merged(own: History, published: History, site: Source) -> History:
@@ -114,8 +185,11 @@ def _merged(own: History, published: History, site: Source) -> History:
         newer = published.index if published.number > own.number else own.index
         index = published.index._replace(expires_after=newer.expires_after)
         for entry in own.index.entries:
-            reason = entry.withdrawn or published.index.withdrawals.get(entry.version)
-            index = index.with_entry(entry._replace(withdrawn=reason))
+            theirs = published.index.entry(entry.version) or entry
+            # Another job may have released further platforms, with scripts that know them all.
+            has_more = theirs.locks.items() > entry.locks.items()
+            merged = theirs if has_more else entry._replace(locks={**theirs.locks, **entry.locks})
+            index = index.with_entry(merged._replace(withdrawn=entry.withdrawn or theirs.withdrawn))
     return History(index, longer, max(own.number, published.number), (*own.places, site))
 
 

@@ -20,33 +20,44 @@ from strongroom.system.filesystem import digests
 
 T = TypeVar("T", Root, Snapshot, Targets, Timestamp)
 NEVER = datetime(9999, 1, 1, tzinfo=timezone.utc)
-_START_AFRESH = "To start afresh, and have every user pin a key anew, use an empty folder."
 
 
-def for_key(history: History, key: SecretKey | None) -> tuple[History, list[str]]:
-    """Return the history with the roots that this key can sign under, and any warnings."""
+def for_key(
+    history: History, key: SecretKey | None, *, unsigned: bool, break_updates: bool
+) -> History:
+    """Return the history with the roots that this key can sign under.
+
+    Users have pinned the present key, so each flag is needed to drop it or to replace it.
+    """
     pairs = history.keys
     current = pairs[-1][1] if pairs else None
     if current == (key.public if key else None):
-        return history, []
+        return history
+    found = f"key {key.public.id}" if key else "no key"
     if len(pairs) > 1:
         raise StrongroomError(
             "usage",
             "This site's keys have changed, and only its present release key can sign for it.",
             expected=f"--sign with key {pairs[-1][1].id}",
-            found=f"key {key.public.id}" if key else "no key",
-            hint=f"Use that key. {_START_AFRESH}",
+            found=found,
+            hint="Use that key. If it is lost, start again in an empty folder, for a new address.",
         )
-    if key is None:
-        return history._replace(roots=()), []
-    warnings = []
-    if current:
-        warnings.append(
-            f"This folder was signed by key {current.id}. Its users will refuse key "
-            f"{key.public.id} until they pass --key with --replace-publisher. With `strongroom "
-            "rotate`, they would have followed by themselves."
+    if current and not (break_updates if key else unsigned):
+        if key:
+            hint = (
+                "Use that key. To move users to a new one, use `strongroom rotate`. If the old one "
+                "is lost, add --break-updates, and each user must pin the new one by hand."
+            )
+        else:
+            hint = "Add --sign with that key. To drop the signatures on purpose, add --unsigned."
+        raise StrongroomError(
+            "destination_refused",
+            "The earlier releases are signed, and their users would refuse this one.",
+            expected=f"--sign with key {current.id}",
+            found=found,
+            hint=hint,
         )
-    return history._replace(roots=(new_root(1, key.public, key.public, [key]),)), warnings
+    return history._replace(roots=(new_root(1, key.public, key.public, [key]),) if key else ())
 
 
 def new_root(

@@ -3,19 +3,37 @@
 import re
 from collections.abc import Container
 from pathlib import Path
+from typing import NamedTuple
 from urllib.parse import unquote
 
-from strongroom.locks import urls, versions
+from strongroom.locks import metadata, urls, versions
 from strongroom.locks.index import STABLE, Entry, Index
 from strongroom.locks.lock import Lock
 from strongroom.release.forges.forge import Forge, Release
-from strongroom.release.forges.repositories import Repository
+from strongroom.release.forges.repositories import HISTORY_TAG, Repository
 from strongroom.release.publishing import selection, uploading
 from strongroom.release.publishing.selection import Version
 from strongroom.release.publishing.uploading import Wanted
+from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 
 _BAD_IN_A_TAG = r"[\s~^:?*\[\\]|\.\.|@\{|\.$|\.lock$"
+_HISTORY_NOTES = (
+    "This release tells installers which versions there are, and holds the install scripts of the "
+    "newest. Each version's own files are in its own release."
+)
+
+
+class OnForge(NamedTuple):
+    """What a repository has now."""
+
+    forge: Forge
+    repository: Repository
+    releases: list[Release]  # The newest first.
+    latest: Release | None
+
+    def public(self, tag: str | None) -> Release | None:
+        return next((each for each in self.releases if each.tag == tag and not each.is_draft), None)
 
 
 def for_version(
@@ -38,6 +56,7 @@ def for_version(
         tags[0], titles[0], selection.files_of(folder, version), is_pre_release, False, notes
     )
     _require_fit_names(forge, wanted, first.version)
+    _require_fit_sizes(forge, wanted)
     return wanted
 
 
@@ -61,56 +80,92 @@ def tag_of(entry: Entry, repository: Repository) -> str:
     return in_address or f"v{entry.version}"
 
 
-def withdrawn_tags(index: Index | None, repository: Repository) -> set[str]:
-    return (
-        {tag_of(entry, repository) for entry in index.entries if entry.withdrawn}
-        if index
-        else set()
-    )
+def with_history(folder: Path, index: Index, own: list[Wanted], now: OnForge) -> list[Wanted]:
+    """Return each release that must change, with the one that will be the latest first.
 
-
-def with_history(
-    folder: Path,
-    index: Index,
-    own: list[Wanted],
-    releases: list[Release],
-    latest: Release | None,
-    repository: Repository,
-) -> list[Wanted]:
-    """Give the history to each release that is or may become the latest. The newest comes first.
-
-    A withdrawn version becomes a pre-release, so that the forge's "latest" leaves it in one step.
+    A withdrawn version becomes a pre-release, and its page says why.
     """
-    gone = withdrawn_tags(index, repository)
-    public = [each for each in releases if not each.is_draft]
-    stable = [each for each in public if not each.is_pre_release]
+    reasons = {tag_of(entry, now.repository): entry.withdrawn for entry in index.entries}
+    gone = {tag for tag, reason in reasons.items() if reason}
     wanted = {each.tag: each for each in own}
-
-    def add(release: Release | None) -> None:
-        if release:
-            wanted.setdefault(release.tag, Wanted(release.tag, release.tag, {}, False, False))
-
-    newest = index.newest()
-    front = tag_of(newest, repository) if newest else None
-    add(uploading.find(public, front) if front else None)
-    if newest and front in wanted:
-        wanted[front] = as_front(wanted[front], newest.version, releases, gone)
-    takes_over = front in wanted and wanted[front].is_latest and not uploading.find(public, front)
-    if not takes_over:
-        # Gitea takes the last one made for the latest.
-        add(next((each for each in stable if each.tag not in gone), None))
-        add(latest or next(iter(public), None))
+    latest = _next_latest(folder, index, wanted, gone, now)
+    # The oldest comes first, so that Gitea's "latest" moves in one step, at the end.
+    for release in reversed(now.releases):
+        if release.tag in gone and not release.is_draft:
+            known = wanted.pop(release.tag, None) or _as_it_is(release.tag)
+            wanted[release.tag] = known._replace(
+                is_pre_release=True, withdrawn=reasons[release.tag]
+            )
     history = selection.history_files(folder)
-    wanted = {tag: each._replace(files={**each.files, **history}) for tag, each in wanted.items()}
-    if newest and front in wanted:
-        files = {**wanted[front].files, **selection.front_files(folder, index, newest)}
-        wanted[front] = wanted[front]._replace(files=files)
-    if newest and newest.channel == STABLE and front in wanted:
-        for release in stable:
-            if release.tag in gone:
-                add(release)
-        wanted |= {tag: wanted[tag]._replace(is_pre_release=True) for tag in gone & wanted.keys()}
-    return sorted(wanted.values(), key=lambda each: each.tag != front)
+    arranged = []
+    for each in [latest, *(each for each in wanted.values() if each.tag != latest.tag)]:
+        there = now.public(each.tag)
+        # A version that was withdrawn earlier has had the history that says so.
+        is_settled = there and there.is_pre_release and each.withdrawn and not each.files
+        arranged.append(each if is_settled else each._replace(files={**each.files, **history}))
+    return arranged
+
+
+def _next_latest(
+    folder: Path, index: Index, own: dict[str, Wanted], gone: set[str], now: OnForge
+) -> Wanted:
+    """Choose the release that users' updates will read.
+
+    It is the newest stable version's own where that can be. GitHub may have frozen its files, and
+    Gitea takes the last release made for the latest. Then it is a small one for the history alone.
+    """
+    newest = index.newest()
+    front_files = selection.front_files(folder, index, newest) if newest else {}
+    front = None
+    if newest and newest.channel == STABLE:
+        tag = tag_of(newest, now.repository)
+        front = as_front(own.get(tag) or _as_it_is(tag), newest.version, now.releases, gone)
+        front = front._replace(files={**front.files, **front_files}) if front.is_latest else None
+    new_stable = [
+        tag for tag, each in own.items() if not each.is_pre_release and not now.public(tag)
+    ]
+    if front and front.tag in new_stable:
+        return front
+    if newest and newest.folder is None:  # Its locks look for their cores beside themselves.
+        front_files = {name: path for name, path in front_files.items() if ".toml" not in name}
+    stable = [each for each in now.releases if not (each.is_draft or each.is_pre_release)]
+    stable = [each for each in stable if each.tag not in gone]
+    present = next((each for each in stable if now.latest and each.id == now.latest.id), None)
+    if not now.forge.chooses_latest:
+        present = None if new_stable else present or next(iter(stable), None)
+    candidates = []
+    can_be_chosen = now.forge.chooses_latest or (front and present and present.tag == front.tag)
+    if front and can_be_chosen and now.public(front.tag) in stable:
+        candidates.append(front)
+    ours = {tag_of(entry, now.repository) for entry in index.entries}
+    if present and present.tag.startswith(HISTORY_TAG):
+        candidates.append(_as_it_is(present.tag)._replace(files=front_files, is_latest=True))
+    elif present and front is None and present.tag not in ours:
+        candidates.append(_as_it_is(present.tag))  # Someone else's release stays the latest.
+    for candidate in candidates:
+        if _can_hold_history(folder, candidate, now):
+            return candidate
+    tag = HISTORY_TAG + selection.history_id(folder)
+    if now.public(tag):  # It has had that very history before, and has lost its place since.
+        tag += "x" * sum(each.tag.startswith(tag) for each in now.releases if not each.is_draft)
+    title = f"{index.name} {newest.version}" if newest else index.name
+    return Wanted(tag, f"{title} (update information)", front_files, False, True, _HISTORY_NOTES)
+
+
+def _can_hold_history(folder: Path, wanted: Wanted, now: OnForge) -> bool:
+    release = now.public(wanted.tag)
+    assert release
+    if not release.is_immutable:
+        return True
+    history = selection.history_files(folder)
+    present = {
+        name: path for name, path in history.items() if not metadata.is_of_a_generation(name)
+    }
+    return uploading.holds(now.forge, release, present)
+
+
+def _as_it_is(tag: str) -> Wanted:
+    return Wanted(tag, tag, {}, False, False)
 
 
 def _tag_of(lock: Lock, repository: Repository) -> str:
@@ -138,3 +193,15 @@ def _require_fit_names(forge: Forge, wanted: Wanted, version: str) -> None:
         if forge.renames(name):
             message = f"{forge.title} would rename {name}, so users would not find it."
             raise StrongroomError("usage", message, hint=hint)
+
+
+def _require_fit_sizes(forge: Forge, wanted: Wanted) -> None:
+    for name, path in sorted(wanted.files.items()):
+        if forge.largest_file and path.stat().st_size > forge.largest_file:
+            raise StrongroomError(
+                "destination_refused",
+                f"{name} is too large for {forge.title}.",
+                expected=f"less than {limits.describe_size(forge.largest_file + 1)}",
+                found=limits.describe_size(path.stat().st_size),
+                hint="Make the core smaller, as with `exclude`, or upload it to a static host.",
+            )

@@ -1,42 +1,55 @@
 """`publish`: audit a folder, upload what is new, make it public, and audit what users get."""
 
+import os
 import time
-from contextlib import suppress
+from collections.abc import Collection
+from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 from urllib.parse import quote
 
 from strongroom.installer.sources import download, finding, history
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.transport import OFFLINE_ADVICE, Failure
-from strongroom.installer.trust.policies import NoKey
+from strongroom.locks import index as indexes
+from strongroom.locks import lock as locks
 from strongroom.locks import urls
 from strongroom.locks.index import Index
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
+from strongroom.release import output
 from strongroom.release.forges import known as forges
 from strongroom.release.forges.forge import Forge
 from strongroom.release.forges.repositories import Repository
 from strongroom.release.history import reading
-from strongroom.release.history.reading import History
-from strongroom.release.publishing import arranging, published, selection, uploading
+from strongroom.release.publishing import (
+    arranging,
+    history_lock,
+    install_commands,
+    planning,
+    selection,
+    uploading,
+)
+from strongroom.release.publishing.planning import Job, Settings
 from strongroom.release.publishing.selection import Version
 from strongroom.release.publishing.uploading import Plan, Wanted
-from strongroom.release.site import audit, history_audit, marketplace
-from strongroom.release.site.install_scripts import one_line
+from strongroom.release.site import history_audit, marketplace
 from strongroom.system import limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.report import Reporter
 
 _RESUMES = "What was uploaded stays, and the same command goes on from there."
+_STILL_A_DRAFT = "Nothing has gone public. What was uploaded stays as a draft, for the next run."
+_OVERTAKEN = "This release is public, but another job changed the history at the same time."
+_MOST_ROUNDS = 4  # Gitea may need a second, if it takes another release for the latest.
 
 
 class Published(TypedDict):
     changed: bool
     dry_run: bool
     name: str
-    version: str  # The last that was released into the folder, or else the newest.
+    version: str  # The one that went up. After any other change, the newest.
     tag: str
     pre_release: bool
     address: str  # The folder that its files are served from.
@@ -48,47 +61,35 @@ class Published(TypedDict):
     warnings: list[str]
 
 
-class _Job(NamedTuple):
-    folder: Path
-    repository: Repository
-    forge: Forge
-    history: History
-    versions: list[tuple[Version, Wanted]]  # Those whose files the folder holds.
-
-
-class _Planned(NamedTuple):
-    plans: list[Plan]  # In the order in which they go public.
-    latest: str | None  # The tag that is the latest now.
-    warnings: list[str]
-
-
 def publish(
-    folder: Path,
-    repository: Repository,
-    key: PublicKey | None,
-    notes: str | None,
-    reporter: Reporter,
-    *,
-    dry_run: bool,
+    folder: Path, repository: Repository, settings: Settings, reporter: Reporter
+) -> Published:
+    with ExitStack() as held:
+        if os.access(folder, os.W_OK) and not settings.dry_run:
+            held.enter_context(output.locked(folder, reporter))
+        return _publish(folder, repository, settings, reporter)
+
+
+def _publish(
+    folder: Path, repository: Repository, settings: Settings, reporter: Reporter
 ) -> Published:
     forge = forges.forge_of(repository)
     known = reading.stated_at(LocalSource(str(folder)))
     versions = selection.versions_in(folder, known.index)
-    key = key or (known.keys[-1][1] if known.roots and known.index else None)
-    fit, warnings = _fit_for_upload(folder, versions, repository, forge, notes)
-    job = _Job(folder, repository, forge, known, fit)
+    key = settings.key or (known.keys[-1][1] if known.roots and known.index else None)
+    fit, warnings = _fit_for_upload(folder, versions, repository, forge, settings.notes)
+    job = Job(folder, repository, forge, known, fit, settings._replace(key=key), {})
     for warning in warnings:
         reporter.warn(warning)
     warnings += _audit_folder(job, key, reporter)
-    planned = _upload(job, reporter, dry_run=dry_run)
-    result = _describe(job, planned, key)
-    result["dry_run"] = dry_run
+    plans, is_private = _upload(job, reporter)
+    result = _describe(job, plans, is_private)
     lock = versions[-1].locks[0] if versions else None
-    late_warnings = planned.warnings + _marketplace_warnings(folder)
-    if not dry_run:
+    late_warnings = _marketplace_warnings(folder)
+    if not settings.dry_run:
         with ErrorContext("The release is public, but users may not be able to install it."):
-            _audit_published(job, planned, key, reporter)
-        if lock and any(not plan.is_pre_release for plan in planned.plans):
+            _audit_published(job, plans, key, reporter)
+        if lock and any(not plan.is_pre_release for plan in plans):
             late_warnings += _updates_warnings(repository, known.index, lock)
     for warning in late_warnings:
         reporter.warn(warning)
@@ -112,7 +113,7 @@ def _fit_for_upload(
     return fit, warnings
 
 
-def _audit_folder(job: _Job, key: PublicKey | None, reporter: Reporter) -> list[str]:
+def _audit_folder(job: Job, key: PublicKey | None, reporter: Reporter) -> list[str]:
     site = LocalSource(str(job.folder))
     try:
         opened = history_audit.open_site(site, key, reporter)
@@ -130,79 +131,67 @@ def _audit_folder(job: _Job, key: PublicKey | None, reporter: Reporter) -> list[
         raise
 
 
-def _plan(job: _Job, audited: set[str], reporter: Reporter) -> _Planned:
-    forge, index = job.forge, job.history.index
-    releases = forge.releases()
-    latest = forge.latest()
-    if site := published.newest_site(forge, job.repository):
-        published.require_nothing_lost(site, job.history, job.repository)
-    own = []
-    for version, wanted in job.versions:
-        release = uploading.find(releases, wanted.tag)
-        is_last = version is job.versions[-1][0]
-        is_withdrawn = version.entry is not None and version.entry.withdrawn is not None
-        if (release and not release.is_draft and not is_last) or (is_withdrawn and not release):
-            continue
-        own.append(wanted)
-        if (
-            version.entry
-            and index
-            and version.entry != index.newest()
-            and wanted.tag not in audited
-        ):
-            for offer in version.offers:  # The newest was audited with the folder.
-                audit.check_lock(offer, None, NoKey(), reporter)
-            audited.add(wanted.tag)
-    if index:
-        every = arranging.with_history(job.folder, index, own, releases, latest, job.repository)
-    else:
-        every = [arranging.as_front(own[0], job.versions[0][0].locks[0].version, releases, ())]
-    plans = [uploading.plan(forge, uploading.find(releases, each.tag), each) for each in every]
-    return _Planned(plans, latest.tag if latest else None, _order_warnings(forge, plans))
+def _upload(job: Job, reporter: Reporter) -> tuple[list[Plan], bool]:
+    """Return what there was to do, and whether the repository is private.
 
-
-def _carry_out(forge: Forge, planned: _Planned, reporter: Reporter) -> None:
-    """New versions go up as drafts. Each goes public before a public index names it."""
-    new = [plan for plan in planned.plans if plan.release is None or plan.release.is_draft]
-    drafts = [(plan, uploading.upload(forge, plan, reporter)) for plan in new]
-    # The latest goes last, since Gitea takes the last one made for that.
-    for plan, release in sorted(drafts, key=lambda each: each[0].wanted.is_latest):
-        forge.make_public(release, plan.is_pre_release, plan.wanted.is_latest)
-    public = [
-        (plan, uploading.upload(forge, plan, reporter)) for plan in planned.plans if plan not in new
-    ]
-    # Only now may "latest" move to an older release, which has the present history.
-    for plan, release in public:
-        becomes_latest = (
-            forge.chooses_latest and plan.wanted.is_latest and release.tag != planned.latest
-        )
-        if plan.changes_release or (becomes_latest and not plan.is_pre_release):
-            forge.make_public(release, plan.is_pre_release, plan.wanted.is_latest)
-
-
-def _upload(job: _Job, reporter: Reporter, *, dry_run: bool) -> _Planned:
-    """Return what there was to do. After a failure, look again, since the call may have worked."""
-    first = None
-    audited: set[str] = set()
+    After a failure, look again, since the call may have worked.
+    """
+    done: dict[str, Plan] = {}  # The first plan for each release.
     fewest_left = None
     fruitless_attempts = 0
     while True:
         try:
-            planned = _plan(job, audited, reporter)
-            first = first or planned
-            left = sum(len(plan.to_upload) for plan in planned.plans)
+            plans = planning.plan(job, reporter)
+            done = {plan.wanted.tag: plan for plan in plans} | done
+            left = sum(len(plan.to_upload) for plan in plans)
             if fewest_left is None or left < fewest_left:
                 fewest_left, fruitless_attempts = left, 0
-            if not dry_run:
-                _carry_out(job.forge, planned, reporter)
-            return first
+            if not job.settings.dry_run and any(plan.changes_anything for plan in plans):
+                _carry_out(job, plans, done, reporter)
+            return list(done.values()), job.forge.is_private()
         except Failure as failure:
             fruitless_attempts += 1
             pause = max(failure.wait, download.backoff(fruitless_attempts))
             is_spent = fruitless_attempts >= limits.FRUITLESS_ATTEMPTS
-            if not failure.retry or is_spent or pause > limits.RETRY_AFTER_SECONDS:
-                raise _failed(job.forge, failure, has_begun=first is not None) from None
+            if not failure.retry or is_spent or pause > limits.PUBLISH_WAIT_SECONDS:
+                raise _failed(job.forge, failure, has_begun=bool(done)) from None
+            if failure.wait:
+                reporter.note(f"Waiting {pause:.0f} s, as {job.forge.title} asks")
             time.sleep(pause)
+
+
+def _carry_out(job: Job, plans: list[Plan], done: dict[str, Plan], reporter: Reporter) -> None:
+    """Upload the drafts. Then take the turn, and check the history before and after each change."""
+    for plan in plans:
+        if plan.is_new:
+            uploading.upload(job.forge, plan, reporter)
+    with history_lock.held(job.forge, selection.history_id(job.folder), reporter):
+        untouched = _STILL_A_DRAFT
+        for _round in range(_MOST_ROUNDS):
+            with ErrorContext(untouched):
+                plans = planning.plan(job, reporter)
+            if not any(plan.changes_anything for plan in plans):
+                return
+            for plan in plans:
+                done.setdefault(plan.wanted.tag, plan)
+            _go_public(job.forge, plans, reporter)
+            untouched = _OVERTAKEN
+    raise Failure("its releases keep changing", retry=False, hint="Run the command again.")
+
+
+def _go_public(forge: Forge, plans: list[Plan], reporter: Reporter) -> None:
+    """Each new version goes public before a public index names it."""
+    drafts = [(plan, uploading.upload(forge, plan, reporter)) for plan in plans if plan.is_new]
+    # The latest goes last, since Gitea takes the last one made for that.
+    for plan, release in sorted(drafts, key=lambda each: each[0].wanted.is_latest):
+        forge.make_public(release, plan.is_pre_release, plan.wanted.is_latest, plan.wanted.commit)
+    public = [(plan, uploading.upload(forge, plan, reporter)) for plan in plans if not plan.is_new]
+    # Only now may "latest" move to an older release, which has the present history.
+    for plan, release in public:
+        if plan.changes_release:
+            forge.make_public(release, plan.is_pre_release, plan.wanted.is_latest, None)
+        if plan.new_notes:
+            forge.set_notes(release, plan.new_notes)
 
 
 def _failed(forge: Forge, failure: Failure, *, has_begun: bool) -> StrongroomError:
@@ -221,12 +210,16 @@ def _failed(forge: Forge, failure: Failure, *, has_begun: bool) -> StrongroomErr
 
 
 def _audit_published(
-    job: _Job, planned: _Planned, key: PublicKey | None, reporter: Reporter
+    job: Job, plans: list[Plan], key: PublicKey | None, reporter: Reporter
 ) -> None:
     """Read each release as its users will: all of a version that went up, and else its history."""
     ours = {wanted.tag: version for version, wanted in job.versions}
-    for plan in planned.plans:
-        if not plan.wanted.files:
+    for plan in plans:
+        # An immutable release keeps the history of its day.
+        is_current = indexes.FILE_NAME in plan.wanted.files and (
+            plan.wanted.is_latest or not (plan.release and plan.release.is_immutable)
+        )
+        if not (is_current if job.history.index else plan.wanted.files):
             continue
         site = source_at(job.repository.folder_of(quote(plan.wanted.tag)))
         reporter.note(f"Auditing {site.shown}")
@@ -234,7 +227,9 @@ def _audit_published(
         if opened is None and job.history.index:
             hint = "A private repository needs a login in ~/.netrc, for you and for its users."
             raise StrongroomError("download_failed", f"{site.shown} serves no index.", hint=hint)
-        if (opened.index if opened else None) != job.history.index:
+        if opened and job.history.index and opened.index != job.history.index:
+            if not reading.what_is_lost(job.history, job.history._replace(index=opened.index)):
+                continue  # The next job has added to it already.
             raise _not_as_uploaded(f"The index at {site.shown} is not the one that was uploaded.")
         version = ours.get(plan.wanted.tag)
         if version is None or version.locks[0].core_name not in plan.wanted.files:
@@ -253,34 +248,35 @@ def _not_as_uploaded(message: str) -> StrongroomError:
     return StrongroomError("digest_mismatch", message, hint=hint)
 
 
-def _describe(job: _Job, planned: _Planned, key: PublicKey | None) -> Published:
-    index = job.history.index
-    plans = {plan.wanted.tag: plan for plan in planned.plans}
-    lock = job.versions[-1][0].locks[0] if job.versions else None
+def _describe(job: Job, plans: list[Plan], is_private: bool) -> Published:
+    """Describe the version that went up. After any other change, describe the newest."""
+    index, key = job.history.index, job.settings.key
+    by_tag = {plan.wanted.tag: plan for plan in plans}
+    changed = [tag for tag, plan in by_tag.items() if plan.changes_anything]
+    lock, scripts, tag = _subject(job, by_tag, bool(changed))
     if lock:
-        name, version, tag = lock.name, lock.version, job.versions[-1][1].tag
+        name, version = lock.name, lock.version
     else:
         assert index
-        entry = index.newest() or index.entries[-1]
-        name, version, tag = index.name, entry.version, arranging.tag_of(entry, job.repository)
-    own = plans.get(tag)
+        name, version = index.name, index.entries[-1].version
+    own = by_tag.get(tag)
     lines = []
-    if lock and own and not (index and version in index.withdrawals):
-        # The place of updates offers only the latest.
-        lock = lock if own.wanted.is_latest else lock._replace(updates=None)
-        lines = [
-            one_line.line_for(each, lock) for each in one_line.SCRIPTS if each in own.wanted.files
-        ]
+    if lock and not (index and version in index.withdrawals):
+        newest = index.newest() if index else None
+        is_latest = plans[0].wanted.is_latest and (newest is None or newest.version == version)
+        lines = install_commands.for_public(lock, scripts, is_latest=is_latest)
+        if is_private:
+            lines = install_commands.for_private(lines, lock, tag, job.repository, key)
     return Published(
-        changed=any(plan.changes_anything for plan in planned.plans),
-        dry_run=False,
+        changed=bool(changed),
+        dry_run=job.settings.dry_run,
         name=name,
         version=version,
         tag=tag,
         pre_release=own is not None and own.is_pre_release,
         address=job.repository.folder_of(quote(tag)),
-        tags=[each for each, plan in plans.items() if plan.changes_anything],
-        uploaded=list(dict.fromkeys(name for plan in planned.plans for name in plan.to_upload)),
+        tags=changed,
+        uploaded=list(dict.fromkeys(name for plan in plans for name in plan.to_upload)),
         already_there=sorted(set(own.wanted.files) - set(own.to_upload)) if own else [],
         signed_by=key.id if key else None,
         lines=lines,
@@ -288,16 +284,24 @@ def _describe(job: _Job, planned: _Planned, key: PublicKey | None) -> Published:
     )
 
 
-def _order_warnings(forge: Forge, plans: list[Plan]) -> list[str]:
-    new = [plan for plan in plans if plan.changes_release and not plan.is_pre_release]
-    if forge.chooses_latest or not new or any(plan.wanted.is_latest for plan in new):
-        return []
-    tag = new[0].wanted.tag
-    return [
-        f"{forge.title} takes its last release for the latest, so the one line and older "
-        f"installers may now get {tag}, which is not the newest. To undo that, mark {tag} as a "
-        "pre-release."
-    ]
+def _subject(
+    job: Job, plans: dict[str, Plan], has_changed: bool
+) -> tuple[Lock | None, Collection[str], str]:
+    """Return a lock of the version to describe, the names of its scripts, and its tag."""
+    index = job.history.index
+    newest = index.newest() if index else None
+    for version, wanted in job.versions[-1:]:
+        lock, plan = version.locks[0], plans.get(wanted.tag)
+        went_up = plan is not None and (plan.is_new or lock.core_name in plan.to_upload)
+        is_withdrawn = version.entry is not None and version.entry.withdrawn is not None
+        if newest is None or went_up or not (has_changed or is_withdrawn):
+            return lock, wanted.files, wanted.tag
+    assert index
+    if newest is None:
+        return None, (), arranging.tag_of(index.entries[-1], job.repository)
+    path = output.lock_path(job.folder, next(iter(newest.locks)))
+    lock = locks.parse(path.read_bytes(), str(path))
+    return lock, newest.scripts, arranging.tag_of(newest, job.repository)
 
 
 def _marketplace_warnings(folder: Path) -> list[str]:

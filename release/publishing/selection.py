@@ -85,11 +85,19 @@ def front_files(folder: Path, index: Index, entry: Entry) -> dict[str, Path]:
 
 
 def history_files(folder: Path) -> dict[str, Path]:
-    def is_ours(name: str) -> bool:
-        is_fixed = name in (indexes.FILE_NAME, metadata.TIMESTAMP)
-        return is_fixed or metadata.is_root(name) or metadata.is_of_a_generation(name)
+    return {path.name: path for path in folder.iterdir() if is_history(path.name)}
 
-    return {path.name: path for path in folder.iterdir() if is_ours(path.name)}
+
+def is_history(name: str) -> bool:
+    is_fixed = name in (indexes.FILE_NAME, metadata.TIMESTAMP)
+    return is_fixed or metadata.is_root(name) or metadata.is_of_a_generation(name)
+
+
+def history_id(folder: Path) -> str:
+    """Return a word that differs for each state of the history. It cannot pass for a version."""
+    paths = (folder / name for name in (indexes.FILE_NAME, metadata.TIMESTAMP))
+    digest = digests.sha256_of(path.read_bytes() for path in paths if path.is_file())
+    return digest[:12].translate(str.maketrans("0123456789", "ghjkmnpqrs"))
 
 
 def _with_what_goes_along(named: Mapping[str, Path]) -> dict[str, Path]:

@@ -8,10 +8,15 @@ from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index, metadata, minisign
 from strongroom.release import output
 from strongroom.release.forges.forge import Asset, Forge, Release
+from strongroom.release.forges.repositories import HISTORY_TAG
+from strongroom.release.publishing import selection
 from strongroom.release.site.install_scripts import one_line
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 from strongroom.system.report import Reporter
+
+_NOTICE = "**This version was withdrawn.** Its publisher says:\n\n"
+_END_OF_NOTICE = "\n\n---"
 
 
 class Wanted(NamedTuple):
@@ -20,7 +25,9 @@ class Wanted(NamedTuple):
     files: Mapping[str, Path]  # By the name under which each is served.
     is_pre_release: bool
     is_latest: bool
-    notes: str | None = None
+    notes: str | None = None  # For a new release.
+    commit: str | None = None  # Where its tag is made, if the forge lacks it.
+    withdrawn: str | None = None  # The reason, for its page.
 
 
 class Plan(NamedTuple):
@@ -30,22 +37,40 @@ class Plan(NamedTuple):
     to_upload: list[str]  # In their order. Some replace one of their name.
     to_finish: list[Asset]  # Those that a kill left under their interim name.
     to_delete: list[Asset]
+    becomes_latest: bool = False  # Whether a public release must be marked so.
+
+    @property
+    def is_new(self) -> bool:
+        return self.release is None or self.release.is_draft
 
     @property
     def is_pre_release(self) -> bool:
-        """A person may have marked it so."""
-        return self.wanted.is_pre_release or (
-            self.release is not None and self.release.is_pre_release
-        )
+        """A person may have marked it so. An immutable release stays as it is."""
+        if self.release and self.release.is_immutable:
+            return self.release.is_pre_release
+        return self.wanted.is_pre_release or bool(self.release and self.release.is_pre_release)
 
     @property
     def changes_release(self) -> bool:
-        release = self.release
-        return release is None or release.is_draft or release.is_pre_release != self.is_pre_release
+        if self.release is None or self.release.is_draft:
+            return True
+        return self.becomes_latest or self.release.is_pre_release != self.is_pre_release
+
+    @property
+    def new_notes(self) -> str | None:
+        """Return the page's text with the withdrawal on top, or None if the text stays."""
+        if self.release is None or self.wanted.withdrawn is None:
+            return None
+        notes = self.release.notes.replace("\r\n", "\n")
+        rest = notes.partition(_END_OF_NOTICE)[2] if notes.startswith(_NOTICE) else notes
+        # Markdown shows an indented line as it is.
+        new = f"{_NOTICE}    {self.wanted.withdrawn}{_END_OF_NOTICE}\n\n{rest.strip()}".strip()
+        return None if new == notes.strip() else new
 
     @property
     def changes_anything(self) -> bool:
-        return self.changes_release or bool(self.to_upload or self.to_finish or self.to_delete)
+        changes_files = bool(self.to_upload or self.to_finish or self.to_delete)
+        return self.changes_release or changes_files or self.new_notes is not None
 
 
 def find(releases: list[Release], tag: str) -> Release | None:
@@ -60,12 +85,15 @@ def plan(forge: Forge, release: Release | None, wanted: Wanted) -> Plan:
     if release is None:
         return Plan(wanted, None, {}, names, [], [])
     listed = forge.assets(release)
+    is_for_history = wanted.tag.startswith(HISTORY_TAG)
     whole = {asset.name: asset for asset in listed if asset.is_whole}
     to_finish = []
     to_delete = []
     for asset in listed:
         name = asset.name.removeprefix(metadata.NEXT)
         if name not in wanted.files:
+            if is_for_history and not metadata.is_of_a_generation(name):
+                to_delete.append(asset)  # It belongs to a version that is no longer the newest.
             continue
         if asset.is_whole and name not in whole:
             to_finish.append(asset)
@@ -78,9 +106,27 @@ def plan(forge: Forge, release: Release | None, wanted: Wanted) -> Plan:
         if name not in whole or not _is_same(forge, whole[name], wanted.files[name])
     ]
     for name in to_upload:
-        if name in whole and not _may_change(name):
+        if name in whole and not _may_change(name) and not is_for_history:
             raise _conflict(release, name)
+    if release.is_immutable:
+        if lacking := [
+            name for name in to_upload if not _may_change(name) and not selection.is_history(name)
+        ]:
+            raise StrongroomError(
+                "destination_refused",
+                f"The release {release.tag} is immutable, and it lacks {lacking[0]}.",
+                hint="Release under a new version. Push only its tag, and let `publish` make the "
+                "release.",
+            )
+        versioned = {name: path for name, path in wanted.files.items() if name not in to_upload}
+        return Plan(wanted._replace(files=versioned), release, whole, [], [], [])
     return Plan(wanted, release, whole, to_upload, to_finish, to_delete)
+
+
+def holds(forge: Forge, release: Release, named: Mapping[str, Path]) -> bool:
+    """Return True if the release has all these files already, with the same bytes."""
+    there = {asset.name: asset for asset in forge.assets(release)}
+    return all(name in there and _is_same(forge, there[name], path) for name, path in named.items())
 
 
 def _may_change(name: str) -> bool:
@@ -110,7 +156,7 @@ def upload(forge: Forge, planned: Plan, reporter: Reporter) -> Release:
         new = _upload_one(forge, release, metadata.NEXT + name, wanted.files[name], reporter)
         forge.delete(release, planned.assets[name])
         forge.rename(release, new, name)
-    if metadata.TIMESTAMP in wanted.files:
+    if metadata.TIMESTAMP in wanted.files and not release.is_immutable:
         for name, asset in planned.assets.items():
             if metadata.is_of_a_generation(name) and name not in wanted.files:
                 forge.delete(release, asset)

@@ -3,18 +3,20 @@
 import os
 import posixpath
 import stat
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 from strongroom.system import limits
 from strongroom.system.archives import registry
 from strongroom.system.archives.compression import ZeroPadding
 from strongroom.system.archives.entries import BadArchive, Entry, entry_name
-from strongroom.system.filesystem import digests, names
+from strongroom.system.filesystem import digests, litter, names
 from strongroom.system.filesystem.links import BadLink, Resolver
 from strongroom.system.native import disk
 
-_NEVER_PACKED = (".git", "__pycache__", ".DS_Store")
+_NEVER_PACKED = (".git", ".hg", ".svn", ".jj", ".bzr", "_darcs", ".pijul", ".sl", "__MACOSX")
+# Says whether the recipe excludes a path. A folder's path ends in a slash.
+Excluded = Callable[[str], bool]
 
 
 class BadInput(Exception):
@@ -119,27 +121,43 @@ def is_archive(source: Path) -> bool:
     return source.is_file() and kind is not None and not kind.is_one_file
 
 
-def gather(inputs: Inputs, source: Path, single_name: str | None, leave_out: Path | None) -> None:
+def gather(
+    inputs: Inputs,
+    source: Path,
+    single_name: str | None,
+    leave_out: Path | None,
+    is_excluded: Excluded = lambda _path: False,
+) -> None:
     """Add a source to `inputs`. A lone file gets `single_name`; `leave_out` is not packed."""
     if source.is_dir():
-        _gather_folder(inputs, source.resolve(), leave_out)
+        _gather_folder(inputs, source.resolve(), leave_out, is_excluded)
     elif not source.is_file():
         advice = "; write paths with /" if "\\" in source.as_posix() else ""
         raise BadInput(f"there is no such file or folder{advice}")
     elif registry.of_file_name(source.name):
-        _gather_archive(inputs, source, single_name or source.stem)
+        _gather_archive(inputs, source, single_name or source.stem, is_excluded)
     else:
         inputs.add_file(single_name or source.name, source)
 
 
-def _gather_folder(inputs: Inputs, root: Path, leave_out: Path | None) -> None:
+def _is_never_packed(name: str) -> bool:
+    """Return True for what version control or a file manager wrote, and all below it."""
+    parts = name.split("/")
+    return any(part in _NEVER_PACKED or litter.is_of_a_file_manager(part) for part in parts)
+
+
+def _gather_folder(
+    inputs: Inputs, root: Path, leave_out: Path | None, is_excluded: Excluded
+) -> None:
     pending = [root]
     while pending:
         for path in sorted(pending.pop().iterdir()):
-            if path.name in _NEVER_PACKED or path == leave_out:
+            if _is_never_packed(path.name) or path.name == "__pycache__" or path == leave_out:
                 continue
             name = path.relative_to(root).as_posix()
             mode = disk.lstat(str(path)).st_mode
+            if is_excluded(f"{name}/" if stat.S_ISDIR(mode) else name):
+                continue
             if stat.S_ISLNK(mode):
                 inputs.add_link(name, _relative_target(path, name))
             elif stat.S_ISDIR(mode):
@@ -163,12 +181,17 @@ def _relative_target(link: Path, name: str) -> str:
     return Path(os.path.relpath(real, link.parent)).as_posix()
 
 
-def _gather_archive(inputs: Inputs, source: Path, single_name: str) -> None:
+def _gather_archive(inputs: Inputs, source: Path, single_name: str, is_excluded: Excluded) -> None:
     with source.open("rb") as file:
         try:
             kind = registry.of_file(file, source.name)
             for entry in kind.read_entries(file, single_name):
-                _add_entry(inputs, _with_slashes(entry) if kind is registry.ZIP else entry)
+                entry = _with_slashes(entry) if kind is registry.ZIP else entry
+                path = f"{entry.name}/" if entry.type == "folder" else entry.name
+                # The recipe's paths may include an archive's top folder, or leave it out.
+                spellings = filter(None, (path, path.partition("/")[2]))
+                if not _is_never_packed(entry.name) and not any(map(is_excluded, spellings)):
+                    _add_entry(inputs, entry)
         except ZeroPadding:
             pass  # bsdtar pads what it writes to a pipe, and repacking drops that.
         except BadArchive as problem:

@@ -6,6 +6,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from pathspec import GitIgnoreSpec
+
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.installer.launch.invocation import fill
 from strongroom.installer.sources.known.registry import source_at
@@ -37,7 +39,7 @@ _KEYS = (
         "trust",
         "patches",
     ),
-    *("sbom", "cargo_lock", "licenses"),
+    *("sbom", "cargo_lock", "licenses", "exclude", "allow_secrets"),
     *_KEYS_FOR_ANY_PLATFORM,
 )
 _DURATION = Shape(r"[1-9][0-9]{0,9}[dhs]", 'days, hours or seconds, such as "90d"')
@@ -98,6 +100,8 @@ class Recipe(NamedTuple):
     components: Mapping[str, Component]
     expires_after: int | None  # In seconds.
     patches: int  # From how many earlier versions.
+    exclude: GitIgnoreSpec
+    allow_secrets: GitIgnoreSpec
 
     def stem(self, platform: str) -> str:
         return f"{self.name}-{self.version}-{platform}"
@@ -140,6 +144,8 @@ def load(given: str, version: str | None = None) -> Recipe:
         components=read_components(table),
         expires_after=read_expiry(table.table("trust")),
         patches=read_patches(table),
+        exclude=_read_ignore_patterns(table, "exclude"),
+        allow_secrets=_read_ignore_patterns(table, "allow_secrets"),
     )
     _check_address(recipe, "url", recipe.url)
     for mirror in recipe.mirrors:
@@ -189,6 +195,18 @@ def _given_version(version: str) -> str:
 def _read_patterns(table: Table, key: str) -> tuple[str, ...]:
     """Read one pattern, or a list of them."""
     return (table.text(key),) if isinstance(table.values.get(key), str) else table.texts(key)
+
+
+def _read_ignore_patterns(table: Table, key: str) -> GitIgnoreSpec:
+    """Read patterns that match paths as those of a .gitignore do."""
+    patterns = _read_patterns(table, key)
+    for pattern in patterns:
+        try:
+            GitIgnoreSpec.from_lines([pattern])
+        except (ValueError, re.error):
+            hint = "Write it as in a .gitignore, with / between folders."
+            raise table.error(key, "has a bad pattern", found=pattern, hint=hint) from None
+    return GitIgnoreSpec.from_lines(patterns)
 
 
 def _read_targets(recipe: Table) -> dict[str, Target]:

@@ -15,6 +15,7 @@ from strongroom.locks import metadata
 from strongroom.locks.index import Entry, Index
 from strongroom.locks.metadata import Metadata
 from strongroom.locks.minisign import PublicKey
+from strongroom.locks.platforms import PLATFORMS
 from strongroom.release.site import audit
 from strongroom.release.site.audit import Audited
 from strongroom.system.errors import StrongroomError
@@ -89,6 +90,8 @@ def audit_front(
     """Audit the locks that older installers read, under the key that the given one has led to."""
     if opened and opened.index.newest() is None:
         return Audited([], [])
+    if opened and not site.is_local and next(site.find_locks(PLATFORMS), None) is None:
+        return Audited([], [])  # On a forge, a release may hold only the history.
     if not (key and opened and opened.verified):
         return audit.audit(site, archive, policy_for(key), reporter)
     present = opened.verified.key

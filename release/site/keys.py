@@ -13,6 +13,7 @@ from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
 from strongroom.locks import minisign
 from strongroom.locks.minisign import HASHED_ALGORITHM, KEY_ALGORITHM, TRUSTED, UNTRUSTED, PublicKey
+from strongroom.release import output, source_commit
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, documents, files
@@ -74,6 +75,7 @@ def generate(stem: Path, passphrase: str | None, *, dry_run: bool) -> Generated:
             f"{taken[0]} exists, and a key is never overwritten.",
             hint="Choose another --out.",
         )
+    _require_private_place(Path(secret_path))
     key = SecretKey(os.urandom(8), Ed25519PrivateKey.generate())
     if not dry_run:
         files.make_folders(str(stem.parent))
@@ -86,6 +88,24 @@ def generate(stem: Path, passphrase: str | None, *, dry_run: bool) -> Generated:
         public_key=public_path,
         key=None if dry_run else key.public.text,
         encrypted=bool(passphrase),
+    )
+
+
+def _require_private_place(path: Path) -> None:
+    """Refuse a place from which the key would be uploaded, committed or packed."""
+    folder = next(each for each in path.parents if each.is_dir())
+    if site := next(filter(output.holds_history, path.parents), None):
+        danger = f"{site} holds a release, and all of it may be uploaded"
+    elif (folder / "package.json").is_file() and folder != Path.home():
+        danger = f"npm may pack it with the project in {folder}"
+    elif source_commit.would_be_added(folder, path):
+        danger = "it lies in a Git checkout that does not ignore it"
+    else:
+        return
+    raise StrongroomError(
+        "destination_refused",
+        f"{path} is no place for a secret key: {danger}.",
+        hint=f"Keep it outside the project, as with --out {Path.home() / '.keys' / path.stem}",
     )
 
 

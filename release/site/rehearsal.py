@@ -1,7 +1,9 @@
 """Take a bundle through a user's exact steps, in a throwaway home."""
 
+import json
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,6 +15,7 @@ from strongroom.installer.launch.home import App
 from strongroom.locks import checksums, platforms
 from strongroom.locks.lock import Lock
 from strongroom.locks.sections import Profile
+from strongroom.release.output import StagedOutput
 from strongroom.release.pythons import archives
 from strongroom.release.pythons.archives import Carried
 from strongroom.release.recipes import binaries
@@ -62,6 +65,48 @@ def rehearse(bundle: Path, lock: Lock, carried: Carried | None = None) -> Rehear
     return Rehearsed(user.steps, "; ".join(left_out) or None, version)
 
 
+def with_update(
+    rehearsed: Rehearsed, version: str, old: Lock | None, new: Lock, staged: StagedOutput
+) -> Rehearsed:
+    """Also rehearse the update from an earlier version, with that version's installer and data."""
+    step = f"update from {version}"
+    obstacle_found: str | None = "its bundle is not in the folder"
+    if old and (staged.out / old.bundle_name).is_file():
+        obstacle_found = _update(step, old, new, staged)
+    if obstacle_found is None:
+        return rehearsed._replace(steps=[*rehearsed.steps, step])
+    left_out = [rehearsed.left_out, f"the {step}, since {obstacle_found}"]
+    return rehearsed._replace(left_out="; ".join(filter(None, left_out)))
+
+
+def _update(step: str, old: Lock, new: Lock, staged: StagedOutput) -> str | None:
+    """Return why the update could not be tried. If it was tried and failed, raise."""
+    with trees.scratch_folder(str(staged.folder)) as folder:
+        before = _User(staged.out / old.bundle_name, old, folder)
+        try:
+            before.install()
+            if old.profile:
+                before.run_profile("run", old.profile)
+        except StrongroomError:
+            return "that version does not work here"
+        after = _User(staged.folder / new.bundle_name, new, folder)
+        try:
+            after.update(step)
+            if new.profile:
+                after.run_profile(step, new.profile)
+        except _NeedsNewInstaller:
+            return (
+                "that version's installer is too old. Its users must run the install script again"
+            )
+        except StrongroomError as error:
+            error.hint = "Fix the program or the recipe. To release it anyway, add --break-updates."
+            raise
+        finally:
+            with suppress(StrongroomError):
+                after.purge()  # This stops any server that it has started.
+    return None
+
+
 def python_for_here(lock: Lock, carried: list[Carried]) -> Carried | None:
     """Return a carried Python with which this machine could run the core."""
     if obstacle(lock._replace(requires=lock.requires._replace(python=None))):
@@ -78,6 +123,10 @@ def obstacle(lock: Lock) -> str | None:
     if error.code == "unsupported_platform":
         return "this machine is of another platform"
     return f"this machine lacks {error.expected}"
+
+
+class _NeedsNewInstaller(Exception):
+    """The installer of an earlier release cannot read the new lock."""
 
 
 class _User:
@@ -107,11 +156,51 @@ class _User:
         self._environment["STRONGROOM_PYTHON"] = python.executable
 
     def install(self) -> None:
-        self._take("extract", [sys.executable, "-I", "-m", "zipfile", "-e", str(self._bundle), "."])
-        top = os.path.join(self._folder, self._bundle.stem)
+        top = self._extract()
         script = [f"{top}/install.cmd"] if sys.platform == "win32" else ["sh", f"{top}/install.sh"]
-        self._take("install", [*script, "--host", "none", *_choices(self._lock)])
+        self._install("install", script)
         trees.remove(top)  # A user may delete the bundle.
+
+    def update(self, step: str) -> None:
+        """Install the bundle with the `strongroom` command that an earlier one has left."""
+        top = self._extract()
+        core = os.path.join(top, self._lock.core_name)
+        command = [scripts.path_in(self._bin_dir, "strongroom"), "install", top, "--archive", core]
+        self._install(step, command)
+
+    def _extract(self) -> str:
+        self._take("extract", [sys.executable, "-I", "-m", "zipfile", "-e", str(self._bundle), "."])
+        return os.path.join(self._folder, self._bundle.stem)
+
+    def _install(self, step: str, command: list[str]) -> None:
+        done = self._run(step, [*command, "--host", "none", "--json", *_choices(self._lock)])
+        error = {}
+        with suppress(ValueError):
+            error = json.loads(done.stdout).get("error", {})
+        if step != "install" and error.get("code") in ("newer_format", "invalid_lock"):
+            raise _NeedsNewInstaller
+        if error.get("code") == "profile_mismatch" and self._lock.profile:
+            raise self._profile_failure(self._lock.profile, error)
+        if error:
+            raise self._failure(step, "exit code 0", f"{error['code']}: {error['message']}")
+        self._require_success(step, done)
+
+    def _profile_failure(self, profile: Profile, error: dict[str, str]) -> StrongroomError:
+        if "STRONGROOM_DATA_DIR" in error["hint"]:
+            hint = "Have the program write to STRONGROOM_DATA_DIR, and not beside itself."
+        else:
+            hint = (
+                f"Under [profile] in the recipe, change the line args = {json.dumps(profile.args)} "
+                "to arguments with which the program exits 0 at once. It must also print what "
+                "`expect` and `mentions` say there."
+            )
+        return StrongroomError(
+            "rehearsal_failed",
+            f"{self._lock.name} fails its profile, which is the trial run of every install.",
+            expected=error["expected"],
+            found=error["found"],
+            hint=hint,
+        )
 
     def run_profile(self, step: str, profile: Profile) -> None:
         done = self._take(step, [self._command_of_executable(), *profile.args])
@@ -152,8 +241,13 @@ class _User:
         return self._app.run_script
 
     def _take(self, step: str, command: list[str]) -> process.Finished:
+        done = self._run(step, command)
+        self._require_success(step, done)
+        return done
+
+    def _run(self, step: str, command: list[str]) -> process.Finished:
         try:
-            done = process.run(
+            return process.run(
                 command,
                 environment=self._environment,
                 folder=self._folder,
@@ -161,11 +255,12 @@ class _User:
             )
         except (process.OverLimit, OSError) as error:
             raise self._failure(step, "exit code 0", str(error)) from None
+
+    def _require_success(self, step: str, done: process.Finished) -> None:
         if done.exit_code:
             found = f"exit code {done.exit_code}\n{done.output_tail()}"
             raise self._failure(step, "exit code 0", found)
         self.steps.append(step)
-        return done
 
     def _failure(self, step: str, expected: str, found: str) -> StrongroomError:
         return StrongroomError(
@@ -173,7 +268,7 @@ class _User:
             f"{self._bundle.name} would fail its users at the {step} step.",
             expected=expected,
             found=found,
-            hint="Mend the program or the recipe. `strongroom install RECIPE` tries it here.",
+            hint="Fix the program or the recipe. `strongroom install RECIPE` tries it here.",
         )
 
 

@@ -81,6 +81,9 @@ def build_release(
     bundle_python: bool = False,
     channel: str | None = None,
     previous: PathLike | None = None,
+    replace: bool = False,
+    unsigned: bool = False,
+    break_updates: bool = False,
     sign: PathLike | None = None,
     passphrase: Passphrase = None,
     dry_run: bool = False,
@@ -96,8 +99,16 @@ def build_release(
     from strongroom.release.recipes import recipe as recipes
 
     def settings() -> release.Settings:
-        key = _secret_key(sign, passphrase)
-        return release.Settings(absolute(out), key, bundle_python, channel, _previous(previous))
+        return release.Settings(
+            out=absolute(out),
+            key=_secret_key(sign, passphrase),
+            bundles_python=bundle_python,
+            channel=channel,
+            previous=_previous(previous),
+            replace=replace,
+            unsigned=unsigned,
+            break_updates=break_updates,
+        )
 
     with ErrorContext(READ_ONLY):
         if parts and os.fspath(recipe) != ".":
@@ -133,7 +144,8 @@ def withdraw(
         site = amend.Site(
             absolute(folder), _previous(previous), _secret_key(sign, passphrase), dry_run
         )
-        return amend.withdraw(site, version, reason, reporter or Reporter())
+        with amend.locked(site, reporter or Reporter()):
+            return amend.withdraw(site, version, reason, reporter or Reporter())
 
 
 def rotate(
@@ -160,7 +172,8 @@ def rotate(
             absolute(folder), _previous(previous), _secret_key(sign, passphrase), dry_run
         )
         new, offline = _secret_key(to, to_passphrase), _secret_key(recovery, recovery_passphrase)
-        return amend.rotate(site, new, offline, reporter or Reporter())
+        with amend.locked(site, reporter or Reporter()):
+            return amend.rotate(site, new, offline, reporter or Reporter())
 
 
 def renew(
@@ -180,7 +193,8 @@ def renew(
         site = amend.Site(
             absolute(folder), _previous(previous), _secret_key(sign, passphrase), dry_run
         )
-        return amend.renew(site, reporter or Reporter())
+        with amend.locked(site, reporter or Reporter()):
+            return amend.renew(site, reporter or Reporter())
 
 
 def publish(
@@ -189,12 +203,14 @@ def publish(
     to: str,
     key: PathLike | None = None,
     notes_file: PathLike | None = None,
+    allow_dirty: bool = False,
+    unsigned: bool = False,
     dry_run: bool = False,
     reporter: Reporter | None = None,
 ) -> Published:
     """Audit a release, upload it to a repository on GitHub or Gitea, and audit it there."""
     from strongroom.release.forges import repositories
-    from strongroom.release.publishing import publish
+    from strongroom.release.publishing import planning, publish
     from strongroom.system.filesystem import documents
 
     with ErrorContext(READ_ONLY):
@@ -202,14 +218,8 @@ def publish(
         notes = None
         if path := as_text(notes_file):
             notes = documents.decode(documents.read(path, "usage"), path, "usage")
-        return publish.publish(
-            absolute(folder),
-            repository,
-            public_key(key),
-            notes,
-            reporter or Reporter(),
-            dry_run=dry_run,
-        )
+        settings = planning.Settings(public_key(key), notes, allow_dirty, unsigned, dry_run)
+        return publish.publish(absolute(folder), repository, settings, reporter or Reporter())
 
 
 def lock(
@@ -244,7 +254,7 @@ def _secret_key(path: PathLike | None, passphrase: Passphrase) -> SecretKey | No
     return None if path is None else keys.load(os.fspath(path), ask)
 
 
-def _previous(address: PathLike | None) -> Source | None:
+def _previous(address: PathLike | None) -> list[Source]:
     from strongroom.release.publishing import published
 
-    return None if address is None else published.site_at(os.fspath(address))
+    return [] if address is None else published.sites_at(os.fspath(address))

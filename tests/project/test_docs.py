@@ -132,7 +132,7 @@ def assert_shown_is_said(example, user):
 
 
 @pytest.mark.slow
-def test_the_readmes_release(user):
+def test_the_readmes_release(user, github):
     (user.folder / "strongroom.toml").write_text(block("README.md", "toml"))
     (user.folder / "build/linux/bin").mkdir(parents=True)
     shutil.copy(BIN / "rg", user.folder / "build/linux/bin/demo")

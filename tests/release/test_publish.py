@@ -11,24 +11,12 @@ from support.servers.forges import GitHub
 from support.servers.simulator import answering
 
 pytestmark = pytest.mark.slow
-TOKEN = "ghp_verysecret"
 REPOSITORY = "https://github.com/acme/demo"
 URL = f"{REPOSITORY}/releases/download/v{{version}}/{{archive}}"
 
 
 @pytest.fixture
-def github(serve, monkeypatch):
-    github = GitHub(TOKEN)
-    github.site, proxy = serve(tls=True), serve()
-    github.site.on("", github)
-    proxy.tunnel_to = github.site
-    monkeypatch.setenv("HTTPS_PROXY", proxy.url)
-    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
-    return github
-
-
-@pytest.fixture
-def release(publisher, monkeypatch):
+def release(publisher, monkeypatch, github):
     """By default each version goes into one folder, as it would on a publisher's machine."""
     skip_rehearsals(monkeypatch)
     key = strongroom.keygen(out=publisher.folder / "key")["secret_key"]
@@ -56,7 +44,7 @@ def test_a_draft_gets_its_files_with_the_lock_last_and_then_goes_public(github, 
     files = [path.name for path in dist.rglob("*.*")]
     assert sorted([*names, "notes.txt"]) == sorted(files) and names == published["uploaded"]
     assert names[-2:] == [f"{HERE}.toml.minisig", f"{HERE}.toml"]
-    assert changes(github) == ["POST"] * (1 + len(names)) + ["PATCH"]
+    assert changes(github) == ["POST"] * (1 + len(names)) + ["POST", "PATCH", "DELETE"]
     assert (published["warnings"], github.releases[0]["body"]) == ([], "a stranger's")
     assert published["signed_by"] and "/releases/latest/download/install." in published["lines"][0]
     strongroom.install(f"{REPOSITORY}/releases/latest/download/")
@@ -68,6 +56,7 @@ def test_a_draft_gets_its_files_with_the_lock_last_and_then_goes_public(github, 
 def test_neither_a_pre_release_nor_an_older_version_becomes_the_latest(github, release):
     for tag in ("v2.0.0", "other-v9", "v0.3", "v0.2", "v0.1"):
         github.add_release(tag)
+    github.latest = github.release("v2.0.0")
     for version, is_pre_release, is_latest in (
         ("3.0.0-rc1", True, "false"),
         ("1.5.0", False, "false"),
@@ -104,7 +93,7 @@ def test_a_release_that_a_person_made_keeps_its_notes_and_files(github, release)
         "state": "starter",
     }
     strongroom.publish(release(), to=REPOSITORY)
-    assert set(changes(github)) == {"POST"} and github.releases == [made] and 99 in github.assets
+    assert "PATCH" not in changes(github) and github.releases == [made] and 99 in github.assets
 
 
 def test_an_upload_that_failed_is_cleared_and_sent_again(github, release):
@@ -133,7 +122,7 @@ def test_a_file_is_never_replaced_even_by_one_of_its_length(github, release, giv
     assert not changes(github)
 
 
-def test_what_is_wrong_with_the_folder_shows_before_any_request(github, release, publisher, user):
+def test_what_is_wrong_with_the_folder_shows_before_any_change(github, release, publisher, user):
     with refused("usage", "holds no release"):
         strongroom.publish(user.folder, to=REPOSITORY)
     with refused("usage", "would not look for it", f'url = "{URL}"'):
@@ -156,7 +145,7 @@ def test_what_is_wrong_with_the_folder_shows_before_any_request(github, release,
     )
     with refused("usage", "not of one release"):
         strongroom.publish(user.folder / "mixed", to=REPOSITORY)
-    assert not github.site.requests
+    assert not changes(github)
 
 
 def test_a_wrong_token_or_address_is_named_and_the_token_is_not(github, release, monkeypatch):
@@ -205,12 +194,16 @@ def key_of(release):
     return release.key.replace(".key", ".pub")
 
 
-def test_from_empty_folders_it_needs_previous_and_keeps_latest_current(github, release, user):
+def test_from_empty_folders_it_needs_previous_and_keeps_latest_current(
+    github, release, user, publisher
+):
     previous = f"{REPOSITORY}/releases"
     for version in ("1.0.0-rc1", "1.0.0-rc2", "1.0.0", "2.0.0", "3.0.0-rc1"):
         if version != "1.0.0-rc1":
             with refused("destination_refused", "would drop version", f"--previous {previous}"):
-                strongroom.publish(release(version, f"alone-{version}"), to=REPOSITORY)
+                strongroom.publish(
+                    release(version, f"alone-{version}", updates=None), to=REPOSITORY
+                )
         assert not strongroom.publish(release(version, version, previous), to=REPOSITORY)[
             "warnings"
         ]
@@ -224,7 +217,7 @@ def test_from_empty_folders_it_needs_previous_and_keeps_latest_current(github, r
     assert strongroom.update("demo", channel="stable")["version"] == "1.0.0"
     assert strongroom.verify(LATEST, key=key_of(release))["warnings"] == []
     with refused("destination_refused", "the withdrawal of 2.0.0"):
-        strongroom.publish(release("3.0.0-rc1", "3.0.0-rc1"), to=REPOSITORY)
+        strongroom.publish(publisher.folder / "3.0.0-rc1", to=REPOSITORY)
 
 
 @pytest.mark.parametrize("change", ["release", "withdraw", "rotate"])
@@ -243,7 +236,11 @@ def test_stopped_after_any_call_the_site_still_installs(github, release, user, c
     seen = (user.app / "last-check.json").read_bytes()
     github.states.clear()
     strongroom.publish(dist, to=REPOSITORY)
-    in_sight = [state for state in github.states if not state[0][0]["draft"]]
+    in_sight = [
+        state
+        for state in github.states
+        if not any(each["draft"] and each["tag_name"] == "v3.0.0" for each in state[0])
+    ]
     assert in_sight
     for state in in_sight:
         github.releases, github.assets, github.latest = state

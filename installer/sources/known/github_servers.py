@@ -62,12 +62,12 @@ def _named_servers() -> list[Server]:
     host = os.environ.get("GH_HOST", "").lower()
     if re.fullmatch(r"[\w-]+\.ghe\.com", host):
         # `gh` gives these servers github.com's variables, so github.com must not see them.
-        variables = (*_PUBLIC_SERVER.token_variables, *_ENTERPRISE_TOKENS)
+        its_own = (*_PUBLIC_SERVER.token_variables, *_ENTERPRISE_TOKENS)
         servers = [
             each._replace(token_variables=(_ONLY_FOR_PUBLIC,)) if each.address == PUBLIC else each
             for each in servers
         ]
-        servers.append(Server(f"https://{host}", f"https://api.{host}", variables, True))
+        servers.append(Server(f"https://{host}", f"https://api.{host}", its_own, True))
     elif host:
         address = f"https://{host}"
         servers.append(Server(address, address + _ENTERPRISE_API, _ENTERPRISE_TOKENS, True))

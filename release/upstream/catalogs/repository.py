@@ -10,7 +10,7 @@ from strongroom.locks import tags
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.release.forges import known as forges
 from strongroom.release.forges.forge import PublicRelease
-from strongroom.release.forges.repositories import Repository
+from strongroom.release.forges.repositories import HISTORY_TAG, Repository
 from strongroom.release.upstream import picking, pinning
 from strongroom.release.upstream.catalog import Catalog, Pinned, Published, Wish
 from strongroom.release.upstream.picking import Picks
@@ -41,8 +41,9 @@ class RepositoryCatalog(Catalog):
         yield from list(self._read)
         with self._asking():
             for release in self._unread:
-                self._read.append(_published(release))
-                yield self._read[-1]
+                if not release.tag.startswith(HISTORY_TAG):
+                    self._read.append(_published(release))
+                    yield self._read[-1]
 
     def release(self, tag: str) -> Published | None:
         with self._asking():
@@ -77,8 +78,10 @@ class RepositoryCatalog(Catalog):
             return pinning.pin(chosen, wish, scratch, reporter)
 
     def site_of(self, release: Published) -> str:
-        """Return where the locks of a Strongroom release are. No pre-release is the latest."""
-        if release.is_pre_release:
+        """Return where the locks of a Strongroom release are. The latest knows the most."""
+        with self._asking():
+            latest = self._forge.latest() if release.is_pre_release else None
+        if release.is_pre_release and not (latest and latest.history_order):
             return self.repository.folder_of(quote(release.tag or ""))
         return self.repository.latest
 

@@ -40,7 +40,7 @@ def render(result: Generated, _home: str) -> str:
     if result["dry_run"]:
         return f"Would write {result['secret_key']} and {result['public_key']}"
     return (
-        f"Wrote {result['secret_key']}, to keep secret and out of Git, and "
+        f"Wrote {result['secret_key']}, to keep secret and to back up, and "
         f"{result['public_key']}, to publish.\n"
         f"Sign with: strongroom release --out dist --sign {shell.line(result['secret_key'])}\n"
         f"Users pin: strongroom install SOURCE --key {result['key']}"

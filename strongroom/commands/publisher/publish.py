@@ -30,6 +30,14 @@ def configure(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--notes-file", metavar="FILE", help="the text of a new release's page")
     add_key(parser, "audit against it, and not against the release's own")
+    parser.add_argument(
+        "--allow-dirty",
+        action="store_true",
+        help="publish what was built from uncommitted or unpushed changes",
+    )
+    parser.add_argument(
+        "--unsigned", action="store_true", help="drop the signatures of a history that has them"
+    )
     add_dry_run(parser)
 
 
@@ -39,6 +47,8 @@ def run(options: Namespace, reporter: api.Reporter) -> Published:
         to=options.to,
         key=options.key,
         notes_file=options.notes_file,
+        allow_dirty=options.allow_dirty,
+        unsigned=options.unsigned,
         dry_run=options.dry_run,
         reporter=reporter,
     )

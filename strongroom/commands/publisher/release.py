@@ -1,7 +1,8 @@
 """Make everything to upload: each platform's core, lock, bundle, checksum files and signatures.
 
 Each bundle that can run here is then rehearsed in a throwaway home: install, run twice,
-verify, back up, restore and purge. If that fails, the output folder stays as it was.
+verify, back up, restore and purge, and update from the previous version.
+If that fails, the output folder stays as it was.
 Where the recipe's `url` is a whole address, the scripts for the one line are written too.
 """
 
@@ -42,6 +43,17 @@ def configure(parser: ArgumentParser) -> None:
         "--channel", metavar="NAME", help="default: stable, or beta for a pre-release"
     )
     amending.add_previous(parser)
+    parser.add_argument(
+        "--replace", action="store_true", help="give a version that was released other bytes"
+    )
+    parser.add_argument(
+        "--unsigned", action="store_true", help="drop the signatures of a history that has them"
+    )
+    parser.add_argument(
+        "--break-updates",
+        action="store_true",
+        help="release it although users of the previous version cannot update to it",
+    )
 
 
 def run(options: Namespace, reporter: api.Reporter) -> Released:
@@ -54,6 +66,9 @@ def run(options: Namespace, reporter: api.Reporter) -> Released:
         bundle_python=options.bundle_python,
         channel=options.channel,
         previous=options.previous,
+        replace=options.replace,
+        unsigned=options.unsigned,
+        break_updates=options.break_updates,
         sign=options.sign,
         passphrase=passphrase.for_key(options.sign, options.passphrase_file),
         dry_run=options.dry_run,

@@ -6,6 +6,7 @@ import re
 import socket
 import ssl
 import subprocess
+import threading
 from contextlib import suppress
 from itertools import count
 from urllib.parse import parse_qs, unquote, urlsplit
@@ -118,7 +119,11 @@ def paged(records, size):
 
 
 class GitHub:
-    """Answers for the API, the uploads and the downloads of acme/demo. Pages hold three items."""
+    """Answers for the API, the uploads and the downloads of acme/demo. Pages hold three items.
+
+    With `is_immutable`, a release's files and its pre-release mark are frozen as it goes public.
+    Its notes and the latest mark are not.
+    """
 
     def __init__(self, token, uploads="https://uploads.github.com"):
         self.token = token
@@ -128,6 +133,12 @@ class GitHub:
         self.states = []  # After each change, as a client that was killed then would leave it.
         self.failing_uploads = []  # By name. Each leaves a "starter", as a 502 may.
         self.gives_digests = True
+        self.is_immutable = False
+        self.is_private = False
+        self.commits = set()
+        self.tags = {}  # Each one's commit.
+        self.before_call = lambda call, values: None  # It may return an answer in place of ours.
+        self._turn = threading.RLock()
         self._uploads = uploads
         self._ids = count(1)
 
@@ -135,6 +146,7 @@ class GitHub:
         number = next(self._ids)
         uploads = f"{self._uploads}/repos/acme/demo/releases/{number}/assets{{?name,label}}"
         release = {"id": number, "tag_name": tag_name, "draft": draft, "prerelease": prerelease}
+        release["immutable"] = self.is_immutable and not draft
         self.releases.insert(0, {**release, "html_url": "PAGE", "upload_url": uploads, **more})
         return self.releases[0]
 
@@ -145,29 +157,70 @@ class GitHub:
         if request.headers["Host"] == "cdn.example.test":
             assert "Authorization" not in request.headers
             return honest(request, self.assets[int(address.path[1:])]["content"])
-        if "/repos/acme/demo/releases" not in address.path:
+        if "/repos/acme/demo" not in address.path:
             return self._download(unquote(address.path))(request)
         if request.headers["Authorization"] != f"Bearer {self.token}":
             return answering(401, b'{"message": "Bad credentials"}')(request)
-        path = address.path.partition("/demo/releases")[2]
-        answer = self._call(request.command, path, query, body)
-        if request.command != "GET":
-            self.states.append(copy.deepcopy((self.releases, self.assets, self.latest)))
+        path = address.path.partition("/repos/acme/demo")[2]
+        is_json = request.headers["Content-Type"] == "application/json"
+        answer = self.before_call(
+            f"{request.command} {path}", json.loads(body) if is_json else query
+        )
+        with self._turn:
+            if answer is None and path.startswith("/releases"):
+                answer = self._call(request.command, path.removeprefix("/releases"), query, body)
+            elif answer is None:
+                answer = self._about_repository(unquote(path))
+            if request.command != "GET":
+                self.states.append(copy.deepcopy((self.releases, self.assets, self.latest)))
         return answer(request) if callable(answer) else honest(request, json.dumps(answer).encode())
+
+    def _about_repository(self, path):
+        if path.startswith("/commits/tags/"):
+            commit = self.tags.get(path.removeprefix("/commits/tags/"))
+            return {"sha": commit} if commit else answering(422)
+        if path.startswith("/git/commits/"):
+            return {"tree": {}} if path.rpartition("/")[2] in self.commits else answering(404)
+        return {"private": self.is_private}
+
+    def _edit(self, release, values):
+        wanted = {**release, **values}
+        goes_public = release["draft"] and not wanted["draft"]
+        others = [each for each in self.releases if each is not release and not each["draft"]]
+        if (
+            (release["immutable"] and wanted["prerelease"] != release["prerelease"])
+            or (wanted["prerelease"] and values.get("make_latest") == "true")
+            or (goes_public and wanted["tag_name"] in [each["tag_name"] for each in others])
+        ):
+            return answering(422, b'{"message": "Validation Failed"}')
+        release.update(values)
+        if goes_public:
+            release["immutable"] = self.is_immutable
+            self.tags.setdefault(release["tag_name"], release.get("target_commitish", "HEAD"))
+        if values.get("make_latest", "true" if goes_public else "") == "true":
+            self.latest = release
+        elif release is self.latest and release["prerelease"]:
+            self.latest = next((each for each in others if not each["prerelease"]), None)
+        return release
 
     def _call(self, method, path, query, body):
         number = int(re.search(r"\d+|$", path)[0] or 0)
         call = f"{method} {re.sub('[0-9]+', 'N', path)}"
+        owner = self.assets[number]["release"] if number in self.assets else number
+        release = next((each for each in self.releases if each["id"] == owner), None)
         if call == "GET ":
-            return paged(self.releases, 3)
+            return paged(list(map(self._with_assets, self.releases)), 3)
         if call == "POST ":
             return self.add_release(**json.loads(body))
+        if release is None and "/N" in call and "/tags/" not in call:
+            return answering(404)
         if call == "PATCH /N":
-            (release,) = [each for each in self.releases if each["id"] == number]
-            release.update({"make_latest": "true"}, **json.loads(body))
-            if release["make_latest"] == "true":
-                self.latest = release
-            return release
+            return self._edit(release, json.loads(body))
+        if call == "DELETE /N":
+            self.releases.remove(release)
+            return answering(204)
+        if method != "GET" and release["immutable"]:
+            return answering(422, b'{"message": "Cannot upload assets to an immutable release."}')
         if call == "GET /N/assets":
             own = [each for each in self.assets.values() if each["release"] == number]
             return paged(list(map(self._shown, own)), 3)
@@ -189,9 +242,15 @@ class GitHub:
             if not release["draft"] and (
                 is_latest or unquote(path) == f"/tags/{release['tag_name']}"
             ):
-                assets = [each for each in self.assets.values() if each["release"] == release["id"]]
-                return {**release, "assets": list(map(self._shown, assets))}
+                return self._with_assets(release)
         return answering(404)
+
+    def _with_assets(self, release):
+        assets = [each for each in list(self.assets.values()) if each["release"] == release["id"]]
+        return {**release, "assets": list(map(self._shown, assets))}
+
+    def release(self, tag):
+        return next(each for each in self.releases if each["tag_name"] == tag)
 
     def _upload(self, release, name, content):
         if any((each["release"], each["name"]) == (release, name) for each in self.assets.values()):

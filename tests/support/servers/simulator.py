@@ -103,6 +103,8 @@ class Simulator:
 
 
 class _Handler(BaseHTTPRequestHandler):
+    disable_nagle_algorithm = True  # Or each small reply waits 40 ms for an acknowledgement.
+
     def log_message(self, *_):
         pass
 
@@ -120,6 +122,7 @@ class _Handler(BaseHTTPRequestHandler):
             socket.create_connection(("127.0.0.1", simulator.tunnel_to.port)) as onward,
             suppress(OSError),
         ):
+            onward.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, True)
             self.begin(200)
             other = {self.connection: onward, onward: self.connection}
             while data := (end := select.select(list(other), [], [])[0][0]).recv(65536):

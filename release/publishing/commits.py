@@ -1,0 +1,47 @@
+"""Tie a release's tag to the commit that it was built from."""
+
+from pathlib import Path
+
+from strongroom.release import source_commit
+from strongroom.release.forges.forge import Forge
+from strongroom.release.forges.repositories import Repository
+from strongroom.release.publishing.selection import Version
+from strongroom.system.errors import StrongroomError
+
+
+def commit_to_tag(
+    folder: Path,
+    version: Version,
+    tag: str,
+    forge: Forge,
+    repository: Repository,
+    allow_dirty: bool,
+) -> str | None:
+    """Return the commit that was built. None if it is not known, or is another repository's."""
+    sources = [each for lock in version.locks if (each := source_commit.read(folder, lock))]
+    if not sources:
+        return None
+    commit = sources[0].commit
+    is_there = forge.has_commit(commit)
+    if any(each.is_dirty for each in sources):
+        problem = "was built while tracked files had uncommitted changes"
+        fix = "Commit and push them, and release again with --replace."
+    elif any(each.commit != commit for each in sources):
+        problem = "has platforms that were built from different commits"
+        fix = "Release every platform again from one commit, with --replace."
+    elif not is_there and not sources[0].is_from_another_repository(repository.name):
+        problem = f"was built from the commit {commit[:12]}, which {repository.address} lacks"
+        fix = "Push that commit, then run the command again."
+    elif is_there and (tagged := forge.commit_of(tag)) not in (None, commit):
+        problem = f"was built from the commit {commit[:12]}, but {tag} names {str(tagged)[:12]}"
+        fix = f"Check out {tag}, and release again with --replace."
+    else:
+        return commit if is_there else None
+    if allow_dirty:
+        return commit if is_there else None
+    first = version.locks[0]
+    raise StrongroomError(
+        "destination_refused",
+        f"{first.name} {first.version} {problem}. Its tag would not show what users get.",
+        hint=f"{fix} To publish it as it is, add --allow-dirty.",
+    )

@@ -1,0 +1,78 @@
+"""Work out what must change on a forge, and refuse what would lose any of its history."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from strongroom.installer.trust.policies import NoKey
+from strongroom.locks.minisign import PublicKey
+from strongroom.release.forges.forge import Forge
+from strongroom.release.forges.repositories import Repository
+from strongroom.release.history.reading import History
+from strongroom.release.publishing import arranging, commits, published, uploading
+from strongroom.release.publishing.arranging import OnForge
+from strongroom.release.publishing.selection import Version
+from strongroom.release.publishing.uploading import Plan, Wanted
+from strongroom.release.site import audit
+from strongroom.system.report import Reporter
+
+
+class Settings(NamedTuple):
+    key: PublicKey | None  # To audit against.
+    notes: str | None
+    allow_dirty: bool
+    unsigned: bool
+    dry_run: bool
+
+
+class Job(NamedTuple):
+    folder: Path
+    repository: Repository
+    forge: Forge
+    history: History
+    versions: list[tuple[Version, Wanted]]  # Those whose files the folder holds.
+    settings: Settings
+    checked: dict[str, str | None]  # The commit for each tag whose version has been checked.
+
+
+def plan(job: Job, reporter: Reporter) -> list[Plan]:
+    """Return a plan for each release that matters. The one that will be the latest comes first."""
+    forge, index = job.forge, job.history.index
+    now = OnForge(forge, job.repository, forge.releases(), forge.latest())
+    sites = published.history_sites(now.releases, now.latest, job.repository)
+    published.require_nothing_lost(
+        sites, job.history, job.repository, unsigned=job.settings.unsigned
+    )
+    own = []
+    for version, wanted in job.versions:
+        release = now.public(wanted.tag)
+        is_last = version is job.versions[-1][0]
+        if version.entry and version.entry.withdrawn and not release:
+            continue
+        # A release that was made by hand is public already, but has none of our files.
+        is_to_go_up = release is None or (is_last and not release.history_order)
+        if is_to_go_up and wanted.tag not in job.checked:
+            job.checked[wanted.tag] = _check(job, version, wanted.tag, reporter)
+        if is_to_go_up or is_last:
+            own.append(wanted._replace(commit=job.checked.get(wanted.tag)))
+    if index:
+        every = arranging.with_history(job.folder, index, own, now)
+    else:
+        every = [arranging.as_front(own[0], job.versions[0][0].locks[0].version, now.releases, ())]
+    plans = []
+    for wanted in every:
+        planned = uploading.plan(forge, uploading.find(now.releases, wanted.tag), wanted)
+        is_passed_over = now.latest is None or now.latest.tag != wanted.tag
+        becomes_latest = forge.chooses_latest and wanted.is_latest and not planned.is_pre_release
+        plans.append(planned._replace(becomes_latest=becomes_latest and is_passed_over))
+    return plans
+
+
+def _check(job: Job, version: Version, tag: str, reporter: Reporter) -> str | None:
+    """Audit a version that is about to go up. Return the commit for its tag."""
+    index = job.history.index
+    if index and version.entry != index.newest():  # The newest was audited with the folder.
+        for offer in version.offers:
+            audit.check_lock(offer, None, NoKey(), reporter)
+    return commits.commit_to_tag(
+        job.folder, version, tag, job.forge, job.repository, job.settings.allow_dirty
+    )
