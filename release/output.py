@@ -66,6 +66,10 @@ def holds_history(out: Path) -> bool:
     return path.is_file() and index.parse(path.read_bytes(), str(path)) is not None
 
 
+def holds_signed_locks(out: Path) -> bool:
+    return any(map(_is_our_signature, out.glob(f"locks/*{minisign.SUFFIX}")))
+
+
 def require_no_secret_key(out: Path) -> None:
     """Everything in the folder may be uploaded, whatever its name."""
     for name, found in trees.walk(str(out), (".git",)) if out.is_dir() else ():
@@ -100,8 +104,8 @@ class StagedOutput(NamedTuple):
     folder: Path  # Where the run writes.
     out: Path
 
-    def publish(self, reporter: Reporter) -> list[str]:
-        """Move the files into `out`, replacing only those of the same names. Return warnings."""
+    def publish(self) -> None:
+        """Move the files into `out`, replacing only those of the same names."""
         folders = []
         names = []
         for name, found in trees.walk(str(self.folder)):
@@ -112,24 +116,15 @@ class StagedOutput(NamedTuple):
             else:
                 names.append(name)
         trees.sync(str(self.folder))
-        warnings = []
         with ErrorContext(f"{self.out} has some of the new files; each is whole."):
             for name in folders:
                 (self.out / name).mkdir(exist_ok=True)
             for name in sorted(names, key=order_of_upload):
                 disk.replace(str(self.folder / name), str(self.out / name))
                 signature = name + minisign.SUFFIX
-                was_signed = signature not in names and _remove_stale_signature(
-                    self.out / signature
-                )
-                if was_signed and name.startswith("locks/"):
-                    warnings.append(
-                        f"{os.path.basename(name)} was signed and now is not. Users who pinned "
-                        "your key will refuse it until you release with --sign."
-                    )
-                    reporter.warn(warnings[-1])
+                if signature not in names and _is_our_signature(self.out / signature):
+                    (self.out / signature).unlink()
             files.sync_folder(str(self.out))
-        return warnings
 
     def _require_room(self, name: str, is_folder: bool) -> None:
         path = self.out / name
@@ -171,9 +166,5 @@ def staged(out: Path) -> Iterator[StagedOutput]:
         yield StagedOutput(Path(scratch), out)
 
 
-def _remove_stale_signature(path: Path) -> bool:
-    """Remove a signature if an earlier release of ours left it, and say whether one did."""
-    if path.is_file() and path.read_bytes().startswith(minisign.OUR_COMMENT.encode()):
-        path.unlink()
-        return True
-    return False
+def _is_our_signature(path: Path) -> bool:
+    return path.is_file() and path.read_bytes().startswith(minisign.OUR_COMMENT.encode())

@@ -60,7 +60,7 @@ def pack(recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter) -> 
             trust = {"expires": f"{recipe.expires_after}s"} if recipe.expires_after else {}
             text = tomli_w.dumps({"patches": recipe.patches, "trust": trust})
             (staged.folder / output.settings_file_name(written[0])).write_bytes(text.encode())
-        warnings += staged.publish(reporter)
+        staged.publish()
     return Packed(
         changed=True,
         dry_run=False,
@@ -88,10 +88,10 @@ def preview(recipe: Recipe, out: Path, only: Sequence[str]) -> Packed:
 
 def _require_room(out: Path, name: str) -> None:
     output.require_no_other_app(out, name)
-    if output.holds_history(out):
+    if output.holds_history(out) or output.holds_signed_locks(out):
         raise StrongroomError(
             "destination_refused",
-            f"{out} holds a release. `pack` would replace files that its history lists.",
+            f"{out} holds a release. `pack` would replace files that its users have pinned.",
             hint="Choose another --out, or add to this folder with `release`.",
         )
 

@@ -153,6 +153,8 @@ def _history(
     history = signing.for_key(
         history, key, unsigned=settings.unsigned, break_updates=settings.break_updates
     )
+    if key is None and output.holds_signed_locks(out) and not settings.unsigned:
+        raise signing.forgotten_key(None)  # A folder without an index has only those.
     updates = (
         app.filled(app.updates, platform)
         if isinstance(app, Recipe) and app.updates
@@ -181,6 +183,9 @@ def _finish(
 ) -> Released:
     """Make the rest around the staged cores and locks, rehearse it, and put it in place."""
     folder, out, locks, first = staged.folder, staged.out, made.locks, made.locks[0]
+    if made.expires_after and settings.key is None:
+        message = "The recipe has trust.expires, but only what is signed can expire."
+        raise StrongroomError("usage", message, hint="Add --sign, or take that key out.")
     index = history.index or writing.first_index(first.name, folder, out)
     earlier = _released_earlier(out, index, locks)
     carried = {lock.platform: archives.beside(folder, lock) for lock in locks}
@@ -202,7 +207,7 @@ def _finish(
             successor.require_updatable(previous[lock.platform], lock)
     index = index._replace(expires_after=made.expires_after)
     left_out = [platform for platform in made.left_out if platform not in carried]
-    warnings = _gaps(locks, carried, left_out, settings) + _history_gaps(index, settings)
+    warnings = _gaps(locks, carried, left_out, settings) + _history_gaps(index, folder, locks)
     if made.patches:
         index, left_unpatched = patches.add(index, locks, made.patches, folder, out, reporter)
         warnings += left_unpatched
@@ -240,12 +245,13 @@ def _finish(
     return result
 
 
-def _history_gaps(index: Index, settings: Settings) -> list[str]:
+def _history_gaps(index: Index, folder: Path, locks: list[Lock]) -> list[str]:
     gaps = []
     if (entry := index.entries[-1]).withdrawn:
         gaps.append(f"{entry.version} was withdrawn, and stays so. Release under a new version.")
-    if index.expires_after and settings.key is None:
-        gaps.append("Nothing will expire, since only what is signed can. Add --sign.")
+    sources = (source_commit.read(folder, lock) for lock in locks)
+    if any(source and source.is_dirty for source in sources):
+        gaps.append("Tracked files have uncommitted changes, so `publish` will refuse this build.")
     return gaps
 
 

@@ -14,7 +14,7 @@ from strongroom.system import limits
 _SHOWN_FILES = 20
 _BY_NAME = re.compile(
     r"""(?ix) (.*/)? (
-        \.env (\.(?!.*(example|sample|template|dist|defaults|schema)$)[^/]+)? | \.envrc
+        \.env (\.(?!.*(example|sample|template|dist|defaults|schema)$)[^/]+)? | \.env~ | \.envrc
         | \.npmrc | \.pypirc | [._]netrc | \.git-credentials | \.pgpass | \.htpasswd
         | \.vault-token | \.s3cfg | \.dockercfg | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
         | \.aws/credentials | \.docker/config\.json | \.kube/config | \.cargo/credentials(\.toml)?

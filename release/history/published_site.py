@@ -29,7 +29,8 @@ def require_nothing_lost(
     if site is None or not site.is_folder():
         return ours, []
     try:
-        theirs = reading.as_users_see_it(reading.stated_at(site))
+        theirs = reading.stated_at(site)
+        lost = reading.what_users_would_lose(theirs, ours)
     except StrongroomError as error:
         return ours, [
             "This folder could not be compared with what is published, so make sure that it is "
@@ -37,7 +38,7 @@ def require_nothing_lost(
         ]
     if theirs.index is None or theirs.index.name != name:
         return ours, []
-    if lost := reading.what_is_lost(theirs, ours):
+    if lost:
         repository, is_on_a_forge, _rest = site.shown.rpartition("/releases/")
         raise reading.would_lose(
             lost, site, f"{repository}/releases" if is_on_a_forge else site.shown

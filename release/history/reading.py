@@ -92,13 +92,15 @@ def of_one_line_of_keys(sites: Sequence[Source]) -> list[History]:
     ]
 
 
-def as_users_see_it(stated: History) -> History:
-    """Replace a signed site's index by the signed one, which an unfinished upload may not be."""
-    if not stated.roots:
-        return stated
+def what_users_would_lose(stated: History, ours: History) -> str | None:
+    """Compare with a site. On a signed one, what an unfinished upload has added does not count."""
+    lost = what_is_lost(stated, ours)
+    if lost is None or not stated.roots:
+        return lost
     (site,) = stated.places
     verified = signed_site.start(site, stated.keys[-1][1], any_age=True)
-    return stated._replace(index=signed_site.index_of(site, verified) if verified else None)
+    signed = signed_site.index_of(site, verified) if verified else None
+    return what_is_lost(stated._replace(index=signed), ours)
 
 
 def what_is_lost(theirs: History, ours: History) -> str | None:
@@ -119,7 +121,8 @@ def would_lose(lost: str, site: Source, previous: str) -> StrongroomError:
         "destination_refused",
         f"This folder lacks some of the history that is published at {site.shown}",
         found=f"it would drop {lost}",
-        hint=f"Make the folder again, with --previous {previous}",
+        hint=f"Make the folder again, with --previous {previous}\nIf that was not your doing, your "
+        "key is stolen. Then also withdraw what is not yours, and rotate, before you upload.",
     )
 
 

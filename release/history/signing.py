@@ -42,22 +42,27 @@ def for_key(
             found=found,
             hint="Use that key. If it is lost, start again in an empty folder, for a new address.",
         )
-    if current and not (break_updates if key else unsigned):
-        if key:
-            hint = (
-                "Use that key. To move users to a new one, use `strongroom rotate`. If the old one "
-                "is lost, add --break-updates, and each user must pin the new one by hand."
-            )
-        else:
-            hint = "Add --sign with that key. To drop the signatures on purpose, add --unsigned."
+    if current and key is None and not unsigned:
+        raise forgotten_key(current)
+    if current and key and not break_updates:
         raise StrongroomError(
             "destination_refused",
-            "The earlier releases are signed, and their users would refuse this one.",
+            "Another key has signed the earlier releases, so their users would refuse this one.",
             expected=f"--sign with key {current.id}",
             found=found,
-            hint=hint,
+            hint="Use that key. To move users to a new one, use `strongroom rotate`. If the old "
+            "one is lost, add --break-updates, and each user must pin the new one by hand.",
         )
     return history._replace(roots=(new_root(1, key.public, key.public, [key]),) if key else ())
+
+
+def forgotten_key(current: PublicKey | None) -> StrongroomError:
+    return StrongroomError(
+        "destination_refused",
+        "The earlier releases are signed, so their users would refuse one that is not.",
+        expected=f"--sign with key {current.id}" if current else None,
+        hint="Add --sign with their key. To drop the signatures on purpose, add --unsigned.",
+    )
 
 
 def new_root(

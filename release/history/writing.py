@@ -116,12 +116,12 @@ def put_in_place(
         if key and not _is_signed_already(out, history, index):
             expires = signing.write(folder, history, [key, former_key] if former_key else [key])
         outdated = _outdated_metadata(out, folder, history)
-    warnings = written.warnings + staged.publish(reporter)
+    staged.publish()
     signatures = [Path(f"{path}{minisign.SUFFIX}") for path in written.stale]
     for path in (*outdated, out / output.INDEX_SET_ASIDE):
         path.unlink(missing_ok=True)
     marketplace.remove_stale({*written.stale, *signatures})
-    return Placed(written.scripts, expires, warnings)
+    return Placed(written.scripts, expires, written.warnings)
 
 
 def _is_signed_already(out: Path, history: History, index: bytes) -> bool:

@@ -32,16 +32,19 @@ class Job(NamedTuple):
     versions: list[tuple[Version, Wanted]]  # Those whose files the folder holds.
     settings: Settings
     checked: dict[str, str | None]  # The commit for each tag whose version has been checked.
+    compared: set[frozenset[int]]  # Each state of the forge's histories that lost nothing.
 
 
 def plan(job: Job, reporter: Reporter) -> list[Plan]:
     """Return a plan for each release that matters. The one that will be the latest comes first."""
     forge, index = job.forge, job.history.index
     now = OnForge(forge, job.repository, forge.releases(), forge.latest())
-    sites = published.history_sites(now.releases, now.latest, job.repository)
-    published.require_nothing_lost(
-        sites, job.history, job.repository, unsigned=job.settings.unsigned
-    )
+    histories = frozenset(each.history_order for each in now.releases if not each.is_draft)
+    if histories not in job.compared:  # Otherwise none has changed since it was last compared.
+        sites = published.history_sites(now.releases, now.latest, job.repository)
+        unsigned = job.settings.unsigned
+        published.require_nothing_lost(sites, job.history, job.repository, unsigned=unsigned)
+        job.compared.add(histories)
     own = []
     for version, wanted in job.versions:
         release = now.public(wanted.tag)

@@ -78,7 +78,7 @@ def _publish(
     versions = selection.versions_in(folder, known.index)
     key = settings.key or (known.keys[-1][1] if known.roots and known.index else None)
     fit, warnings = _fit_for_upload(folder, versions, repository, forge, settings.notes)
-    job = Job(folder, repository, forge, known, fit, settings._replace(key=key), {})
+    job = Job(folder, repository, forge, known, fit, settings._replace(key=key), {}, set())
     for warning in warnings:
         reporter.warn(warning)
     warnings += _audit_folder(job, key, reporter)

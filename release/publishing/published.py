@@ -67,17 +67,9 @@ def require_nothing_lost(
     sites: list[Source], ours: History, repository: Repository, *, unsigned: bool
 ) -> None:
     """With `unsigned`, a signed history may give way to one that is not."""
-    for stated in reading.of_one_line_of_keys(sites):
-        (site,) = stated.places
-        is_ours = (stated.index, stated.roots, stated.number) == (
-            ours.index,
-            ours.roots,
-            ours.number,
-        )
-        if is_ours:
-            continue
-        theirs = reading.as_users_see_it(stated)
-        lost = reading.what_is_lost(theirs, ours)
+    for theirs in reading.of_one_line_of_keys(sites):
+        (site,) = theirs.places
+        lost = reading.what_users_would_lose(theirs, ours)
         if not lost and ours.roots == theirs.roots and ours.number < theirs.number:
             lost = "newer metadata, which users may have seen"
         if lost:

@@ -48,10 +48,10 @@ def test_previous_takes_the_history_from_the_site_but_only_as_it_was_signed(site
         site.release("4.0.0", out=user.folder / "other", previous=site.url)
 
 
-def test_pack_leaves_no_stale_index_and_the_next_release_has_the_history(site, publisher):
+def test_an_index_that_an_earlier_pack_set_aside_is_taken_up_again(site):
     site.release("1.0.0")
-    publisher.release("2.0.0", out=site.folder)
-    assert strongroom.install(site.url)["version"] == "2.0.0"
+    (site.folder / "index.json").rename(site.folder / "index-set-aside.json")
+    (site.folder / "timestamp.json").unlink()
     site.release("3.0.0")
     assert listed(site.folder) == ["1.0.0", "3.0.0"] and not list(site.folder.glob("*aside*"))
 
@@ -104,16 +104,6 @@ def test_only_the_right_key_may_amend_and_a_refusal_changes_nothing(site, publis
         with refused("usage", "present release key"):
             site.release("2.0.0")
     assert tree(site.folder) == before
-
-
-def test_another_key_or_none_starts_afresh_with_a_warning(site):
-    site.release("1.0.0")
-    site.key = "second"
-    assert "strongroom rotate" in site.release("2.0.0")["warnings"][0]
-    assert strongroom.verify(site.url, key=site.public("second"))["warnings"] == []
-    site.key = None
-    assert "was signed and now is not" in " ".join(site.release("3.0.0")["warnings"])
-    assert [path.name for path in site.folder.glob("*.json")] == ["index.json"]
 
 
 def test_an_expiry_travels_with_the_parts_and_is_warned_of_when_near(

@@ -190,3 +190,13 @@ def test_a_betas_script_follows_its_channel(site, user, tmp_path):
     machine.ok("sh", "-c", line)
     site.release("2.0.0-rc2", **site.addresses)
     assert strongroom.update("demo")["version"] == "2.0.0-rc2"
+
+
+def test_a_forgotten_key_is_refused_without_an_index_and_with_an_expiry(site, publisher, user):
+    site.release("1.0.0")
+    for path in site.folder.glob("*.json"):
+        path.unlink()
+    with unchanged(site.folder, "destination_refused", "--unsigned"):
+        strongroom.build_release(publisher.recipe("2.0.0"), out=site.folder)
+    with refused("usage", "trust.expires", "--sign"):
+        strongroom.build_release(publisher.recipe(trust={"expires": "9d"}), out=user.folder / "new")
