@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from typing import TYPE_CHECKING, NamedTuple
 
 from strongroom.installer import choosing, guards
@@ -82,11 +81,11 @@ def _find(home: str, address: str, options: Options, lock: str | None) -> Reques
         return _from_locks(home, source, options, finding.lock_at_hand(source, LocalSource(lock)))
     if not NAME.fits(address) or not os.path.lexists(App(home, address).state):
         return find_at(home, address, options)
-    if os.path.lexists(address):
-        with suppress(StrongroomError):  # A file or a folder may have the app's name by chance.
-            return find_at(home, address, options)
+    # An installed app's name means that app, whatever the working folder holds under that name.
     app = App(home, address)
     state = states.require(app)
+    if _is_or_holds(address, state.publisher.source):
+        return find_remembered(app, state, None, options)
     options = options._replace(is_by_name=True)
     if state.active.vouched and (
         options.version or options.channel or options.key or options.is_for_upstream
@@ -96,10 +95,18 @@ def _find(home: str, address: str, options: Options, lock: str | None) -> Reques
         )
     if options.version or options.channel:
         return find_remembered(app, state, state.active.lock.updates, options)
+    is_gone = not state.installed and not os.path.exists(app.runtime(state.active.runtime).folder)
+    if is_gone and state.active.lock.updates and urls.is_url(state.publisher.source):
+        # It must be downloaded anyway, and its version may have been withdrawn since.
+        return find_remembered(app, state, state.active.lock.updates, options)
     offer = state.offer_of(state.active)
     if offer is None or _needs_building(app, state):
         return find_remembered(app, state, None, options)
     return Request(home, options, offer)
+
+
+def _is_or_holds(path: str, source: str) -> bool:
+    return os.path.realpath(path) in (source, os.path.dirname(source))
 
 
 def _needs_building(app: App, state: State) -> bool:

@@ -99,6 +99,8 @@ def uninstall(app: App, options: Options, reporter: Reporter) -> Uninstalled:
             for warning in kept_files:
                 reporter.warn(warning)
             result["warnings"] += kept_files
+            if kept_files:
+                result["kept"] = affected.measure(_data_paths(app))
             removes_app = plan.empties_app and not keeps_marketplace and not kept_files
             if removes_app:
                 _remove_records(app)

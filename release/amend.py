@@ -89,10 +89,24 @@ def _has_lost_its_cores(folder: Path, index: Index, entry: Entry) -> bool:
 
 
 def rotate(
-    site: Site, new: SecretKey | None, recovery: SecretKey | None, reporter: Reporter
+    site: Site,
+    new: SecretKey | None,
+    recovery: SecretKey | None,
+    reporter: Reporter,
+    *,
+    disown: bool = False,
 ) -> Amended:
-    """Name a new release key, or a recovery key that alone may do so from then on, or both."""
-    history, _index = _load(site, reporter)
+    """Name a new release key, or a recovery key that alone may do so from then on, or both.
+
+    With `disown`, whatever the published site lists and the folder lacks is dropped.
+    """
+    if disown and (site.previous or not new):
+        raise StrongroomError(
+            "usage",
+            "--disown replaces a stolen key, and takes nothing from the published site.",
+            hint="Give --to, and leave --previous out.",
+        )
+    history, _index = _load(site, reporter, disown=disown)
     pairs = _signed_keys(history)
     signer = site.key
     assert signer
@@ -158,7 +172,7 @@ def renew(site: Site, reporter: Reporter) -> Amended:
     return _apply(site, history, site.key, [], reporter)
 
 
-def _load(site: Site, reporter: Reporter) -> tuple[History, Index]:
+def _load(site: Site, reporter: Reporter, *, disown: bool = False) -> tuple[History, Index]:
     history = reading.load(site.folder, site.previous, site.key.public if site.key else None)
     if history.index is None or reading.is_a_strangers(site.folder):
         raise StrongroomError(
@@ -169,7 +183,9 @@ def _load(site: Site, reporter: Reporter) -> tuple[History, Index]:
         )
     index = history.index
     updates = published_site.updates_of(history)
-    history, warnings = published_site.require_nothing_lost(updates, index.name, history)
+    history, warnings = published_site.require_nothing_lost(
+        updates, index.name, history, disown=disown
+    )
     for warning in warnings:
         reporter.warn(warning)
     return history, index

@@ -15,6 +15,7 @@ _SHOWN_FILES = 20
 _BY_NAME = re.compile(
     r"""(?ix) (.*/)? (
         \.env (\.(?!.*(example|sample|template|dist|defaults|schema)$)[^/]+)? | \.env~ | \.envrc
+        | (?![^/]*(example|sample|template|dist|default|schema))[^/]+\.env
         | \.npmrc | \.pypirc | [._]netrc | \.git-credentials | \.pgpass | \.htpasswd
         | \.vault-token | \.s3cfg | \.dockercfg | id_(rsa|dsa|ecdsa|ed25519)(_sk)?
         | \.aws/credentials | \.docker/config\.json | \.kube/config | \.cargo/credentials(\.toml)?
@@ -34,9 +35,10 @@ _BY_CONTENT = {
     rb"pypi-AgE([\w-]{50})": "token",
     rb"xox[bpar]-([0-9]{8,}-[\w-]{24})": "token",
     rb"sk-(?:ant|proj)-([\w-]{40})": "token",
+    rb"AKIA(?![A-Z2-7]{9}EXAMPLE)([A-Z2-7]{16})\b": "token",
     rb"sk_live_([A-Za-z0-9]{24})": "token",
 }
-_FEWEST_DIFFERENT_CHARACTERS = 12  # A placeholder such as xxxx has fewer.
+_FEWEST_DIFFERENT_CHARACTERS = 8  # A placeholder such as xxxx has fewer.
 _INSTALLED_PACKAGE = re.compile(r"(.*/)?(node_modules/(@[^/]+/)?|vendor/|gems/)[^/]+/")
 _STANDARD_LIBRARY = re.compile(r"(.*/)?(lib/python3\.\d+t?/(?!site-packages/)|Lib/test/)")
 
@@ -61,7 +63,7 @@ def require_none(recipe: Recipe, contents: Inputs, programs: Collection[str]) ->
     patterns = json.dumps(["/" + re.sub(r"[][*?\\]", r"\\\g<0>", name) for name in shown])
     raise recipe.error(
         "platforms",
-        "would ship credentials to every user",
+        "has files that would give credentials to every user",
         found="\n            ".join(listed),
         hint=f"To leave them out, put `exclude = {patterns}` at the top of the recipe. If one "
         "may be public, as a test key may, list it under allow_secrets there.",

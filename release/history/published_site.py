@@ -1,10 +1,14 @@
 """Compare a folder's history with what the app's `updates` address serves now."""
 
+import re
+
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.locks import lock as locks
 from strongroom.release.history import reading
 from strongroom.release.history.reading import History
 from strongroom.system.errors import StrongroomError
+
+_ON_A_FORGE = re.compile(r"(?<=/releases)/(latest/download|download/[^/]+)/$")
 
 
 def updates_of(history: History) -> str | None:
@@ -22,7 +26,12 @@ def updates_of(history: History) -> str | None:
 
 
 def require_nothing_lost(
-    updates: str | None, name: str, ours: History, *, may_change_signer: bool = False
+    updates: str | None,
+    name: str,
+    ours: History,
+    *,
+    may_change_signer: bool = False,
+    disown: bool = False,
 ) -> tuple[History, list[str]]:
     """Return the history, numbered to come after the published one, and any warning."""
     site = source_at(updates) if updates else None
@@ -38,11 +47,11 @@ def require_nothing_lost(
         ]
     if theirs.index is None or theirs.index.name != name:
         return ours, []
+    if disown:
+        warning = f"Whatever only {site.shown} lists is disowned, such as {lost}."
+        return ours, [warning] if lost else []
     if lost:
-        repository, is_on_a_forge, _rest = site.shown.rpartition("/releases/")
-        raise reading.would_lose(
-            lost, site, f"{repository}/releases" if is_on_a_forge else site.shown
-        )
+        raise reading.would_lose(lost, site, _ON_A_FORGE.sub("", site.shown))
     if theirs.roots and theirs.roots[:1] != ours.roots[:1] and not may_change_signer:
         raise StrongroomError(
             "destination_refused",

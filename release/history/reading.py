@@ -121,8 +121,9 @@ def would_lose(lost: str, site: Source, previous: str) -> StrongroomError:
         "destination_refused",
         f"This folder lacks some of the history that is published at {site.shown}",
         found=f"it would drop {lost}",
-        hint=f"Make the folder again, with --previous {previous}\nIf that was not your doing, your "
-        "key is stolen. Then also withdraw what is not yours, and rotate, before you upload.",
+        hint=f"Repeat the command that made this folder, with --previous {previous}\nIf nobody "
+        "of yours published that, your key is stolen. Then add --disown to `strongroom rotate`, "
+        "and to `publish` if you use it.",
     )
 
 
@@ -192,7 +193,12 @@ def _merged(own: History, published: History, site: Source) -> History:
             # Another job may have released further platforms, with scripts that know them all.
             has_more = theirs.locks.items() > entry.locks.items()
             merged = theirs if has_more else entry._replace(locks={**theirs.locks, **entry.locks})
-            index = index.with_entry(merged._replace(withdrawn=entry.withdrawn or theirs.withdrawn))
+            merged = merged._replace(withdrawn=entry.withdrawn or theirs.withdrawn)
+            if merged.locks == theirs.locks and theirs in index.entries:  # It keeps its place.
+                in_place = (merged if each == theirs else each for each in index.entries)
+                index = index._replace(entries=tuple(in_place))
+            else:
+                index = index.with_entry(merged)
     return History(index, longer, max(own.number, published.number), (*own.places, site))
 
 

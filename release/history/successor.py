@@ -22,7 +22,7 @@ def require_same_bytes(before: Index, released: Entry) -> None:
             "destination_refused",
             f"{before.name} {released.version} was released before, with other bytes. Users who "
             "have it could not update.",
-            hint="Raise the version. If nobody has had this one yet, add --replace.",
+            hint="Raise the version. If this one was never published, add --replace.",
         )
 
 

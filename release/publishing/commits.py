@@ -1,26 +1,27 @@
 """Tie a release's tag to the commit that it was built from."""
 
 from pathlib import Path
+from typing import NamedTuple
 
 from strongroom.release import source_commit
 from strongroom.release.forges.forge import Forge
 from strongroom.release.forges.repositories import Repository
 from strongroom.release.publishing.selection import Version
-from strongroom.system.errors import StrongroomError
+
+
+class Tagging(NamedTuple):
+    commit: str | None  # None if it is not known, or is another repository's.
+    problem: str = ""  # Why the tag would not show what was built, as the end of a sentence.
+    fix: str = ""
 
 
 def commit_to_tag(
-    folder: Path,
-    version: Version,
-    tag: str,
-    forge: Forge,
-    repository: Repository,
-    allow_dirty: bool,
-) -> str | None:
-    """Return the commit that was built. None if it is not known, or is another repository's."""
+    folder: Path, version: Version, tag: str, forge: Forge, repository: Repository
+) -> Tagging:
+    """Find the commit that was built."""
     sources = [each for lock in version.locks if (each := source_commit.read(folder, lock))]
     if not sources:
-        return None
+        return Tagging(None)
     commit = sources[0].commit
     is_there = forge.has_commit(commit)
     if any(each.is_dirty for each in sources):
@@ -36,12 +37,5 @@ def commit_to_tag(
         problem = f"was built from the commit {commit[:12]}, but {tag} names {str(tagged)[:12]}"
         fix = f"Check out {tag}, and release again with --replace."
     else:
-        return commit if is_there else None
-    if allow_dirty:
-        return commit if is_there else None
-    first = version.locks[0]
-    raise StrongroomError(
-        "destination_refused",
-        f"{first.name} {first.version} {problem}. Its tag would not show what users get.",
-        hint=f"{fix} To publish it as it is, add --allow-dirty.",
-    )
+        problem = fix = ""
+    return Tagging(commit if is_there else None, problem, fix)

@@ -13,6 +13,7 @@ from strongroom.release.publishing.arranging import OnForge
 from strongroom.release.publishing.selection import Version
 from strongroom.release.publishing.uploading import Plan, Wanted
 from strongroom.release.site import audit
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
@@ -21,6 +22,7 @@ class Settings(NamedTuple):
     notes: str | None
     allow_dirty: bool
     unsigned: bool
+    disown: bool
     dry_run: bool
 
 
@@ -42,8 +44,13 @@ def plan(job: Job, reporter: Reporter) -> list[Plan]:
     histories = frozenset(each.history_order for each in now.releases if not each.is_draft)
     if histories not in job.compared:  # Otherwise none has changed since it was last compared.
         sites = published.history_sites(now.releases, now.latest, job.repository)
-        unsigned = job.settings.unsigned
-        published.require_nothing_lost(sites, job.history, job.repository, unsigned=unsigned)
+        published.require_nothing_lost(
+            sites,
+            job.history,
+            job.repository,
+            unsigned=job.settings.unsigned,
+            disown=job.settings.disown,
+        )
         job.compared.add(histories)
     own = []
     for version, wanted in job.versions:
@@ -76,6 +83,17 @@ def _check(job: Job, version: Version, tag: str, reporter: Reporter) -> str | No
     if index and version.entry != index.newest():  # The newest was audited with the folder.
         for offer in version.offers:
             audit.check_lock(offer, None, NoKey(), reporter)
-    return commits.commit_to_tag(
-        job.folder, version, tag, job.forge, job.repository, job.settings.allow_dirty
-    )
+    found = commits.commit_to_tag(job.folder, version, tag, job.forge, job.repository)
+    if found.problem and not job.settings.allow_dirty:
+        first, fix = version.locks[0], found.fix
+        if version is not job.versions[-1][0]:  # The recipe no longer builds that version.
+            fix = (
+                "If it was only a trial, run `strongroom withdraw` on this folder, with "
+                f"--version {first.version}."
+            )
+        raise StrongroomError(
+            "destination_refused",
+            f"{first.name} {first.version} {found.problem}. Its tag would not show what users get.",
+            hint=f"{fix} To publish it as it is, add --allow-dirty.",
+        )
+    return found.commit

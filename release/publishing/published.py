@@ -6,6 +6,7 @@ from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Source
 from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index, metadata, urls
+from strongroom.locks.index import Entry
 from strongroom.release.forges import known as forges
 from strongroom.release.forges import repositories
 from strongroom.release.forges.forge import Release
@@ -64,11 +65,18 @@ def history_sites(
 
 
 def require_nothing_lost(
-    sites: list[Source], ours: History, repository: Repository, *, unsigned: bool
+    sites: list[Source], ours: History, repository: Repository, *, unsigned: bool, disown: bool
 ) -> None:
-    """With `unsigned`, a signed history may give way to one that is not."""
+    """With `unsigned`, a signed history may give way to one that is not.
+
+    With `disown`, nothing counts that was signed by a key which this folder has given up.
+    """
     for theirs in reading.of_one_line_of_keys(sites):
         (site,) = theirs.places
+        if disown and theirs.roots and theirs.keys[-1] in ours.keys[:-1]:
+            _require_deleted(theirs, ours)
+            continue
+        _require_published_bytes(theirs, ours)
         lost = reading.what_users_would_lose(theirs, ours)
         if not lost and ours.roots == theirs.roots and ours.number < theirs.number:
             lost = "newer metadata, which users may have seen"
@@ -80,3 +88,40 @@ def require_nothing_lost(
                 f"The history at {site.shown} is signed, and this folder is not.",
                 hint="Release again with --sign. To drop them on purpose, add --unsigned.",
             )
+
+
+def _require_deleted(thiefs: History, ours: History) -> None:
+    """A release that the history does not list could stay the forge's latest."""
+    for entry in thiefs.index.entries if thiefs.index else ():
+        is_ours = ours.index is not None and ours.index.entry(entry.version) is not None
+        if not is_ours and _problem_with_locks(thiefs, entry) is None:
+            raise StrongroomError(
+                "destination_refused",
+                f"The release of {entry.version} is not yours, and is still published.",
+                hint="Delete it on the repository's page, and run this again.",
+            )
+
+
+def _require_published_bytes(theirs: History, ours: History) -> None:
+    """No versioned file is replaced on a forge, so an index must list those that it has."""
+    for entry in ours.index.entries if ours.index else ():
+        published = theirs.index.entry(entry.version) if theirs.index else None
+        differs = published is not None and not published.locks.items() <= entry.locks.items()
+        if differs and _problem_with_locks(theirs, entry) == "digest_mismatch":
+            (site,) = theirs.places
+            raise StrongroomError(
+                "destination_refused",
+                f"This folder has other bytes for {entry.version} than those that are published.",
+                hint="Release this under a new version, into an empty folder, with --previous "
+                f"{site.shown.rpartition('/download/')[0]}",
+            )
+
+
+def _problem_with_locks(published: History, entry: Entry) -> str | None:
+    """Return the error's code, unless the forge serves the locks that the entry lists."""
+    try:
+        for platform, sha256 in entry.locks.items():
+            published.read(entry, f"{platform}.toml", sha256)
+    except StrongroomError as error:
+        return error.code
+    return None

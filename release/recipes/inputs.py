@@ -3,9 +3,12 @@
 import os
 import posixpath
 import stat
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 
+from strongroom.release import output
 from strongroom.system import limits
 from strongroom.system.archives import registry
 from strongroom.system.archives.compression import ZeroPadding
@@ -158,6 +161,8 @@ def _gather_folder(
             mode = disk.lstat(str(path)).st_mode
             if is_excluded(f"{name}/" if stat.S_ISDIR(mode) else name):
                 continue
+            if stat.S_ISDIR(mode) and (path / "locks").is_dir() and output.holds_history(path):
+                continue  # An earlier release was written there.
             if stat.S_ISLNK(mode):
                 inputs.add_link(name, _relative_target(path, name))
             elif stat.S_ISDIR(mode):
@@ -182,20 +187,32 @@ def _relative_target(link: Path, name: str) -> str:
 
 
 def _gather_archive(inputs: Inputs, source: Path, single_name: str, is_excluded: Excluded) -> None:
-    with source.open("rb") as file:
-        try:
-            kind = registry.of_file(file, source.name)
-            for entry in kind.read_entries(file, single_name):
-                entry = _with_slashes(entry) if kind is registry.ZIP else entry
-                path = f"{entry.name}/" if entry.type == "folder" else entry.name
-                # The recipe's paths may include an archive's top folder, or leave it out.
-                spellings = filter(None, (path, path.partition("/")[2]))
-                if not _is_never_packed(entry.name) and not any(map(is_excluded, spellings)):
-                    _add_entry(inputs, entry)
-        except ZeroPadding:
-            pass  # bsdtar pads what it writes to a pipe, and repacking drops that.
-        except BadArchive as problem:
-            raise BadInput(str(problem)) from None
+    @cache
+    def has_top_folder() -> bool:
+        return len({each.name.partition("/")[0] for each in _entries(source, single_name)}) == 1
+
+    try:
+        for entry in _entries(source, single_name):
+            path = f"{entry.name}/" if entry.type == "folder" else entry.name
+            # The recipe's paths may include an archive's one top folder, or leave it out.
+            below = path.partition("/")[2]
+            if not (is_excluded(path) or (below and is_excluded(below) and has_top_folder())):
+                _add_entry(inputs, entry)
+    except ZeroPadding:
+        pass  # It may come while the last file's content is read.
+    except BadArchive as problem:
+        raise BadInput(str(problem)) from None
+
+
+def _entries(source: Path, single_name: str) -> Iterator[Entry]:
+    """Yield an archive's entries, without those that are never packed."""
+    # bsdtar pads what it writes to a pipe, and repacking drops that.
+    with source.open("rb") as file, suppress(ZeroPadding):
+        kind = registry.of_file(file, source.name)
+        for written in kind.read_entries(file, single_name):
+            entry = _with_slashes(written) if kind is registry.ZIP else written
+            if not _is_never_packed(entry.name):
+                yield entry
 
 
 def _with_slashes(entry: Entry) -> Entry:

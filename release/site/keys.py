@@ -94,18 +94,22 @@ def generate(stem: Path, passphrase: str | None, *, dry_run: bool) -> Generated:
 def _require_private_place(path: Path) -> None:
     """Refuse a place from which the key would be uploaded, committed or packed."""
     folder = next(each for each in path.parents if each.is_dir())
+    elsewhere = Path.home() / ".keys" / path.stem
+    hint = f"Keep it outside the project, as with --out {elsewhere}"
     if site := next(filter(output.holds_history, path.parents), None):
         danger = f"{site} holds a release, and all of it may be uploaded"
     elif (folder / "package.json").is_file() and folder != Path.home():
         danger = f"npm may pack it with the project in {folder}"
     elif source_commit.would_be_added(folder, path):
         danger = "it lies in a Git checkout that does not ignore it"
+        if source_commit.would_be_added(Path.home(), elsewhere.with_name(path.name)):
+            hint = f"Add the line {path.name} to {Path.home() / '.gitignore'}, and run this again."
     else:
         return
     raise StrongroomError(
         "destination_refused",
         f"{path} is no place for a secret key: {danger}.",
-        hint=f"Keep it outside the project, as with --out {Path.home() / '.keys' / path.stem}",
+        hint=hint,
     )
 
 

@@ -158,6 +158,7 @@ def rotate(
     to_passphrase: Passphrase = None,
     recovery_passphrase: Passphrase = None,
     previous: PathLike | None = None,
+    disown: bool = False,
     dry_run: bool = False,
     reporter: Reporter | None = None,
 ) -> Amended:
@@ -173,7 +174,7 @@ def rotate(
         )
         new, offline = _secret_key(to, to_passphrase), _secret_key(recovery, recovery_passphrase)
         with amend.locked(site, reporter or Reporter()):
-            return amend.rotate(site, new, offline, reporter or Reporter())
+            return amend.rotate(site, new, offline, reporter or Reporter(), disown=disown)
 
 
 def renew(
@@ -205,6 +206,7 @@ def publish(
     notes_file: PathLike | None = None,
     allow_dirty: bool = False,
     unsigned: bool = False,
+    disown: bool = False,
     dry_run: bool = False,
     reporter: Reporter | None = None,
 ) -> Published:
@@ -218,7 +220,7 @@ def publish(
         notes = None
         if path := as_text(notes_file):
             notes = documents.decode(documents.read(path, "usage"), path, "usage")
-        settings = planning.Settings(public_key(key), notes, allow_dirty, unsigned, dry_run)
+        settings = planning.Settings(public_key(key), notes, allow_dirty, unsigned, disown, dry_run)
         return publish.publish(absolute(folder), repository, settings, reporter or Reporter())
 
 

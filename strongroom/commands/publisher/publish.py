@@ -38,6 +38,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--unsigned", action="store_true", help="drop the signatures of a history that has them"
     )
+    parser.add_argument(
+        "--disown",
+        action="store_true",
+        help="after `rotate --disown`: drop whatever was added under the stolen key",
+    )
     add_dry_run(parser)
 
 
@@ -49,6 +54,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Published:
         notes_file=options.notes_file,
         allow_dirty=options.allow_dirty,
         unsigned=options.unsigned,
+        disown=options.disown,
         dry_run=options.dry_run,
         reporter=reporter,
     )

@@ -2,7 +2,7 @@
 
 examples:
   strongroom rotate dist --sign old.key --to new.key
-  strongroom rotate dist --sign signing.key --recovery offline.key   once; then only it can rotate
+  strongroom rotate dist --sign now.key --recovery offline.key       once; then only it can rotate
   strongroom rotate dist --sign offline.key --to new.key             after a loss or a theft
 """
 
@@ -26,6 +26,11 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--recovery", metavar="KEYFILE", help="the key that alone may rotate from now on"
     )
+    parser.add_argument(
+        "--disown",
+        action="store_true",
+        help="after a theft: drop whatever the published site lists and this folder lacks",
+    )
     for key in ("to", "recovery"):
         parser.add_argument(
             f"--{key}-passphrase-file",
@@ -47,6 +52,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Amended:
             options.recovery, options.recovery_passphrase_file or file
         ),
         previous=options.previous,
+        disown=options.disown,
         dry_run=options.dry_run,
         reporter=reporter,
     )

@@ -108,3 +108,12 @@ def test_update_all_builds_nothing_and_no_update_builds_a_lower_version(publishe
     assert strongroom.update("demo", allow_downgrade=True)["version"] == "1.0.0"
     replace(recipe.parent, publisher.recipe("3.0.0").parent)
     assert strongroom.update("demo")["version"] == "3.0.0"
+
+
+def test_an_apps_name_is_no_folder_that_has_it_by_chance(site, publisher, user, monkeypatch):
+    strongroom.install(site.folder, first_use_key=site.public("key"))
+    shutil.copytree(building(publisher, "9.0.0", user.folder / "ran").parent, user.folder / "demo")
+    monkeypatch.chdir(user.folder)
+    assert strongroom.install("demo")["action"] == "none"
+    assert not (user.folder / "ran").exists()
+    assert strongroom.install("./demo")["version"] == "9.0.0"

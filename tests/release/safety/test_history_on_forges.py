@@ -8,7 +8,7 @@ import pytest
 
 import strongroom
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.release.forges import known
+from strongroom.release.forges import known, repositories
 from strongroom.release.publishing import history_lock, publish, uploading
 from strongroom.release.site.install_scripts import one_line
 from strongroom.system import limits
@@ -272,3 +272,57 @@ def test_a_release_may_come_from_another_repository(on_github, github, publisher
     strongroom.build_release(recipe, out=recipe.parent / "dist")
     assert on_github.publish(recipe.parent / "dist")["changed"]
     assert not any(b"closed" in path.read_bytes() for path in recipe.parent.glob("dist/*.toml"))
+
+
+def test_what_a_thief_has_published_is_disowned(on_github):
+    team = on_github
+    own = team.release("1.0.0")
+    offline, _public = team.new_key()
+    strongroom.rotate(own, sign=team.key, recovery=offline)
+    team.publish(own)
+    team.ship("6.6.6")
+    team.publish(team.withdraw("1.0.0"))
+    team.key, _public = team.new_key()
+    strongroom.rotate(own, sign=offline, to=team.key, disown=True)
+    with refused("destination_refused", "--disown"):
+        team.publish(own)
+    with refused("destination_refused", "6.6.6", "Delete it"):
+        team.publish(own, disown=True)
+    delete_release(team, "v6.6.6")
+    team.publish(own, disown=True)
+    team.ship("1.1.0")
+    assert team.published() == {"1.0.0": None, "1.1.0": None}
+
+
+def test_a_trial_build_that_was_left_in_the_folder_can_be_withdrawn(on_github, publisher):
+    recipe = publisher.recipe(**on_github.addresses)
+    project, dist = recipe.parent, publisher.new_folder()
+    for arguments in (["init", "-q"], ["add", "."], ["commit", "-qm", "First"]):
+        git(project, *arguments)
+    git(project, "remote", "add", "origin", "git@example.test:acme/closed-source.git")
+    recipe.write_text(f"# A trial\n{recipe.read_text()}")
+    strongroom.build_release(recipe, out=dist)
+    git(project, "commit", "-qam", "Second")
+    strongroom.build_release(recipe, out=dist, version="1.0.1")
+    with refused("destination_refused", "strongroom withdraw", "--version 1.0.0"):
+        on_github.publish(dist)
+    strongroom.withdraw(dist, version="1.0.0", reason="trial")
+    assert on_github.publish(dist)["version"] == "1.0.1"
+
+
+def delete_release(team, tag):
+    forge = known.forge_of(repositories.parse(team.repository))
+    forge.delete_draft(next(each for each in forge.releases() if each.tag == tag))
+
+
+def test_a_published_version_that_was_replaced_in_the_folder_is_refused(on_github, publisher):
+    team = on_github
+    dist = team.release("1.0.0")
+    team.publish(dist)
+    other_bytes = publisher.recipe("1.0.0", files={"more": "bytes"}, **team.addresses)
+    strongroom.build_release(other_bytes, out=dist, sign=team.key, replace=True)
+    strongroom.build_release(publisher.recipe("1.1.0", **team.addresses), out=dist, sign=team.key)
+    with refused("destination_refused", "other bytes for 1.0.0", f"--previous {team.previous}"):
+        team.publish(dist)
+    team.ship("1.1.0")
+    assert list(team.published()) == ["1.0.0", "1.1.0"]

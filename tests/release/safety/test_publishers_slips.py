@@ -1,6 +1,8 @@
 """A slip of the publisher's is refused, and leaves the folder as it was."""
 
+import shutil
 import threading
+import zipfile
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
@@ -200,3 +202,57 @@ def test_a_forgotten_key_is_refused_without_an_index_and_with_an_expiry(site, pu
         strongroom.build_release(publisher.recipe("2.0.0"), out=site.folder)
     with refused("usage", "trust.expires", "--sign"):
         strongroom.build_release(publisher.recipe(trust={"expires": "9d"}), out=user.folder / "new")
+
+
+def test_a_rotation_can_disown_what_a_thief_has_published(site, user):
+    site.release("1.0.0", **site.addresses)
+    site.rotate(None, recovery=site.secret("offline"))
+    strongroom.install(f"{site.url}/", key=site.public("key"))
+    own = site.copy()
+    site.release("6.6.6", **site.addresses)
+    site.withdraw("1.0.0")
+    strongroom.update("demo")
+    keys = {"sign": site.secret("offline"), "to": site.secret("next")}
+    with unchanged(own, "destination_refused", "--disown"):
+        strongroom.rotate(own, **keys)
+    with unchanged(own, "usage", "--previous"):
+        strongroom.rotate(own, **keys, disown=True, previous=site.url)
+    strongroom.rotate(own, **keys, disown=True)
+    site.replace_by(own)
+    site.key = "next"
+    site.release("1.1.0", **site.addresses)
+    assert strongroom.update("demo")["version"] == "1.1.0"
+    assert not index_of(site.folder).withdrawals
+
+
+def test_a_static_hosts_path_may_end_in_releases(site, user):
+    addresses = {"url": f"{site.url}/releases/{{archive}}", "updates": f"{site.url}/releases/"}
+    site.release("1.0.0", out=site.folder / "releases", **addresses)
+    with refused("destination_refused", f"--previous {site.url}/releases/\n"):
+        site.release("1.1.0", out=user.folder / "new", **addresses)
+
+
+def test_an_app_that_must_be_downloaded_again_is_no_withdrawn_version(site, user):
+    site.release("1.0.0", "1.1.0", **site.addresses)
+    strongroom.install(f"{site.url}/")
+    site.withdraw("1.1.0")
+    strongroom.uninstall("demo", purge_runtime=True, confirm="DELETE-DEMO")
+    assert strongroom.install("demo")["version"] == "1.0.0"
+
+
+def test_previous_keeps_the_order_of_the_history(site):
+    site.release("1.0.0", "1.1.0")
+    stale = site.copy()
+    site.release("1.0.1")
+    site.release("1.2.0", out=stale, previous=site.url)
+    versions = [entry.version for entry in index_of(stale).entries]
+    assert versions == ["1.0.0", "1.1.0", "1.0.1", "1.2.0"]
+
+
+def test_an_earlier_release_within_the_input_is_not_packed(site, publisher, user):
+    site.release("1.0.0")
+    recipe = publisher.recipe("1.1.0")
+    shutil.copytree(site.folder, recipe.parent / "src/dist")
+    (core,) = strongroom.pack(recipe, out=user.folder / "new")["cores"]
+    with zipfile.ZipFile(core["archive"]) as packed:
+        assert not [name for name in packed.namelist() if "/dist/" in name]

@@ -6,6 +6,7 @@ import json
 import random
 import tarfile
 import zipfile
+from pathlib import Path
 
 import pytest
 from cryptography.hazmat.primitives import serialization
@@ -27,6 +28,8 @@ RANDOM = base64.b32encode(random.Random(0).randbytes(40)).decode()
 CREDENTIALS = {
     ".env": "PASSWORD=hunter2",
     "config/.env.production": "PASSWORD=hunter2",
+    "prod.env": "PASSWORD=hunter2",
+    "aws.ini": f"aws_access_key_id = AKIA{RANDOM[:16]}",
     ".npmrc": "//registry.example.test/:_authToken=hunter2",
     ".aws/credentials": "[default]",
     "deploy/server.txt": PEM,
@@ -55,6 +58,7 @@ def test_credentials_fail_the_pack_which_lists_them(publisher, user):
 def test_what_only_resembles_a_credential_is_packed(publisher):
     files = {
         ".env.example": "PASSWORD=",
+        "example.env": "AWS_ACCESS_KEY_ID=AKIA" + "IOSFODNN7" + "EXAMPLE",
         "empty/.npmrc": "",
         "parser.py": 'START = "-----BEGIN PRIVATE KEY-----"',
         "README": "Set the token ghp_" + "x" * 36,
@@ -103,6 +107,27 @@ def test_version_control_and_litter_are_left_out(publisher, kind):
     (core,) = strongroom.pack(recipe, out=recipe.parent / "dist")["cores"]
     with zipfile.ZipFile(core["archive"]) as packed:
         assert b"litter" not in map(packed.read, packed.namelist())
+
+
+@pytest.mark.parametrize("top", ["", "top/"])
+def test_an_anchored_exclude_drops_nothing_deeper_from_an_archive(publisher, top):
+    recipe = publisher.recipe(exclude=["/data"])
+    entries = {"bin/demo": script().encode(), "data/a": b"dropped", "lib/data/a": b"kept"}
+    archive = tarball([(top + name, content) for name, content in entries.items()])
+    (recipe.parent / "src.tar.gz").write_bytes(archive)
+    recipe.write_text(recipe.read_text().replace('"src"', '"src.tar.gz"'))
+    (core,) = strongroom.pack(recipe, out=recipe.parent / "dist")["cores"]
+    with zipfile.ZipFile(core["archive"]) as packed:
+        assert {b"kept", b"dropped"} & set(map(packed.read, packed.namelist())) == {b"kept"}
+
+
+def test_keygens_advice_works_where_the_users_folder_is_a_checkout(user):
+    home = Path.home()
+    run("git", "init", "-q", home)
+    with refused("destination_refused", "Add the line demo.key", ".gitignore"):
+        strongroom.keygen(out=home / ".keys/demo")
+    (home / ".gitignore").write_text("demo.key\n")
+    assert strongroom.keygen(out=home / ".keys/demo")["changed"]
 
 
 def tarball(entries):
