@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 
 from strongroom.hosts import ledger, local_marketplace
 from strongroom.hosts.host import Host, HostError, ListedPlugin
@@ -15,6 +16,7 @@ from strongroom.hosts.status import (
     has_former_marketplace,
     has_our_marketplace,
     host_at,
+    is_doubled,
     local_plugin_id,
     our_plugins,
 )
@@ -74,6 +76,15 @@ def register(app: App, joining: Sequence[str] | None, reporter: Reporter) -> lis
         return statuses
 
 
+def make_way_for_marketplace(app: App, place: Place) -> None:
+    """Remove the plugin that `install` registered, now that the user has added a marketplace's."""
+    host = host_at(app, place)
+    with suppress(HostError):  # `doctor` then says that it is there twice.
+        host.require_usable()
+        if is_doubled(app, our_plugins(app, host)):
+            host.remove_plugin(local_plugin_id(app))
+
+
 def tidy_ledger(app: App) -> None:
     """Follow a move, and forget the set-ups that were deleted. The caller holds the app's lock."""
     ledger.catch_up(app)
@@ -93,6 +104,9 @@ def _follow_move(app: App, host: Host) -> bool:
 def _add_or_update(app: App, host: Host, version: str, *, is_joining: bool) -> bool:
     """Say whether anything changed."""
     ours = our_plugins(app, host)
+    if is_doubled(app, ours):
+        host.remove_plugin(local_plugin_id(app))
+        return True
     if ours:
         return _update(app, host, ours[0], version)
     if not is_joining:
@@ -100,6 +114,7 @@ def _add_or_update(app: App, host: Host, version: str, *, is_joining: bool) -> b
     if not has_our_marketplace(app, host):
         host.add_marketplace(app.marketplace)
     host.add_plugin(local_plugin_id(app))
+    ledger.add(app, Place(host.name, host.config_dir))  # No marketplace's plugin is there now.
     return True
 
 

@@ -25,6 +25,7 @@ class HostStatus(TypedDict):
     current: bool  # Whether the host has the active version's skills and hooks.
     hooks: str | None  # One of trusted, untrusted, modified and missing. None without hooks.
     handshake: bool | None  # None without a server, or where it was not tried.
+    allow_rule: str | None  # What lets its tools run without approval. We never apply it.
     checked: bool  # False if the host is not on PATH, so that nothing above is known.
     changed: bool
     problem: str | None
@@ -45,6 +46,7 @@ def blank_status(place: Place) -> HostStatus:
         current=False,
         hooks=None,
         handshake=None,
+        allow_rule=None,
         checked=True,
         changed=False,
         problem=None,
@@ -105,6 +107,12 @@ def our_plugins(app: App, host: Host) -> list[ListedPlugin]:
     return local + released
 
 
+def is_doubled(app: App, ours: list[ListedPlugin]) -> bool:
+    """Say whether a marketplace's plugin is enabled beside the one that `install` registered."""
+    enabled = [each.id for each in ours if each.enabled]
+    return len(enabled) > 1 and local_plugin_id(app) in enabled
+
+
 def _is_marked(listed: ListedPlugin) -> bool:
     if listed.folder is None:
         return False
@@ -123,6 +131,11 @@ def ask_host(app: App, host: Host, plugin: Plugin, version: str | None) -> HostS
     status["registered"] = True
     status["enabled"] = listed.enabled
     status["current"] = listed.id != local_plugin_id(app) or version in (None, listed.version)
+    if plugin.mcp is not None:
+        name = listed.id.partition("@")[0]
+        status["allow_rule"] = host.allow_rule.format(id=listed.id, plugin=name, server=app.name)
+    if is_doubled(app, ours):
+        status["problem"] = f"{host.title} has the plugin twice, so each hook runs twice."
     if not listed.enabled:
         return status
     if plugin.hooks_of(host.name, host.events):

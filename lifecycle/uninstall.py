@@ -220,8 +220,8 @@ def _remove(plan: Plan, options: Options) -> list[str]:
     if state:
         _mark_uninstalled(app, state, options)
     placements.remove_all(app, plan.main_command)
-    if state and state.installed and not options.purges:
-        core_commands.ask_to_stop(app, state.active)
+    if state and (state.installed or options.purges):
+        core_commands.ask_to_stop(app, state.active, is_purging=options.purges)
     # The paths are listed again, since stopping the core may have made or removed some.
     if options.purge_data:
         for path in _data_paths(app):

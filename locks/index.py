@@ -1,6 +1,7 @@
 """A site's index: each version that was released, with its channel, digests and withdrawal."""
 
 import json
+import os
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
@@ -172,3 +173,12 @@ def _record_of(entry: Entry) -> dict[str, object]:
 
 def _stated(values: Mapping[str, object]) -> dict[str, object]:
     return {key: value for key, value in values.items() if value not in (None, {}, [])}
+
+
+def is_in(folder: "os.PathLike[str]") -> bool:
+    """Say whether a folder has an index of ours, and so holds a release."""
+    path = os.path.join(folder, FILE_NAME)
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return parse(file.read(), path) is not None

@@ -61,11 +61,6 @@ def order_of_upload(name: str) -> tuple[int, int, bool]:
     return step, 0, signed == name
 
 
-def holds_history(out: Path) -> bool:
-    path = out / index.FILE_NAME
-    return path.is_file() and index.parse(path.read_bytes(), str(path)) is not None
-
-
 def holds_signed_locks(out: Path) -> bool:
     return any(map(_is_our_signature, out.glob(f"locks/*{minisign.SUFFIX}")))
 

@@ -9,6 +9,7 @@ import tomli_w
 
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.source import Offer
+from strongroom.locks import index as indexes
 from strongroom.locks import platforms, versions
 from strongroom.locks.lock import Lock
 from strongroom.release import output, source_commit
@@ -88,7 +89,7 @@ def preview(recipe: Recipe, out: Path, only: Sequence[str]) -> Packed:
 
 def _require_room(out: Path, name: str) -> None:
     output.require_no_other_app(out, name)
-    if output.holds_history(out) or output.holds_signed_locks(out):
+    if indexes.is_in(out) or output.holds_signed_locks(out):
         raise StrongroomError(
             "destination_refused",
             f"{out} holds a release. `pack` would replace files that its users have pinned.",

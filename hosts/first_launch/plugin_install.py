@@ -30,6 +30,11 @@ class PluginInstall(NamedTuple):
     installer: list[str]  # A Python program that takes the options of `install`, and its arguments.
     about: dict[str, Any]
 
+    def may_be_second(self) -> bool:
+        """Say whether `install` may have registered its own plugin with this host."""
+        is_new_here = ledger.read(self.app).get(self.place, "absent") is None
+        return is_new_here and os.path.isdir(self.app.marketplace)
+
     def is_unneeded(self) -> bool:
         """Say whether there is nothing to install. If so, the ledger spares later launches this."""
         state = states.load(self.app)
@@ -52,6 +57,10 @@ class PluginInstall(NamedTuple):
         lock = FileLock(self.app.first_launch_lock)
         lock.acquire()
         try:
+            if self.may_be_second():
+                from strongroom.hosts import registration
+
+                registration.make_way_for_marketplace(self.app, self.place)
             if self.is_unneeded():
                 return None
             ledger.add(self.app, self.place)  # This lets `uninstall` find the plugin.

@@ -66,7 +66,8 @@ def _has_nothing_to_install(
         return True
     from strongroom.hosts.first_launch.plugin_install import PluginInstall
 
-    return PluginInstall(app, place, installer, about).is_unneeded()
+    install = PluginInstall(app, place, installer, about)
+    return not install.may_be_second() and install.is_unneeded()
 
 
 def _stand_in(

@@ -14,6 +14,10 @@ class Claude(Host):
     config_variable = "CLAUDE_CONFIG_DIR"
     events = EVENTS
     how_to_review_hooks = "review its hooks with /hooks"
+    allow_rule = (
+        'add "mcp__plugin_{plugin}_{server}" to permissions.allow in its settings.json, or pass '
+        "that to --allowedTools"
+    )
     manifest_folder = ".claude-plugin"
     reserved_paths = (manifest_folder, ".mcp.json", "hooks/hooks.json")
     plugin_root = "${CLAUDE_PLUGIN_ROOT}"

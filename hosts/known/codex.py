@@ -19,6 +19,10 @@ class Codex(Host):
     config_variable = "CODEX_HOME"
     events = tuple(event for event in EVENTS if event not in ("PostToolUseFailure", "Notification"))
     how_to_review_hooks = "review its hooks with /hooks (they do not run until you trust them)"
+    allow_rule = (
+        'put default_tools_approval_mode = "approve" under [plugins."{id}".mcp_servers.{server}] '
+        "in its config.toml"
+    )
     manifest_folder = ".codex-plugin"
     # Codex may take a `plugin.json` at the top for the manifest, and then runs no hooks.
     reserved_paths = (manifest_folder, "plugin.json")

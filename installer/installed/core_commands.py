@@ -1,7 +1,7 @@
 """Run one of the core's `[data]` commands, such as `stop`, without the launcher's locks."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from strongroom.installer.installed import running
@@ -14,7 +14,12 @@ from strongroom.system.errors import StrongroomError
 
 
 def run(
-    app: App, release: Release, arguments: Sequence[str], workspace: Workspace, seconds: float
+    app: App,
+    release: Release,
+    arguments: Sequence[str],
+    workspace: Workspace,
+    seconds: float,
+    more_variables: Mapping[str, str] | None = None,
 ) -> process.Finished:
     runtime = app.runtime(release.runtime)
     plan = integrity.require_intact_for_launch(runtime)
@@ -22,7 +27,7 @@ def run(
     variables = environment.for_core(os.environ, runtime, plan, workspace, release.choices, {})
     with process.Child(
         [*invocation.command(runtime, plan, plan), *arguments],
-        environment=variables,
+        environment={**variables, **(more_variables or {})},
         folder=app.folder,
         seconds=seconds,
         own_name=invocation.own_name(runtime, plan),
@@ -30,13 +35,17 @@ def run(
         return child.finish()
 
 
-def ask_to_stop(app: App, release: Release) -> None:
-    """Run the core's `stop`, if it has one. What counts is whether its locks come free."""
+def ask_to_stop(app: App, release: Release, *, is_purging: bool = False) -> None:
+    """Run the core's `stop`, if it has one. What counts is whether its locks come free.
+
+    In a purge, it may also take back what it has put outside its store.
+    """
     if not release.lock.data.stop:
         return
     workspace = Workspace(app.store, app.store_lock, app.transient)
+    told = {"STRONGROOM_PURGING": "1", "STRONGROOM_HOOK": app.hook_script} if is_purging else {}
     with suppress(StrongroomError, OSError, process.OverLimit):
-        run(app, release, release.lock.data.stop, workspace, limits.PROBE_SECONDS)
+        run(app, release, release.lock.data.stop, workspace, limits.PROBE_SECONDS, told)
 
 
 def would_stop(app: App, release: Release) -> list[str]:

@@ -41,7 +41,7 @@ from strongroom.system.report import Reporter
 
 _RESUMES = "What was uploaded stays, and the same command goes on from there."
 _STILL_A_DRAFT = "Nothing has gone public. What was uploaded stays as a draft, for the next run."
-_OVERTAKEN = "This release is public, but another job changed the history at the same time."
+_OVERTAKEN = "The release is public, but another job may have changed the history meanwhile."
 _MOST_ROUNDS = 4  # Gitea may need a second, if it takes another release for the latest.
 
 

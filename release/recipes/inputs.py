@@ -8,7 +8,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path
 
-from strongroom.release import output
+from strongroom.locks import index as indexes
 from strongroom.system import limits
 from strongroom.system.archives import registry
 from strongroom.system.archives.compression import ZeroPadding
@@ -161,7 +161,7 @@ def _gather_folder(
             mode = disk.lstat(str(path)).st_mode
             if is_excluded(f"{name}/" if stat.S_ISDIR(mode) else name):
                 continue
-            if stat.S_ISDIR(mode) and (path / "locks").is_dir() and output.holds_history(path):
+            if stat.S_ISDIR(mode) and (path / "locks").is_dir() and indexes.is_in(path):
                 continue  # An earlier release was written there.
             if stat.S_ISLNK(mode):
                 inputs.add_link(name, _relative_target(path, name))

@@ -11,9 +11,10 @@ from typing import NamedTuple, TypedDict
 from cryptography.hazmat.primitives.asymmetric.ed25519 import Ed25519PrivateKey
 from cryptography.hazmat.primitives.kdf.scrypt import Scrypt
 
+from strongroom.locks import index as indexes
 from strongroom.locks import minisign
 from strongroom.locks.minisign import HASHED_ALGORITHM, KEY_ALGORITHM, TRUSTED, UNTRUSTED, PublicKey
-from strongroom.release import output, source_commit
+from strongroom.release import source_commit
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, documents, files
@@ -96,7 +97,7 @@ def _require_private_place(path: Path) -> None:
     folder = next(each for each in path.parents if each.is_dir())
     elsewhere = Path.home() / ".keys" / path.stem
     hint = f"Keep it outside the project, as with --out {elsewhere}"
-    if site := next(filter(output.holds_history, path.parents), None):
+    if site := next(filter(indexes.is_in, path.parents), None):
         danger = f"{site} holds a release, and all of it may be uploaded"
     elif (folder / "package.json").is_file() and folder != Path.home():
         danger = f"npm may pack it with the project in {folder}"

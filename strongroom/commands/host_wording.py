@@ -31,6 +31,11 @@ def describe_host(status: HostStatus) -> str:
     return f"{title_of(status)}: {', '.join(facts)}"
 
 
+def how_to_allow(status: HostStatus) -> list[str]:
+    lead = "It asks before it runs a tool, so a headless run refuses. To allow them all,"
+    return [f"    {lead} {status['allow_rule']}."] if status["allow_rule"] else []
+
+
 def next_steps(home: str, name: str, statuses: Iterable[HostStatus]) -> list[str]:
     lines = []
     for status in statuses:
@@ -51,6 +56,7 @@ def next_steps(home: str, name: str, statuses: Iterable[HostStatus]) -> list[str
             if status["hooks"] is not None:
                 step = f"{HOSTS[status['host']].how_to_review_hooks}, then {step}"
             lines.append(f"{title} has {status['plugin']}: {step}.")
+            lines += how_to_allow(status)
     return lines
 
 

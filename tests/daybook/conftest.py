@@ -11,7 +11,9 @@ collect_ignore = ["test_page.py" if WINDOWS else "test_pipe.py"]  # Debian's Chr
 
 @pytest.fixture(autouse=True)
 def no_switches(monkeypatch):
-    for name in [name for name in os.environ if name.startswith(("DAYBOOK_", "GIT_"))]:
+    for name in [
+        name for name in os.environ if name.startswith(("DAYBOOK_", "GIT_", "CLAUDECODE", "CODEX_"))
+    ]:
         monkeypatch.delenv(name)
 
 

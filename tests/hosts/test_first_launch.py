@@ -70,7 +70,7 @@ def test_the_sdk_lists_tools_during_the_download_and_its_call_waits(plugin, user
 def test_a_signed_plugin_pins_its_key_and_a_later_one_may_bring_another(plugin, user):
     for version in ("1.0.0", "2.0.0"):
         pair = strongroom.keygen(out=user.folder / f"key-{version}")
-        launch(user, plugin(version, sign=pair["secret_key"])).call("tally_add")
+        launch(user, plugin(version, sign=pair["secret_key"], break_updates=True)).call("tally_add")
         wait_until(lambda version=version: strongroom.status("tally")["version"] == version)
         assert strongroom.status("tally")["key"] == pair["key"]
 

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import runpy
 import shlex
 import subprocess
@@ -44,6 +45,7 @@ def wheelhouse(tmp_path_factory):
     folder = tmp_path_factory.mktemp("wheelhouse")
     project = tomli.loads((ROOT / "pyproject.toml").read_text())
     needed = [*project["build-system"]["requires"], *project["project"]["dependencies"]]
+    needed += re.findall(r"(?m)^(\S+==\S+)", (ROOT / "apps/daybook/requirements.txt").read_text())
     done = run(sys.executable, "-m", "pip", "download", "--prefer-binary", "-d", folder, *needed)
     assert done.returncode == 0, done
     return folder

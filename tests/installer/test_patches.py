@@ -98,7 +98,7 @@ def test_a_file_that_takes_too_long_to_compare_goes_in_whole(site, user, monkeyp
 
 
 def test_a_version_that_is_released_again_with_other_files_gets_new_patches(site, user):
-    site.release("2.0.0", files={"new": BULK}, patches=0)
+    site.release("2.0.0", files={"new": BULK}, patches=0, replace=True)
     strongroom.update("demo")
     assert fetched(site) == [".zip"]
 

@@ -12,6 +12,7 @@ import tomli
 from packaging.requirements import Requirement
 
 import strongroom
+from strongroom.lifecycle import toolkit_building
 from strongroom.release import extras
 from strongroom.release.site import embedded
 from support.machine import BIN, ROOT, clone, posix, run, tree
@@ -147,8 +148,6 @@ def test_install_sh_takes_an_older_wheel_before_newer_source(tmp_path):
     wheel = make_zip([(f"library-1.dist-info/{name}", text) for name, text in members.items()])
     (tmp_path / "library-1-py3-none-any.whl").write_bytes(wheel)
     (tmp_path / "library-2.zip").write_bytes(make_zip([("library-2/needs-rust", "")]))
-    ask = "import runpy, sys; print(*runpy.run_path(sys.argv[1])['PIP_INSTALL'])"
-    pip_install = run(sys.executable, "-c", ask, ROOT / "scripts/bootstrap.py").stdout.split()
     options = ["--no-index", "--find-links", tmp_path, "--target", tmp_path / "installed"]
-    assert run(sys.executable, *pip_install, *options, "library").returncode == 0
+    assert run(sys.executable, *toolkit_building._PIP_INSTALL, *options, "library").returncode == 0
     assert (tmp_path / "installed/library-1.dist-info").is_dir()

@@ -123,10 +123,8 @@ def test_killed_at_each_upload_it_stays_a_draft_and_then_resumes(gitea, release,
     names = sorted(asset["name"] for asset in listed["assets"])
     assert names == sorted(published["uploaded"] + published["already_there"])
     assert kills >= 2 and len(published["already_there"]) >= 4 and not listed["draft"]
-    with refused("destination_refused", "never replaced"):
-        strongroom.publish(
-            release(repository, files={"large": os.urandom(20_000_000)}), to=repository
-        )
+    with refused("destination_refused", "other bytes for 1.0.0", "under a new version"):
+        strongroom.publish(release(repository, files={"more": "x"}, updates=None), to=repository)
 
 
 def test_betas_withdrawals_and_a_new_key_reach_the_latest_release(gitea, release, user):
@@ -158,8 +156,8 @@ def test_betas_withdrawals_and_a_new_key_reach_the_latest_release(gitea, release
     )
     assert "Installed demo 1.0.0+g1" in said.stdout and second["key"] in said.stdout
     assert strongroom.verify(latest, key=second["key"])["warnings"] == []
-    (warning,) = publish("0.9.0", second)["warnings"]
-    assert "may now get v0.9.0" in warning and not strongroom.update("demo")["changed"]
+    assert publish("0.9.0", second)["warnings"] == []
+    assert not strongroom.update("demo")["changed"]
 
 
 def test_a_components_wheels_go_up_too(gitea, release, monkeypatch, tmp_path):
@@ -203,7 +201,7 @@ def test_what_gitea_refuses_is_passed_on(gitea, release, user, monkeypatch):
     with refused("download_failed", "The release is public, but", ".netrc"):
         strongroom.publish(dist, to=private)
     with refused("download_failed", "might be lost", ".netrc"):
-        strongroom.publish(release(private, "2.0.0"), to=private)
+        strongroom.publish(release(private, "2.0.0", updates=None), to=private)
     (user.folder / ".netrc").write_text(f"machine 127.0.0.1 login acme password {gitea.token}\n")
     assert not strongroom.publish(dist, to=private)["changed"]
 
@@ -264,7 +262,9 @@ def test_the_manuals_order_for_rclone(release, user, serve, tool, monkeypatch):
     steps = block("docs/shipping/uploading.md", "sh", -1).replace(
         "remote:bucket/demo", '"$HOME/bucket"'
     )
-    steps = steps.replace("https://example.com/demo/", site.url).replace(" --key signing.pub", "")
+    steps = steps.replace("https://example.com/demo/", site.url).replace(
+        " --key ~/.keys/demo.pub", ""
+    )
     monkeypatch.setenv("PATH", f"{rclone.parent}:{BIN}:/usr/bin:/bin")
     assert run("sh", "-ec", steps, cwd=dist.parent).returncode == 0
     assert tree(site.folder).keys() == tree(dist).keys()

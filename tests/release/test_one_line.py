@@ -99,7 +99,7 @@ def test_a_script_with_another_key_needs_replace_publisher(site, publisher, mach
     release_at(site, publisher, sign=first["secret_key"])
     assert machine.line(site, "--key", second["key"]).returncode == 3
     assert machine.line(site).returncode == 0
-    release_at(site, publisher, "2.0.0", sign=second["secret_key"])
+    release_at(site, publisher, "2.0.0", sign=second["secret_key"], break_updates=True)
     assert (machine.line(site).returncode, user.version()) == (3, "1.0.0")
     assert machine.line(site, "--replace-publisher").returncode == 0
     assert strongroom.status("demo")["key"] == second["key"]
@@ -247,7 +247,7 @@ def test_there_is_no_script_without_a_whole_address_nor_over_a_strangers(site, p
     assert release_at(site, publisher, url="{archive}")["lines"] == {}
     assert not (site.folder / "install.sh").exists()
     (site.folder / "install.sh").write_text("mine")
-    released = release_at(site, publisher)
+    released = release_at(site, publisher, "1.1.0")
     assert (site.folder / "install.sh").read_text() == "mine" and released["lines"] == {}
     assert any("is not Strongroom's" in warning for warning in released["warnings"])
 
@@ -272,5 +272,5 @@ def test_verify_audits_the_script_and_what_it_fetches(site, publisher):
         bundle.unlink()
     with refused("digest_mismatch", "in demo-1.0.0-installer.pyz"):
         strongroom.verify(site.folder)
-    strongroom.pack(publisher.recipe("2.0.0", url=f"{site.url}/{{archive}}"), out=site.folder)
+    publisher.release("2.0.0", url=f"{site.url}/{{archive}}", out=site.folder)
     assert "installs demo 1.0.0" in strongroom.verify(site.folder)["warnings"][0]

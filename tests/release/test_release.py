@@ -138,14 +138,12 @@ def test_a_release_is_reproducible_and_leaves_strangers_files(made, dist, user):
         umask=0o022,
     ).stdout
     assert tree(dist) == before and "not rehearsed" in said
-    strongroom.pack(made[0], out=dist)
-    assert not list(dist.glob("locks/*.minisig"))  # they would be stale
 
 
 def test_a_failed_rehearsal_fails_the_release_and_leaves_the_folder(publisher, dist, user):
-    recipe, before = publisher.recipe(files={"bin/demo": script("0.9")}), tree(dist)
+    recipe, before = publisher.recipe("2.0.0", files={"bin/demo": script("0.9")}), tree(dist)
     with refused("rehearsal_failed", "install step", "demo 0.9"):
-        strongroom.build_release(recipe, out=dist)
+        strongroom.build_release(recipe, out=dist, unsigned=True)
     assert (tree(dist), tree(user.folder)) == (before, {})
 
 
@@ -360,13 +358,8 @@ def test_an_address_that_no_user_could_download_from(publisher, url):
         publisher.release(url=url)
 
 
-def test_a_lost_signature_and_mixed_versions_are_warned_of(publisher, dist):
-    (warning,) = [
-        each
-        for each in strongroom.pack(publisher.recipe("2.0.0"), out=dist)["warnings"]
-        if "--sign" in each
-    ]
-    assert f"{HERE}.toml was signed" in warning
+def test_mixed_versions_are_warned_of(publisher, dist):
+    publisher.release("2.0.0", out=dist)
     assert "demo 1.0.0, demo 2.0.0" in strongroom.verify(dist)["warnings"][0]
 
 

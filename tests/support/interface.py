@@ -7,6 +7,7 @@ import re
 import strongroom
 from support.agents.plugins import tally_recipe
 from support.machine import ROOT
+from support.publisher import without_history
 
 # Answers as Codex does while it has no plugin, which is enough to fill a result's `hosts`.
 _CODEX = """#!/bin/sh
@@ -104,7 +105,7 @@ def json_keys(user, publisher, programs):
     record("lock", "lock", core, *pinned, "--interpreter", "python", "--out", "tally.toml")
     record("verify", "verify", site)
     record("install", "install", site)
-    record("pack", "pack", tally_recipe(publisher, "2.0.0"), "--out", site)
+    record("pack", "pack", tally_recipe(publisher, "2.0.0"), "--out", without_history(site))
     record("update --check", "update", "tally", "--check")
     record("update", "update", "tally")
     record("update --all", "update", "--all")

@@ -26,10 +26,13 @@ def skip_rehearsals(monkeypatch):
 def release_at(server, publisher, version="1.0.0", sign=None, bundle_python=False, **keys):
     """Release into the server's folder."""
     keys = {"url": f"{server.url}/{{archive}}", "updates": f"{server.url}/", **keys}
+    options = {name: keys.pop(name, False) for name in ("replace", "break_updates")}
     recipe = publisher.recipe(version, **keys)
-    return strongroom.build_release(
-        recipe, out=server.folder, sign=sign, bundle_python=bundle_python
+    released = strongroom.build_release(
+        recipe, out=server.folder, sign=sign, bundle_python=bundle_python, **options
     )
+    server.requests.clear()  # A release looks at what is published.
+    return released
 
 
 class Machine:

@@ -125,7 +125,7 @@ class Publisher:
     def release(self, version="1.0.0", out=None, **keys):
         recipe = self.recipe(version, **keys)
         out = out or recipe.parent / "dist"
-        strongroom.pack(recipe, out=out)
+        strongroom.pack(recipe, out=without_history(out))
         return Release(out, version, keys.get("name", "demo"))
 
     def pin(self, archive, executable="demo", content=None, **keys):
@@ -147,3 +147,11 @@ class Publisher:
         }
         (folder / f"{HERE}.toml").write_text(tomli_w.dumps(lock))
         return folder / f"{HERE}.toml"
+
+
+def without_history(folder):
+    """Leave a site as one from before indexes, which `pack` may write into."""
+    history = list(folder.glob("*.json")) if (folder / "index.json").exists() else []
+    for path in [*history, *folder.glob("locks/*.minisig")]:
+        path.unlink()
+    return folder

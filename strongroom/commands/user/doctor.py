@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_dry_run, nothing_installed
-from strongroom.commands.host_wording import describe_host
+from strongroom.commands.host_wording import describe_host, how_to_allow
 from strongroom.lifecycle.doctor import Diagnosis
 
 
@@ -37,7 +37,10 @@ def failure(result: Diagnosis, _options: Namespace) -> api.StrongroomError | Non
 
 def render(result: Diagnosis, home: str) -> str:
     lines = [
-        f"{app}: {describe_host(each)}" for app, hosts in result["hosts"].items() for each in hosts
+        line
+        for app, hosts in result["hosts"].items()
+        for each in hosts
+        for line in (f"{app}: {describe_host(each)}", *how_to_allow(each))
     ]
     verb = "would mend" if result["dry_run"] else "mended"
     lines += [f"{found['app']}: {verb}: {found['message']}" for found in result["fixed"]]

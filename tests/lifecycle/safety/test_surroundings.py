@@ -92,7 +92,8 @@ def test_low_limits_give_messages(publisher, user):
     for files in range(5, 8):  # With fewer, Python itself does not start.
         for command in ([STRONGROOM, "install", release], [user.command, "version"]):
             done = limited(f"-n {files}", *command)
-            assert done.returncode == 0 or "open files" in done.stderr
+            is_the_shells = done.stderr.startswith("/bin/sh:")  # It needs descriptors itself.
+            assert done.returncode == 0 or "open files" in done.stderr or is_the_shells
     (user.folder / "passphrase").write_text("long enough")
     done = limited(
         "-v 1000000", STRONGROOM, "keygen", "--out", "k", "--passphrase-file", "passphrase"

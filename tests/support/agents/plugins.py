@@ -27,10 +27,10 @@ def tally_recipe(publisher, version="1.0.0", swap=("", ""), skill="", plugin=Non
     return recipe
 
 
-def tally_release(publisher, version="1.0.0", out=None, sign=None, **keys):
+def tally_release(publisher, version="1.0.0", out=None, sign=None, break_updates=False, **keys):
     recipe = tally_recipe(publisher, version, **keys)
     out = out or recipe.parent / "dist"
-    strongroom.build_release(recipe, out=out, sign=sign)
+    strongroom.build_release(recipe, out=out, sign=sign, break_updates=break_updates)
     return out
 
 

@@ -24,10 +24,11 @@ class Site:
     def public(self, name):
         return self.secret(name).with_suffix(".pub").read_text().splitlines()[1]
 
-    def release(self, *versions, out=None, channel=None, previous=None, **keys):
+    def release(self, *versions, out=None, channel=None, previous=None, replace=False, **keys):
         for version in versions:
             recipe = self._publisher.recipe(version, **keys)
             settings = {"sign": self.secret(self.key), "channel": channel, "previous": previous}
+            settings["replace"] = replace
             result = strongroom.build_release(recipe, out=out or self.folder, **settings)
         return result
 

@@ -3,11 +3,21 @@
 import json
 import os
 import sys
-from argparse import ArgumentParser
+from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
 from typing import NoReturn
 
 from daybook import VERSION
-from daybook.clients.commands import checkpoints, files, notes, printing, review, setup, store
+from daybook.clients.commands import (
+    checkpoints,
+    decisions,
+    exports,
+    files,
+    notes,
+    printing,
+    review,
+    setup,
+    store,
+)
 from daybook.clients.commands.command import Command, Result
 from daybook.errors import EXIT_CODES, DaybookError
 from daybook.maintenance import config, custody, models, store_format
@@ -15,25 +25,34 @@ from daybook.places import Places
 
 _DESCRIPTION = "Daybook: a local, lasting memory for Codex and Claude Code."
 _INTERRUPTED = 130
-# This is the order of `daybook --help`.
-_COMMANDS = (
-    *notes.COMMANDS,
-    review.REVIEW,
-    *files.COMMANDS,
-    *checkpoints.COMMANDS,
-    *store.COMMANDS,
-    *store_format.COMMANDS,
-    *custody.COMMANDS,
-    setup.DOCTOR,
-    config.CONFIG,
-    setup.REDACT,
-    setup.PROJECTS,
-    models.SELF_TEST,
-    setup.SHOW_VERSION,
-    setup.STOP,
-    setup.MCP,
-    setup.HOOK,
-)
+_COMMANDS = {
+    command.name: command
+    for command in (
+        *notes.COMMANDS,
+        *decisions.COMMANDS,
+        *files.COMMANDS,
+        *checkpoints.COMMANDS,
+        *store.COMMANDS,
+        *store_format.COMMANDS,
+        *custody.COMMANDS,
+        *setup.COMMANDS,
+        exports.GRAPH,
+        exports.EXPORT,
+        review.REVIEW,
+        config.CONFIG,
+        models.SELF_TEST,
+    )
+}
+# These are the sections of `daybook --help`.
+_GROUPS = {
+    "every day": "search read note brief graph",
+    "say what is true (each needs a terminal)": "review confirm retire revert forget",
+    "notes and files": "import share sync export",
+    "settings and privacy": "config redact projects",
+    "checkpoints and Git": "checkpoint hooks-install hooks-status hooks-remove",
+    "finding trouble": "doctor log verify compact store-status migrate self-test version stop",
+    "called only by Strongroom and the hosts": "mcp hook custody-export custody-import",
+}
 
 
 class _Parser(ArgumentParser):
@@ -77,12 +96,28 @@ def _run(arguments: list[str]) -> int:
     return EXIT_CODES[error_code] if error_code else 0
 
 
+def _overview() -> str:
+    lines = [_DESCRIPTION]
+    for heading, names in _GROUPS.items():
+        lines += ["", f"{heading}:"]
+        lines += [f"    {name:16}{_COMMANDS[name].help}" for name in names.split()]
+    return "\n".join(lines)
+
+
 def _build_parser() -> ArgumentParser:
-    parser = _Parser(prog="daybook", description=_DESCRIPTION, allow_abbrev=False)
+    parser = _Parser(
+        prog="daybook",
+        description=_overview(),
+        epilog="Each command has --help and --json.",
+        formatter_class=RawDescriptionHelpFormatter,
+        usage="daybook COMMAND ...",
+        allow_abbrev=False,
+    )
     parser.add_argument("--version", action="version", version=f"daybook {VERSION}")
-    subparsers = parser.add_subparsers(metavar="COMMAND")
-    for command in _COMMANDS:
-        subparser = subparsers.add_parser(command.name, help=command.help, description=command.help)
+    subparsers = parser.add_subparsers(metavar="COMMAND", prog="daybook", help=SUPPRESS)
+    for name in " ".join(_GROUPS.values()).split():
+        command = _COMMANDS[name]
+        subparser = subparsers.add_parser(name, description=command.help)
         for names, details in command.options:
             subparser.add_argument(*names, **details)
         subparser.add_argument("--json", action="store_true", help="print one JSON object")

@@ -3,6 +3,7 @@
 import os
 import re
 import subprocess
+from functools import lru_cache
 from typing import NamedTuple
 
 from daybook import limits
@@ -57,14 +58,14 @@ def _first_line(path: str) -> str:
         return os.fsdecode(file.readline(limits.PATH)).rstrip("\r\n")
 
 
-def ask(folder: str, *arguments: str) -> str | None:
+def ask(folder: str, *arguments: str, seconds: float = limits.GIT_SECONDS) -> str | None:
     """Run Git and return its output, or None if Git is missing or fails."""
     try:
         done = subprocess.run(
             ["git", "-C", folder, *arguments],
             stdin=subprocess.DEVNULL,
             capture_output=True,
-            timeout=limits.GIT_SECONDS,
+            timeout=seconds,
         )
     except (OSError, subprocess.TimeoutExpired):
         return None
@@ -95,3 +96,23 @@ def stamp_of_refs(checkout: Checkout, branches: list[str]) -> tuple[object, ...]
     paths += [os.path.join(common, "refs/heads", name) for name in (branch_of(checkout), *branches)]
     found = (os.stat(path) if os.path.exists(path) else None for path in paths)
     return tuple(each and (each.st_ino, each.st_mtime_ns) for each in found)
+
+
+def origin_of(common: str) -> str:
+    """Return the remote `origin`, spelt alike for SSH and HTTPS. It is empty if there is none."""
+    try:
+        found = os.stat(os.path.join(common, "config"))
+    except OSError:
+        return ""
+    return _origin_at(common, (found.st_ino, found.st_mtime_ns, found.st_size))
+
+
+@lru_cache(maxsize=256)
+def _origin_at(common: str, _stamp: tuple[int, int, int]) -> str:
+    address = ask(common, "config", "--file", "config", "--get", "remote.origin.url") or ""
+    path = os.path.join(os.path.dirname(common), address.removeprefix("file://"))
+    if address and os.path.isdir(path):
+        return os.path.realpath(path)
+    remote = re.fullmatch(r"(?:\w[\w+]*://)?(?:[^/]*@)?([^/:]+)(?::\d+(?=/))?[:/]+(.*)", address)
+    plain = f"{remote[1]}/{remote[2]}".lower() if remote else address
+    return plain.rstrip("/").removesuffix(".git")

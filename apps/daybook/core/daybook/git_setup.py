@@ -183,9 +183,13 @@ class Repository:
         return line
 
 
+def has_bridge(checkout: git.Checkout) -> bool:
+    return checkout.common is not None and os.path.isfile(os.path.join(checkout.common, _BRIDGE))
+
+
 def gate_problem(checkout: git.Checkout) -> str | None:
     """Say so if the gate was switched on here, and a hook manager or a person has undone it."""
-    if checkout.common is None or not os.path.isfile(os.path.join(checkout.common, _BRIDGE)):
+    if not has_bridge(checkout):
         return None
     try:
         idle = Repository(checkout.root).idle_gates()

@@ -17,6 +17,10 @@ class Author(NamedTuple):
     session: str | None = None  # the host's id of the conversation
     agent: str = ""  # the id of a subagent; empty for the main conversation
 
+    def may_be_told(self, host: object) -> bool:
+        """Say whether prompts, commands and output that a host saw may be quoted to it unasked."""
+        return self.name in (host, "command line")
+
     def as_content(self) -> dict[str, str]:
         """Return the fields that name the author in an entry's content."""
         if self.agent:

@@ -9,6 +9,7 @@ from daybook.errors import DaybookError
 
 _MODES = ("off", "quiet", "remind", "enforce")
 _FOR_THE_STORE = ("model_folder", "budget_mib", "idle_seconds")
+_FOR_PRIVACY = ("capture", "inject", "write_notes", "read_shared")
 _UNSET = "default"
 _SWITCH = {"on": True, "1": True, "true": True, "off": False, "0": False, "false": False}
 
@@ -61,6 +62,12 @@ def carry_over(source: str, target: str) -> None:
     """When one project goes into another, what was set for it goes on holding."""
     if saved := _saved(source):
         _write(target, _saved(target) | saved)
+
+
+def switched_off(path: str) -> list[str]:
+    """Return the switches for privacy that a file has set to off."""
+    saved = _saved(path)
+    return [name for name in _FOR_PRIVACY if not _parse(name, saved.get(name, "on"))]
 
 
 def names_in(path: str) -> list[str]:

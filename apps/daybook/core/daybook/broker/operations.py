@@ -9,12 +9,16 @@ from daybook import limits, tickets
 from daybook.broker import configuring
 from daybook.broker.resources import Resources, Result
 from daybook.capture import (
+    clones,
+    context,
     conversations,
+    forgetting,
     importing,
     last_conversation,
     review,
     shared_files,
     sharing,
+    undoing,
 )
 from daybook.capture import notes as notebook
 from daybook.checkpoints import commits, obligations
@@ -31,7 +35,11 @@ from daybook.store.log import Log, make_id
 
 _SIMILAR = 3
 _FOR_THE_TASK = 5
-_SEEING_NOTES = (*tools.INPUTS, "confirm", "retire", "forget", "review", "page", "import", "share")
+_SEEING_NOTES = (
+    *tools.INPUTS,
+    *("confirm", "retire", "revert", "forget", "review", "page", "import", "share"),
+)
+_NEEDING_NO_PROJECT = ("verify", "compact")
 
 
 def perform(
@@ -53,13 +61,21 @@ def perform(
             author = Author(request.author.name, stamp["session"], stamp.get("agent", ""))
             request = conversations.follow(resources.log, request._replace(author=author))
             request = request.with_own_settings(resources.log)
-    # A host without hooks, and a change of branch, must not leave shared notes behind.
-    if operation in _SEEING_NOTES and not resources.log.damage:
-        with resources.log.transaction():
-            request, counts = shared_files.sync(resources.log, request)
-        if counts:
-            resources.meaning.wake_indexer()
-    return request, _OPERATIONS[operation](resources, request, **arguments)
+    log = resources.log
+    if log.damage or operation in _NEEDING_NO_PROJECT:
+        return request, _OPERATIONS[operation](resources, request, **arguments)
+    with log.transaction():
+        request = clones.settle(log, request)
+        # A host without hooks, and a change of branch, must not leave shared notes behind.
+        if operation in _SEEING_NOTES:
+            request, counts = shared_files.sync(log, request)
+            if counts:
+                resources.meaning.wake_indexer()
+    result = _OPERATIONS[operation](resources, request, **arguments)
+    with log.transaction():
+        clones.settle(log, request)  # The operation may have made or changed its project.
+        news = clones.take_news(log, request)
+    return request, result | {"news": news} if news else result
 
 
 def git_hook(log: Log, request: Request, payload: bytes) -> Result:
@@ -88,10 +104,16 @@ def _brief(resources: Resources, request: Request, task: str = "", budget: int =
         else brief.as_lines(request.settings.brief_chars, staleness)
     )
     relevant = unasked.for_text(_searcher(resources, request), task, limits.MODEL_WAIT_SECONDS)
-    for_the_task = [note for note in relevant if note["state"] == "current"][:_FOR_THE_TASK]
-    for_the_task += search.of_work(log, request.visible, request.redactor.text(request.work))
-    loaded = loaded_files.of_host(log, request.workspace, request.author.name)
-    composed = brief.compose(log, request.visible, room, for_the_task, loaded_files=loaded)
+    current = (note for note in relevant if note["state"] == "current")
+    for_the_task = list(context.in_scope(request, current, task))[:_FOR_THE_TASK]
+    composed = brief.compose(
+        log,
+        request.visible,
+        room,
+        for_the_task + context.first_in_brief(log, request),
+        loaded_files=loaded_files.of_host(log, request.workspace, request.author.name),
+        folder=request.workspace.subfolder,
+    )
     result = {
         "notes": list(composed.notes.values()),
         "more": composed.has_more,
@@ -131,22 +153,38 @@ def _search(
     }
 
 
-def _read(resources: Resources, request: Request, ids: list[str], depth: int = 1) -> Result:
-    return reading.read(resources.log, request.workspace, request.redactor, ids, depth)
+def _read(
+    resources: Resources, request: Request, ids: list[str], depth: int | None = None
+) -> Result:
+    return reading.read(resources.log, request, ids, depth)
 
 
-def _note(resources: Resources, request: Request, notes: list[Result]) -> Result:
-    receipts = notebook.write(resources.log, request, notes)
+def _note(
+    resources: Resources,
+    request: Request,
+    notes: Sequence[Result] = (),
+    add_cues: Sequence[Result] = (),
+    withdraw: Sequence[str] = (),
+) -> Result:
+    if not request.settings.write_notes:
+        raise DaybookError("switched_off", "The user has switched note-writing off.", "Go on.")
+    if not (notes or add_cues or withdraw):
+        raise DaybookError("invalid", "notes is missing or empty. Nothing was done.", field="notes")
+    log = resources.log
+    others = []
+    with log.transaction():
+        for at, id_ in enumerate(withdraw):
+            others += undoing.withdraw(log, request, id_, f"withdraw[{at}]")
+        receipts = notebook.write(log, request, list(notes)) if notes else []
+        request = request.with_project(projects.current(log, request.workspace))  # It may be new.
+        for at, each in enumerate(add_cues):
+            others += notebook.add_cues(log, request, each["key"], each["cues"], f"add_cues[{at}]")
     resources.meaning.wake_indexer()
-    project = projects.current(resources.log, request.workspace)  # The write may have created it.
-    searcher = _searcher(resources, request.with_project(project))
-    for receipt in receipts:
-        if len(notes) <= limits.NOTES_COMPARED and receipt["revision"] == 1:
-            receipt["similar"] = _similar_notes(searcher, receipt)
-        else:
-            # A search each time would make an import or a long history quadratic.
-            receipt["similar"] = []
-    return {"receipts": receipts}
+    # A search each time would make an import or a long history quadratic.
+    for receipt in receipts if len(notes) <= limits.NOTES_COMPARED else ():
+        if receipt["revision"] == 1:
+            receipt["similar"] = _similar_notes(_searcher(resources, request), receipt)
+    return {"receipts": receipts + others}
 
 
 def _similar_notes(searcher: Searcher, receipt: Result) -> list[views.View]:
@@ -185,11 +223,20 @@ def _compact(resources: Resources, request: Request, dry_run: bool, why: str | N
 
 
 def _confirm(resources: Resources, request: Request, ids: list[str]) -> Result:
-    return {"notes": review.confirm(resources.log, request.workspace, ids)}
+    with resources.log.transaction():
+        return {"notes": review.confirm(resources.log, request.workspace, ids)}
 
 
 def _retire(resources: Resources, request: Request, ids: list[str]) -> Result:
-    return {"notes": review.retire(resources.log, request.visible, ids)}
+    with resources.log.transaction():
+        return {"notes": review.retire(resources.log, request.visible, ids)}
+
+
+def _revert(resources: Resources, request: Request, key: str) -> Result:
+    with resources.log.transaction():
+        receipts = undoing.revert(resources.log, request, key)
+    resources.meaning.wake_indexer()
+    return {"receipts": receipts}
 
 
 def _review(resources: Resources, request: Request, topic: str) -> Result:
@@ -227,16 +274,32 @@ def _sync(resources: Resources, request: Request) -> Result:
     return shared_files.report(resources.log, request, counts)
 
 
-def _forget(resources: Resources, request: Request, ids: list[str], with_evidence: bool) -> Result:
-    return review.forget(resources.log, request.visible, ids, with_evidence=with_evidence)
+def _forget(
+    resources: Resources,
+    request: Request,
+    ids: list[str],
+    with_evidence: bool,
+    dry_run: bool = False,
+    **selection: Any,
+) -> Result:
+    chosen = forgetting.Selection(**selection)
+    if not (
+        ids or chosen.matching.strip() or chosen.conversation or chosen.before or chosen.project
+    ):
+        raise DaybookError("usage", "Say what to forget.", "See `daybook forget --help`.")
+    return forgetting.forget(
+        resources.log, request, ids, chosen, with_evidence=with_evidence, dry_run=dry_run
+    )
 
 
 def _log(resources: Resources, request: Request, limit: int, kinds: list[str]) -> Result:
     return {"entries": reading.newest(resources.log, request.visible, limit, kinds)}
 
 
-def _page(resources: Resources, request: Request, after: int, types: list[str]) -> Result:
-    return reading.page(resources.log, request.workspace, request.redactor, after, types)
+def _page(
+    resources: Resources, request: Request, after: int, types: list[str], cited_only: bool = False
+) -> Result:
+    return reading.page(resources.log, request, after, types, cited_only=cited_only)
 
 
 def _verify(resources: Resources, _request: Request, accept: bool) -> Result:
@@ -275,6 +338,7 @@ _OPERATIONS: dict[str, Callable[..., Result]] = {
     "compact": _compact,
     "confirm": _confirm,
     "retire": _retire,
+    "revert": _revert,
     "review": _review,
     "import": _import,
     "share": _share,
@@ -285,6 +349,6 @@ _OPERATIONS: dict[str, Callable[..., Result]] = {
     "verify": _verify,
     "projects": configuring.list_or_adopt,
     "config": configuring.config,
-    "redact": configuring.add_literal,
+    "redact": configuring.redact,
     "health": _health,
 }

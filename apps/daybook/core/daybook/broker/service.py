@@ -5,10 +5,10 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
-from daybook import journal
-from daybook.broker import operations
+from daybook import hooked, journal
+from daybook.broker import configuring, operations
 from daybook.broker.resources import Resources
 from daybook.capture import hooks
 from daybook.errors import DaybookError
@@ -67,6 +67,8 @@ class Service:
                 # Open it this late, so that each caller learns why a store cannot be opened.
                 log = Log(self._places, self._key)
                 index.fill_if_new(log)
+                with suppress(DaybookError):  # A broken file is named to those whom it concerns.
+                    configuring.restore_privacy(log, self._places)
                 self._log = log
             yield self._log
 
@@ -99,7 +101,7 @@ class Service:
                 return
             try:
                 if retention.is_due(self._log, self.settings.budget_mib):
-                    retention.compact(self._log, dry_run=False)
+                    retention.compact(self._log, dry_run=False, budget_mib=self.settings.budget_mib)
             except (DaybookError, OSError, sqlite3.Error) as error:
                 self._may_compact = False
                 journal.append(self._places.failures, f"compact: {journal.describe(error)}")
@@ -134,6 +136,8 @@ def _answer(resources: Resources, request: Request, operation: str, payload: byt
         result = operations.git_hook(log, request, payload)
     else:
         request, result = operations.perform(resources, request, operation, payload)
+    if label in ("git-hook", "SessionStart"):  # The repository may have moved.
+        hooked.remember(resources.places, request.workspace.checkout)
     answer = b"" if result is None else json.dumps(result).encode()
     if request.settings.debug:
         took = f"{1000 * (time.monotonic() - start):.0f} ms"

@@ -1,12 +1,14 @@
 """What the hooks put into a conversation's context, and the record that keeps it from repeating."""
 
 import json
-from collections.abc import Iterable
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
-from daybook import git_setup, limits
-from daybook.capture import last_conversation, shared_files
+from daybook import git_setup, limits, scopes
+from daybook.capture import last_conversation, proposals, shared_files
 from daybook.protocol import reference
 from daybook.recall import brief, loaded_files, search, views
 from daybook.recall.staleness import Staleness
@@ -27,7 +29,7 @@ _GIVEN_BACK = 4 * limits.RECALLED_NOTES
 
 def at_start(log: Log, request: Request, source: str, waiting_files: int) -> list[str]:
     """Return the paragraphs that a conversation gets as it starts, resumes or is compacted."""
-    who = (request.author.session, request.author.agent)
+    who = _who(request)
     briefed_at = log.value(f"SELECT briefed_at FROM conversations WHERE {_THEIRS}", *who)
     newest, _seal = chain.last(log.database)
     log.rows(f"UPDATE conversations SET briefed_at = ? WHERE {_THEIRS}", newest, *who)
@@ -45,37 +47,89 @@ def at_start(log: Log, request: Request, source: str, waiting_files: int) -> lis
     return paragraphs
 
 
-def recall(log: Log, request: Request, lead: str, notes: Iterable[Row]) -> list[str]:
-    """Show the first few of these notes that are current, and new to the conversation."""
-    loaded = cache(lambda: _loaded_files(log, request))
+def recall(log: Log, request: Request, lead: str, notes: Iterable[Row], text: str) -> list[str]:
+    """Show the first few of these notes that hold, and are new to the conversation.
 
-    def is_new(note: Row) -> bool:
-        file = json.loads(note["content"]).get("file")
-        is_loaded = file is not None and file in loaded()
-        return (
-            note["state"] == "current"
-            and not is_loaded
-            and not _has_seen(log, request.author, note)
-        )
+    A rule for some paths holds only if `text` names such a path, or the conversation works there.
+    """
+    holding = (
+        each
+        for note in notes
+        for each in (proposals.changed_by(log, note) if note["state"] == "proposed" else [note])
+    )
+    edited = log.rows(f"SELECT path FROM edited WHERE {_THEIRS}", *_who(request))
+    paths = [row[0] for row in edited]
+    new = _new_among(log, request, in_scope(request, holding, text, paths))
+    return _shown(log, request, lead, list(islice(new, limits.RECALLED_NOTES)), limits.RECALL)
 
-    first = list(islice(filter(is_new, notes), limits.RECALLED_NOTES))
-    shown = brief.fit(first, _room(log, request, limits.RECALL), limits.RECALL // 4)
-    if not shown:
-        return []
-    _record(log, request.author, shown, was_recalled=True, may_come_again=False)
-    return [lead, reference.framed_notes(shown.values())]
+
+def in_scope(
+    request: Request, notes: Iterable[Row], text: str, paths: Sequence[str] = ()
+) -> Iterator[Row]:
+    """Leave out the rules for other places than these paths, those in a text, and the folder."""
+    root = request.redactor.text(request.workspace.checkout.root).replace(os.sep, "/")
+
+    @cache
+    def places() -> list[str]:
+        words = re.findall(r"[\w.~/@+-]+", text)[: limits.QUERY]
+        named = dict.fromkeys(each.removeprefix(f"{root}/").rstrip("./") for each in words)
+        return list(filter(None, [request.workspace.subfolder, *paths, *named]))[: limits.LINKS]
+
+    for note in notes:
+        patterns = scopes.of(json.loads(note["content"]))
+        if patterns in ([], [scopes.ON_REQUEST]) or any(
+            scopes.fits(pattern, place) for pattern in patterns for place in places()
+        ):
+            yield note
 
 
 def for_first_edit(log: Log, request: Request, paths: Iterable[str]) -> list[str]:
-    """Recall the notes that name a file, when a conversation first edits it."""
-    notes: dict[int, Row] = {}
-    who = (request.author.session, request.author.agent)
-    for path in paths:
-        if log.database.execute(
-            "INSERT OR IGNORE INTO edited VALUES (?, ?, ?)", [*who, path]
-        ).rowcount:
-            notes |= {note["seq"]: note for note in index.by_path(log, path, request.visible)}
-    return recall(log, request, "Daybook has notes on a file that you are editing.", notes.values())
+    """Recall a file's rules and the notes that name it, when a conversation first edits it."""
+    insert = "INSERT OR IGNORE INTO edited VALUES (?, ?, ?)"
+    first = [
+        path for path in paths if log.database.execute(insert, [*_who(request), path]).rowcount
+    ]
+    if not first:
+        return []
+    rules = list(_new_among(log, request, index.by_scope(log, first, request.visible)))
+    lead = "Daybook has rules for a file that you are editing."
+    paragraphs = _shown(log, request, lead, rules, limits.RECALLED_RULES)
+    notes = [note for path in first for note in index.by_path(log, path, request.visible)]
+    lead = "Daybook has notes on a file that you are editing."
+    return paragraphs + recall(log, request, lead, notes, "")
+
+
+def _new_among(log: Log, request: Request, notes: Iterable[Row]) -> Iterator[Row]:
+    """The host has given a loaded file's note already, though not a change that waits for it."""
+    loaded = cache(lambda: _loaded_files(log, request))
+    met = set()
+    for note in notes:
+        if note["state"] != "current" or note["seq"] in met or _has_seen(log, request.author, note):
+            continue
+        met.add(note["seq"])
+        file = json.loads(note["content"]).get("file")
+        if file is None or file not in loaded() or lookup.proposals_for(log, note):
+            yield note
+
+
+def _shown(log: Log, request: Request, lead: str, notes: list[Row], characters: int) -> list[str]:
+    shown = brief.fit(notes, _room(log, request, characters), limits.RECALL // 4) if notes else {}
+    if not shown:
+        return []
+    _record(log, request.author, shown, was_recalled=True, may_come_again=False)
+    return [lead, reference.framed_notes(shown.values(), len(notes) - len(shown))]
+
+
+def first_in_brief(log: Log, request: Request) -> list[Row]:
+    """Return the notes that a change waits for, and those of the caller's ticket."""
+    waiting = proposals.waiting(log, request)[-limits.RECALLED_NOTES :]
+    changing = [note for each in waiting for note in proposals.changed_by(log, each)]
+    of_the_ticket = search.of_work(log, request.visible, request.redactor.text(request.work))
+    return [*in_scope(request, changing, ""), *of_the_ticket]
+
+
+def _who(request: Request) -> tuple[str | None, str]:
+    return request.author.session, request.author.agent
 
 
 def _whole_brief(log: Log, request: Request, news: list[str]) -> list[str]:
@@ -85,9 +139,13 @@ def _whole_brief(log: Log, request: Request, news: list[str]) -> list[str]:
     room = _room(
         log, request, request.settings.brief_chars - sum(len(each) + 1 for each in (lead, *news))
     )
-    of_the_ticket = search.of_work(log, request.visible, request.redactor.text(request.work))
     composed = brief.compose(
-        log, request.visible, room, of_the_ticket, loaded_files=_loaded_files(log, request)
+        log,
+        request.visible,
+        room,
+        first_in_brief(log, request),
+        loaded_files=_loaded_files(log, request),
+        folder=request.workspace.subfolder,
     )
     if not composed.notes:
         return [f"{lead} Notes so far: {composed.left_out:,}.", *news]
@@ -134,7 +192,14 @@ def _what_is_new(log: Log, request: Request, since: int) -> list[str]:
         return note["seq"] in confirmed or (note["seq"] > since and is_anothers)
 
     room = _room(log, request, request.settings.brief_chars)
-    notes = brief.compose(log, request.visible, room, (), is_new, _loaded_files(log, request)).notes
+    changing = [
+        note
+        for each in proposals.waiting(log, request)
+        if is_new(each)
+        for note in proposals.changed_by(log, each)
+    ]
+    loaded, folder = _loaded_files(log, request), request.workspace.subfolder
+    notes = brief.compose(log, request.visible, room, changing, is_new, loaded, folder).notes
     if not notes:
         return []
     _record(log, request.author, notes, was_recalled=False, may_come_again=True)

@@ -5,15 +5,19 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from daybook import limits
+from daybook import limits, scopes
 from daybook.capture import notes
 from daybook.capture.notes import Content, Note
 from daybook.errors import DaybookError
 from daybook.markdown.reading import Unreadable
 from daybook.protocol import shapes, tools
+from daybook.recall import views
 from daybook.request import Request
-from daybook.store import fingerprints, index, lookup
+from daybook.store import cues, fingerprints, index, lookup
 from daybook.store.log import Log, Row, make_id
+
+_SCOPE = {"applies_to": shapes.many(shapes.text(limits.PATH), limits.PATHS)}
+_NOTE = tools.NOTE | {"properties": tools.NOTE["properties"] | _SCOPE}
 
 
 class Arrival(NamedTuple):
@@ -30,12 +34,14 @@ class Arrival(NamedTuple):
 def checked(request: Request, note: Note) -> Arrival:
     """Hold it to the limits of any note. Raises Unreadable."""
     try:
-        note = shapes.checked(tools.NOTE, note)
+        note = shapes.checked(_NOTE, note)
         content = notes.redacted_content(note, request.workspace, request.redactor, "")
     except DaybookError as error:
         raise Unreadable(
             f"has a note whose {error.message.partition('. Nothing')[0].lstrip('.')}"
         ) from None
+    if note.get("applies_to"):
+        content["applies_to"] = request.redactor.value(note["applies_to"])
     topics = (lookup.normal_key(request.redactor.text(each)) for each in note.get("about", []))
     about = [each for each in topics if any(map(str.isalnum, each))]
     return Arrival(note["kind"], content, about[: limits.PARENTS - 1])
@@ -44,8 +50,11 @@ def checked(request: Request, note: Note) -> Arrival:
 def revision_with(log: Log, request: Request, arrival: Arrival) -> Row | None:
     """Return the newest revision that says just the same."""
     for revision in reversed(lookup.revisions(log, arrival.identity_in(request.project))):
-        if notes.has_content(revision, arrival.content) and set(arrival.about) <= set(
-            topics_of(log, revision)
+        patterns = arrival.content.get("applies_to")
+        if (
+            lookup.has_same_text(revision, arrival.content)
+            and set(arrival.about) <= set(topics_of(log, revision))
+            and patterns in (None, scopes.of(json.loads(revision["content"])))
         ):
             return revision
     return None
@@ -79,16 +88,20 @@ def append(
         if not (path.startswith(("/", "~")) or os.path.lexists(os.path.join(root, path)))
     ]
     files = dict.fromkeys(lacking, fingerprints.NOT_HERE) | fingerprints.of_files(root, paths)
+    had_cues = cues.of(log, replaced[-1]) if replaced else []
+    content = ({"cues": had_cues} if had_cues else {}) | arrival.content
+    content |= request.redactor.value(source)
     seq = log.append(
         "note",
         arrival.kind,
         project,
-        arrival.content | request.redactor.value(source) | {"git": {}, "files": files},
+        content | {"git": {}, "files": files},
         id_=f"{identity}.{lookup.revision_of(earlier[-1]) + 1 if earlier else 1}",
         links=links | notes.supersedes_links(replaced),
         is_proposal=_needs_the_user(log, replaced),
     )
-    index.add(log, seq, project, arrival.content)
+    index.add(log, seq, project, content)
+    notes.show_again(log, replaced)
     return lookup.note_at(log, seq)
 
 
@@ -103,3 +116,13 @@ def _needs_the_user(log: Log, replaced: list[Row]) -> bool:
 def is_retired_by_user(log: Log, note: Row) -> bool:
     act = lookup.retirement_of(log, note)
     return act is not None and "author" not in json.loads(act["content"])
+
+
+def status_of(note: Row) -> str:
+    if note["state"] == "proposed":
+        return "proposed"
+    return "added" if lookup.revision_of(note) == 1 else "changed"
+
+
+def receipt_of(note: Row, status: str, name: str, line: int | None) -> dict[str, Any]:
+    return {**views.heading(note), "status": status, "file": name, "line": line}

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from typing import Any
 
 from daybook import limits
-from daybook.capture import context, conversations, shared_files
-from daybook.checkpoints import commands, nudges, reminders
+from daybook.capture import clones, context, conversations, proposals, shared_files
+from daybook.checkpoints import commands, nudges, reminders, turns
 from daybook.meaning.service import Meaning
 from daybook.protocol import events, reference, tools
 from daybook.protocol.events import Event
@@ -20,6 +20,7 @@ from daybook.store.log import Log
 Output = dict[str, Any] | None  # what the hook prints
 _STARTS = ("SessionStart", "SubagentStart")
 _AFTER_TOOL = ("PostToolUse", "PostToolUseFailure")
+_HEARD_BY_THE_USER = ("SessionStart", "UserPromptSubmit", "Stop")
 EVENTS = (
     *_STARTS,
     *_AFTER_TOOL,
@@ -32,7 +33,7 @@ EVENTS = (
 _CLAUDE_PREFIXES = ("mcp__plugin_daybook_daybook__", "mcp__plugin_daybook-windows_daybook__")
 _OWN_COMMAND = re.compile(
     r"daybook[\"']?( --)? (search|read|brief|log|export|graph|note|checkpoint"
-    r"|import|share|sync|review)\b"
+    r"|import|share|sync|review|forget|revert|confirm|retire|redact)\b"
 )
 # The hosts report some of their own messages, and our reminders, as if they were prompts.
 _HOSTS_OWN = re.compile(
@@ -51,24 +52,29 @@ def handle(log: Log, meaning: Meaning, request: Request, event: Event) -> tuple[
         workspace = projects.locate(log, event.folder, request.workspace.override)
         request = request._replace(workspace=workspace)
     with log.transaction():
+        request = clones.settle(log, request)
+        was_known = request.project is not None
         if event.name == "SessionEnd" or (event.name == "SubagentStop" and agent):
             conversations.close(log, request.author)
         elif event.name in _STARTS:
             request = conversations.start(log, request, event.source)
         else:
             request = conversations.resume(log, request)
-        request = request.with_own_settings(log)
+        request = (request if was_known else clones.settle(log, request)).with_own_settings(log)
         waiting_files = 0
         if event.name in (*_STARTS, "UserPromptSubmit"):
             request, counts = shared_files.sync(log, request, limits.HOOK_SYNC_SECONDS)
             waiting_files = counts["waiting"]
+        output = None
         if event.name not in _STARTS:
-            return request, _respond(log, meaning, request, event)
-        if not request.settings.inject:
-            return request, None
-        return request, _with_context(
-            event, context.at_start(log, request, event.source, waiting_files)
-        )
+            output = _respond(log, meaning, request, event)
+        elif request.settings.inject:
+            paragraphs = context.at_start(log, request, event.source, waiting_files)
+            output = _with_context(event, paragraphs)
+        if event.name in _HEARD_BY_THE_USER and not agent:
+            output = _with_message(output, clones.take_news(log, request))
+            output = _with_message(output, proposals.news(log, request))
+        return request, output
 
 
 def _host_name(variables: Mapping[str, str]) -> str:
@@ -96,6 +102,10 @@ def _at_prompt(log: Log, searcher: Searcher, request: Request, event: Event) -> 
     prompt = _users_part(event.prompt)
     if prompt is None:
         return None
+    if not event.agent and (outcome := proposals.answer(log, request, prompt)):
+        turns.begin(log, request.author.session)
+        told = f"Daybook has acted on this prompt, so do not run it. {outcome}"
+        return _with_message(_with_context(event, [told]), [outcome])
     text = _text_to_store(request.redactor, prompt, limits.PROMPT_KEPT)
     if event.agent:  # A subagent's prompt comes from its parent, and is no request of the user's.
         nudge = []
@@ -107,7 +117,7 @@ def _at_prompt(log: Log, searcher: Searcher, request: Request, event: Event) -> 
         return None
     notes = unasked.for_text(searcher, text, limits.HOOK_MODEL_SECONDS)
     lead = "Daybook has notes that may bear on this request."
-    return _with_context(event, context.recall(log, request, lead, notes) + nudge)
+    return _with_context(event, context.recall(log, request, lead, notes, text) + nudge)
 
 
 def _users_part(prompt: str) -> str | None:
@@ -157,10 +167,11 @@ def _after_tool(log: Log, searcher: Searcher, request: Request, event: Event) ->
     if not request.settings.inject:
         return None
     notes = unasked.for_symptom(searcher, output)
-    recalled = context.recall(log, request, "Daybook has met this error before.", notes)
+    recalled = context.recall(log, request, "Daybook has met this error before.", notes, output)
     if not recalled and kind == "failure":
         notes = unasked.for_names_in_errors(searcher, content["output"])
-        recalled = context.recall(log, request, "Daybook has notes on a name in this error.", notes)
+        lead = "Daybook has notes on a name in this error."
+        recalled = context.recall(log, request, lead, notes, output)
     return _with_context(event, recalled + nudge)
 
 
@@ -200,3 +211,12 @@ def _output(event: Event, **fields: object) -> Output:
 
 def _with_context(event: Event, paragraphs: list[str]) -> Output:
     return _output(event, additionalContext="\n".join(paragraphs)) if paragraphs else None
+
+
+def _with_message(output: Output, lines: list[str]) -> Output:
+    """The host shows these to the user, and not to its model."""
+    if not lines:
+        return output
+    output = output or {}
+    said = [output.get("systemMessage"), *(f"Daybook: {line}" for line in lines)]
+    return output | {"systemMessage": "\n".join(filter(None, said))}

@@ -7,14 +7,13 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from daybook import limits
-from daybook.capture import file_notes, notes
+from daybook import limits, scopes
+from daybook.capture import file_notes, from_exports, notes
 from daybook.capture.file_notes import Arrival
 from daybook.kinds import IMPORT
 from daybook.markdown import exports, points, reading
-from daybook.markdown.points import Point
 from daybook.markdown.reading import Unreadable
-from daybook.recall import staleness, views
+from daybook.recall import staleness
 from daybook.recall.loaded_files import imported_files
 from daybook.request import Request
 from daybook.store import fingerprints, forgotten, index, lookup
@@ -27,7 +26,8 @@ _PREFIXES = {
     r"(.*/)?\.cursor/rules/": "cursor/",
     r"\.serena/memories/": "serena/",
     r"\.claude/rules/": "claude/",
-    r"(docs?/)?(architecture/)?(adrs?|decisions|decision-records)/": "adr/",
+    r"\.github/instructions/": "copilot/",
+    points.RECORDS_FOLDER: "adr/",
 }
 Receipt = dict[str, Any]
 
@@ -69,28 +69,21 @@ def _import_file(log: Log, request: Request, path: str, name: str) -> list[Recei
         path, limits.EXPORT_BYTES if _may_be_export(path) else limits.MARKDOWN_BYTES
     )
     if name.lower().endswith(".json"):
-        return _import_export(log, request, name, exports.of_json(text))
+        return from_exports.bring_in(log, request, name, exports.of_json(text))
     if exports.is_markdown_export(text):
-        return _import_export(log, request, name, exports.of_markdown(text))
+        return from_exports.bring_in(log, request, name, exports.of_markdown(text))
     # A secret may span lines or stand in a heading, so it is masked before the text is cut up.
     masked = request.redactor.text_keeping_lines(text)
     prefix = _prefix_of(name)
-    found = points.of_document(
-        masked, os.path.basename(name), is_among_records=prefix.startswith("adr/")
-    )
+    found = points.of_file(masked, name)
     if len(found) > limits.POINTS_IN_A_FILE:
         raise Unreadable(f"has more than {limits.POINTS_IN_A_FILE:,} points")
     arriving = []
     for line, note in found:
         key = f"{prefix}/{note['key']}"[: limits.KEY - 8]
-        arriving.append(
-            _Arriving(
-                line,
-                file_notes.checked(
-                    request, note | {"key": key, "paths": _files_named(request, note)}
-                ),
-            )
-        )
+        patterns = scopes.in_file(name, note.get("applies_to", []))
+        placed = note | {"key": key, "paths": _files_named(request, note), "applies_to": patterns}
+        arriving.append(_Arriving(line, file_notes.checked(request, placed)))
     receipts = list(_Document(log, request, name).bring_in_step(arriving))
     staleness.remember_source(log, request, name)
     return receipts
@@ -126,24 +119,6 @@ def _prefix_of(name: str) -> str:
 def _files_named(request: Request, note: dict[str, Any]) -> list[str]:
     named = index.paths_named_in(f"{note['title']}\n{note['body']}")
     return sorted(fingerprints.of_files(request.workspace.checkout.root, named))
-
-
-def _import_export(log: Log, request: Request, name: str, found: list[Point]) -> list[Receipt]:
-    """An export's notes keep their keys. What this project has had already is left as it is."""
-    arriving = [_Arriving(line, file_notes.checked(request, note)) for line, note in found]
-    receipts = []
-    for line, arrival in arriving:
-        if forgotten.is_marked(log, str(request.project), arrival.content):
-            continue
-        known = file_notes.revision_with(log, request, arrival)
-        if known and not known["is_absent"]:
-            receipts.append(_receipt(known, "unchanged", name, line))
-        else:
-            note = file_notes.append(
-                log, request, arrival, {"author": IMPORT, "file": name, "line": line}
-            )
-            receipts.append(_receipt(note, _status_of(note), name, line))
-    return receipts
 
 
 class _Document:
@@ -202,7 +177,7 @@ class _Document:
         )
         if has_come_back:
             return self._write(arriving, note)
-        return _receipt(note, "unchanged", self._name, arriving.line)
+        return file_notes.receipt_of(note, "unchanged", self._name, arriving.line)
 
     def _write(self, arriving: _Arriving, predecessor: Row | None) -> Receipt:
         line, arrival = arriving
@@ -213,9 +188,9 @@ class _Document:
             replaced = lookup.heads(self._log, lookup.identity_of(predecessor))
         source = {"author": IMPORT, "file": self._name, "line": line}
         note = file_notes.append(self._log, self._request, arrival, source, replaced)
-        return _receipt(
+        return file_notes.receipt_of(
             note,
-            "changed" if replaced and note["state"] == "current" else _status_of(note),
+            "changed" if replaced and note["state"] == "current" else file_notes.status_of(note),
             self._name,
             line,
         )
@@ -245,7 +220,7 @@ class _Document:
         if note["state"] == "superseded":
             return None
         if note["is_confirmed"]:
-            return _receipt(note, "gone from its file", self._name, None)
+            return file_notes.receipt_of(note, "gone from its file", self._name, None)
         self._log.append(
             "act",
             "retirement",
@@ -253,7 +228,9 @@ class _Document:
             {"author": IMPORT},
             links=notes.supersedes_links([note]),
         )
-        return _receipt(lookup.note_at(self._log, note["seq"]), "retired", self._name, None)
+        return file_notes.receipt_of(
+            lookup.note_at(self._log, note["seq"]), "retired", self._name, None
+        )
 
 
 def _key_of(note: Row) -> str:
@@ -266,13 +243,3 @@ def _texts_of(content: dict[str, Any]) -> tuple[str, str]:
 
 def _words_of(content: dict[str, Any]) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_texts_of(content)).lower()[:2000]))
-
-
-def _status_of(note: Row) -> str:
-    if note["state"] == "proposed":
-        return "proposed"
-    return "added" if lookup.revision_of(note) == 1 else "changed"
-
-
-def _receipt(note: Row, status: str, name: str, line: int | None) -> Receipt:
-    return {**views.heading(note), "status": status, "file": name, "line": line}

@@ -6,16 +6,18 @@ import re
 from itertools import filterfalse, islice
 from typing import Any
 
-from daybook import git
+from daybook import git, journal
 from daybook.checkpoints import commands
 from daybook.recall import views
 from daybook.request import Request
-from daybook.store import signatures
+from daybook.store import forgotten, signatures
 from daybook.store.log import Log, Row
+from daybook.store.masking import Masking
 
 _SESSIONS_LOOKED_AT = 5
 _PROMPTS_LOOKED_AT = 500
 _OBSERVATIONS_READ = 400
+_QUIET_SECONDS = 3600  # after which a conversation that was never closed counts as over
 _SHOWN = 3
 _FILES_SHOWN = 6
 _PROMPT_LENGTH, _COMMAND_LENGTH = 160, 80
@@ -25,28 +27,32 @@ _LABELS = {
     "asked": "Asked",
     "changed": "Changed",
     "failing": "Still failed",
+    "erring": "Printed an error when last run",
     "committed": "Committed",
 }
 Summary = dict[str, Any]
 
 
 def summaries(log: Log, request: Request) -> list[Summary]:
-    """Sum up the last conversation. If it only talked, the last one that did some work follows."""
+    """Sum up the last conversation. If it only talked or still runs, an earlier one follows."""
     found: list[Summary] = []
     for session in _latest_sessions(log, request):
-        summary = _summary_of(log, str(request.project), session)
-        has_worked = any(name in summary for name in ("changed", "failing", "committed"))
-        if has_worked or not found:
+        summary = _summary_of(log, request, session)
+        has_worked = bool(summary.keys() & {"changed", "failing", "erring", "committed"})
+        is_first = all(each["is_running"] != summary["is_running"] for each in found)
+        if summary.keys() & _LABELS and (is_first or (has_worked and not summary["is_running"])):
             found.append(summary)
-        if has_worked:
+        if has_worked and not summary["is_running"]:
             break
-    return found
+    return sorted(found, key=lambda each: each["is_running"])
 
 
 def as_lines(found: list[Summary], characters: int) -> list[str]:
     lines = []
     for position, summary in enumerate(found):
         which = "An earlier conversation" if position else "The last conversation"
+        if summary["is_running"]:
+            which = "Another conversation, which may still be running"
         lines.append(f"{which} ({summary['host']}, {summary['ended'][:16].replace('T', ' ')} UTC)")
         lines += [
             f"- {label}: {'; '.join(summary[name])}"
@@ -83,7 +89,9 @@ def _latest_sessions(log: Log, request: Request) -> list[str]:
     return here or sessions[:_SESSIONS_LOOKED_AT]
 
 
-def _summary_of(log: Log, project: str, session: str) -> Summary:
+def _summary_of(log: Log, request: Request, session: str) -> Summary:
+    """Another host's prompts, commands and output are left out."""
+    project = str(request.project)
     own = (
         "FROM entries INDEXED BY observations_by_session"
         " WHERE type = 'observation' AND session = ? AND project = ?"
@@ -93,47 +101,73 @@ def _summary_of(log: Log, project: str, session: str) -> Summary:
     )[::-1]
     by_the_user = "kind = 'prompt' AND json_extract(content, '$.agent') IS NULL"
     first = log.rows(f"SELECT * {own} AND {by_the_user} ORDER BY seq LIMIT 1", session, project)
-    prompts: list[str] = []
+    host = json.loads(rows[-1]["content"]).get("author")
+    is_quoted = request.author.may_be_told(host)
+    masking = Masking(log, request.redactor)
+    prompts: list[Row] = []
     changed: dict[str, None] = {}
-    failing: dict[str, str] = {}
+    failed: dict[str, Row] = {}
     committed: list[str] = []
     for row in [*first, *rows]:
         content = json.loads(row["content"])
         if row["kind"] == "prompt" and "agent" not in content:
-            prompts.append(_one_line(content["text"], _PROMPT_LENGTH))
+            prompts.append(row)
         elif row["kind"] == "edit":
             changed |= dict.fromkeys(content["paths"])
         elif row["kind"] == "command":
-            _follow_command(content, failing, committed)
+            _follow_command(row, content, failed, committed)
+
+    def quoted(chosen: list[Row]) -> list[dict[str, Any]]:
+        told = [each for each in chosen if is_quoted and not forgotten.is_silenced(log, each)]
+        return [masking.again(each, json.loads(each["content"])) for each in told]
+
     paths = list(changed)
     more = [f"{len(paths) - _FILES_SHOWN} more"] if paths[_FILES_SHOWN:] else []
+    asked = [_one_line(each["text"], _PROMPT_LENGTH) for each in quoted(prompts[:1] + prompts[-1:])]
+    errors = quoted(list(failed.values())[-_SHOWN:])
     parts = {
-        "asked": list(dict.fromkeys(prompts[:1] + prompts[-1:])),
+        "asked": list(dict.fromkeys(asked)),
         "changed": paths[-_FILES_SHOWN:] + more,
-        "failing": list(failing.values())[-_SHOWN:],
+        "failing": [_with_error(each) for each in errors if each.get("failed")],
+        "erring": [_with_error(each) for each in errors if not each.get("failed")],
         "committed": (committed or _commits_between(log, project, rows[0], rows[-1]))[-_SHOWN:],
     }
-    last = json.loads(rows[-1]["content"])
+    is_open = "SELECT 1 FROM conversations WHERE session = ? AND agent = '' AND closed IS NULL"
+    is_recent = rows[-1]["time"] > journal.now(seconds_ago=_QUIET_SECONDS)
     return {
-        "host": last.get("author"),
+        "host": host,
         "ended": rows[-1]["time"],
+        "is_running": is_recent and log.row(is_open, session) is not None,
         **{name: each for name, each in parts.items() if each},
     }
 
 
-def _follow_command(content: dict[str, Any], failing: dict[str, str], committed: list[str]) -> None:
-    """A command still fails if its last run did. Codex gives no status, so its output tells."""
-    command, output = " ".join(content["command"].split()), content["output"]
+def _follow_command(
+    row: Row, content: dict[str, Any], failed: dict[str, Row], committed: list[str]
+) -> None:
+    """A failure stands until its program runs again, with any flags, or the work is committed.
+
+    Codex gives no status, and output proves nothing. There, only a check's error is worth a word.
+    """
+    command, output = content["command"], content["output"]
     has_failed = content.get("failed") or (False if content.get("author") == "claude" else None)
-    failing.pop(command, None)
-    if commands.kind_of_command(content["command"], output, has_failed) == "failure":
-        errors = signatures.error_lines(output)
-        reason = f" -> {_one_line(errors[-1], _COMMAND_LENGTH)}" if errors else ""
-        failing[command] = _one_line(command, _COMMAND_LENGTH) + reason
-    elif commands.has_committed(content["command"], output, has_failed):
-        said, message = _COMMIT_LINE.search(output), _MESSAGE.search(content["command"])
-        text = f"{said[1][:7]} {said[2]}" if said else (message[1] if message else command)
+    program = commands.program_of(command)
+    failed.pop(program, None)
+    if commands.has_committed(command, output, has_failed):
+        failed.clear()
+        said, message = _COMMIT_LINE.search(output), _MESSAGE.search(command)
+        text = f"{said[1][:7]} {said[2]}" if said else (message[1] if message else "a commit")
         committed.append(_one_line(text, _COMMAND_LENGTH))
+    elif commands.kind_of_command(command, output, has_failed) == "failure" and (
+        has_failed or commands.is_a_check(command)
+    ):
+        failed[program] = row
+
+
+def _with_error(content: dict[str, Any]) -> str:
+    errors = signatures.error_lines(content["output"])
+    reason = f" -> {_one_line(errors[-1], _COMMAND_LENGTH)}" if errors else ""
+    return _one_line(content["command"], _COMMAND_LENGTH) + reason
 
 
 def _commits_between(log: Log, project: str, first: Row, last: Row) -> list[str]:

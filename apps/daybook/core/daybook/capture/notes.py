@@ -4,19 +4,19 @@ import json
 import re
 from typing import Any, NamedTuple
 
-from daybook import git, limits
+from daybook import git, limits, scopes
 from daybook.checkpoints import obligations, reminders
 from daybook.errors import DaybookError
 from daybook.protocol import reference
 from daybook.recall import views
 from daybook.redact import Redactor
 from daybook.request import Request
-from daybook.store import fingerprints, index, lookup, projects
+from daybook.store import branches, cues, fingerprints, index, lookup, projects
 from daybook.store.chain import Link
 from daybook.store.log import Log, Row, make_id
+from daybook.store.lookup import TEXTS
 from daybook.store.projects import Visible, Workspace
 
-TEXTS = ("title", "body", "outcome", "symptom", "fix", "work")
 _NOTE_ID = re.compile(r"n_[0-9a-f]{16}(\.[0-9]+)?")
 Note = dict[str, Any]  # as memory_note takes it
 Content = dict[str, Any]
@@ -32,22 +32,33 @@ class _Batch(NamedTuple):
 
 
 def write(log: Log, request: Request, notes: list[Note]) -> list[Receipt]:
-    """Write all of the notes, or none of them."""
-    if not request.settings.write_notes:
-        raise DaybookError("switched_off", "The user has switched note-writing off.", "Go on.")
+    """Call this in a transaction, so that all of the notes are written or none."""
     git_state = git.state_of(request.workspace.checkout)
     source = request.redactor.value({**request.author.as_content(), "git": git_state})
-    with log.transaction():
-        project = projects.ensure(log, request.workspace, request.redactor)
-        request = request.with_project(project)
-        batch = _Batch(request, source, obligations.OpenGroups(log, project))
-        receipts = []
-        for at, note in enumerate(notes):
-            owner = projects.USER if note.get("scope") == "user" else project
-            receipt = _write_one(log, batch, note, owner, f"notes[{at}]")
-            receipts.append(receipt | {"masked": _is_changed_by_redactor(request, note)})
-        reminders.after_note(log, request)
-        return receipts
+    project = projects.ensure(log, request.workspace, request.redactor)
+    request = request.with_project(project)
+    batch = _Batch(request, source, obligations.OpenGroups(log, project))
+    receipts = []
+    for at, note in enumerate(notes):
+        owner = projects.USER if note.get("scope") == "user" else project
+        written = _write_one(log, batch, note, owner, f"notes[{at}]")
+        receipts.append(written | {"masked": _is_changed_by_redactor(request, note)})
+    reminders.after_note(log, request)
+    return receipts
+
+
+def add_cues(log: Log, request: Request, key: str, given: list[str], field: str) -> list[Receipt]:
+    """Give more cues to the notes with a key or an id. Call this in a transaction."""
+    masked = request.redactor.value(given)
+    notes = lookup.all_with_key(log, request.visible, key) or [
+        lookup.require(log, request.visible, key, field, "note")
+    ]
+    receipts = []
+    for note in notes:
+        is_new = index.add_cues(log, note, masked, request.author.as_content())
+        status = "cues added" if is_new else "unchanged"
+        receipts.append(receipt_of(note, status) | {"masked": masked != given})
+    return receipts
 
 
 def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> Receipt:
@@ -65,18 +76,29 @@ def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> R
         content = _with_ticket(request, content, heads or last)
 
     # The same content again is a retry. If it brings new links, it is a revision that adds them.
-    twins = [each for each in heads or last if has_content(each, content) and not each["is_absent"]]
+    twins = [
+        each
+        for each in heads or last
+        if lookup.has_same_text(each, content) and not each["is_absent"]
+    ]
     for twin in twins:
         old_links = links_from(log, twin)
         others = [each for each in named if lookup.identity_of(each) != identity]
         if old_links >= links | supersedes_links(others):
-            return _receipt(twin, "unchanged")
+            author = request.author.as_content()
+            has_new_cues = index.add_cues(log, twin, content.get("cues", []), author)
+            return receipt_of(twin, "cues added" if has_new_cues else "unchanged")
         links |= {(kind, seq) for kind, seq in old_links if kind != "supersedes"}
         named = [*others, *heads]
 
     _refuse_conflicts(log, named, heads, field)
-    replaced = _with_proposals(log, [*named, *heads])
-    links |= supersedes_links([*replaced, *earlier_revisions(log, identity)])
+    if not heads:
+        _refuse_other_kinds(log, owner, content["key"], named, field)
+    replaced = with_proposals(log, [*named, *heads])
+    earlier = earlier_revisions(log, identity)
+    links |= supersedes_links([*replaced, *earlier])
+    content = _inherited(log, content["key"], [*named, *heads]) | content
+    confirmed_elsewhere = [each for each in earlier if each["is_absent"] and each["is_confirmed"]]
     files = fingerprints.of_files(request.workspace.checkout.root, content.get("paths", []))
     revision = lookup.revision_of(last[0]) + 1 if last else 1
     seq = log.append(
@@ -87,30 +109,52 @@ def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> R
         id_=f"{identity}.{revision}",
         session=request.author.session,
         links=links,
-        is_proposal=any(each["is_confirmed"] for each in replaced),
+        is_proposal=any(each["is_confirmed"] for each in [*replaced, *confirmed_elsewhere]),
     )
     index.add(log, seq, owner, content)
+    show_again(log, replaced)
     written = lookup.note_at(log, seq)
-    return _receipt(written, "proposed" if written["is_proposal"] else "created")
+    if owner != projects.USER:
+        branches.record(log, request.workspace.checkout, written, replaced)
+    return receipt_of(written, "proposed" if written["is_proposal"] else "created")
+
+
+def show_again(log: Log, notes: list[Row]) -> None:
+    """A conversation that was given these notes has not heard of the change to them."""
+    for note in notes:
+        if note["is_confirmed"]:
+            log.rows("UPDATE recalled SET is_seen = 0 WHERE note = ?", note["seq"])
+
+
+def _inherited(log: Log, key: str, replaced: list[Row]) -> Content:
+    """A revision keeps the cues of the one before, unless it has its own, and always its scope."""
+    for note in replaced:
+        content = json.loads(note["content"])
+        if content["key"] == key:
+            kept = {"cues": cues.of(log, note), "applies_to": scopes.of(content)}
+            return {name: value for name, value in kept.items() if value}
+    return {}
 
 
 def _with_ticket(request: Request, content: Content, latest: list[Row]) -> Content:
     """A retry under another ticket is still a retry, so it keeps the one that it had."""
     for each in latest:
         retried = content | {"work": json.loads(each["content"]).get("work")}
-        if has_content(each, retried):
+        if lookup.has_same_text(each, retried):
             return {name: value for name, value in retried.items() if value}
     return content | {"work": request.redactor.text(request.work)}
 
 
 def earlier_revisions(log: Log, identity: str) -> list[Row]:
-    """Return what a new revision must supersede. Any shared one may be what some worktree has."""
+    """Return what a new revision must supersede. Worktrees and branches may each have another."""
     query = (
-        "SELECT 1 FROM entries CROSS JOIN shared_notes ON note = seq"
-        " WHERE type = 'note' AND substr(id, 1, 18) = ?"
+        "SELECT 1 FROM entries WHERE type = 'note' AND substr(id, 1, 18) = ?"
+        " AND (seq IN shared_notes OR seq IN (SELECT note FROM branch_notes))"
     )
-    has_shared = log.row("SELECT 1 FROM shared_notes") and log.row(query, identity)
-    return lookup.revisions(log, identity, most=-1 if has_shared else 1)
+    may_differ = log.row("SELECT 1 FROM shared_notes UNION ALL SELECT 1 FROM branch_notes")
+    return lookup.revisions(
+        log, identity, most=-1 if may_differ and log.row(query, identity) else 1
+    )
 
 
 def redacted_content(note: Note, workspace: Workspace, redactor: Redactor, field: str) -> Content:
@@ -121,6 +165,7 @@ def redacted_content(note: Note, workspace: Workspace, redactor: Redactor, field
             raise _invalid(f"{field}.{name}", "holds recalled text; cite that note's id instead")
     paths = {workspace.relative_path(path, redactor) for path in note.get("paths", [])}
     given["paths"] = sorted(paths)
+    given["cues"] = cues.tidied(redactor.value(note.get("cues", [])))
     content: Content = redactor.value({name: value for name, value in given.items() if value})
     content["key"] = _checked_key(redactor, note["key"], f"{field}.key")
     if not content.get("title"):
@@ -131,16 +176,12 @@ def redacted_content(note: Note, workspace: Workspace, redactor: Redactor, field
 def _is_changed_by_redactor(request: Request, note: Note) -> bool:
     redactor = request.redactor
     texts = [note.get(name, "") for name in ("key", *TEXTS)] + note.get("about", [])
+    texts += note.get("cues", [])
     for path in note.get("paths", []):
         if redactor.secrets(path) != path:
             return True
         texts.append(request.workspace.relative_path(path, redactor))
     return any(redactor.text(text) != text for text in texts)
-
-
-def has_content(row: Row, content: Content) -> bool:
-    stored = json.loads(row["content"])
-    return all(stored.get(name) == content.get(name) for name in (*TEXTS, "paths"))
 
 
 def _checked_key(redactor: Redactor, text: str, field: str) -> str:
@@ -220,6 +261,13 @@ def _refuse_conflicts(log: Log, named: list[Row], heads: list[Row], field: str) 
         raise _conflict(f"{field}.key already has other content", heads[0])
 
 
+def _refuse_other_kinds(log: Log, owner: str, key: str, named: list[Row], field: str) -> None:
+    """One key has one subject, so a second note under it would most likely contradict the first."""
+    for other in lookup.all_with_key(log, Visible(owner, owner, owner), key):
+        if other["seq"] not in {each["seq"] for each in named}:
+            raise _conflict(f"{field}.key belongs to a note of the kind {other['kind']}", other)
+
+
 def _standing_successor(log: Log, note: Row) -> Row | None:
     """Follow a note's successors. They end with none if the user has forgotten one."""
     while note["state"] == "superseded":
@@ -230,7 +278,7 @@ def _standing_successor(log: Log, note: Row) -> Row | None:
     return note
 
 
-def _with_proposals(log: Log, notes: list[Row]) -> list[Row]:
+def with_proposals(log: Log, notes: list[Row]) -> list[Row]:
     """Add the proposals that wait on these notes, and the notes that those would replace.
 
     The new note supersedes them all, so that only one proposal ever waits.
@@ -250,12 +298,14 @@ def _with_proposals(log: Log, notes: list[Row]) -> list[Row]:
     return list(found.values())
 
 
-def _receipt(note: Row, status: str) -> Receipt:
+def receipt_of(note: Row, status: str) -> Receipt:
     return {
         **views.heading(note),
         "note": lookup.identity_of(note),
         "revision": lookup.revision_of(note),
         "status": status,
+        "masked": False,
+        "similar": [],
     }
 
 

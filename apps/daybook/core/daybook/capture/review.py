@@ -1,78 +1,61 @@
-"""What only the user may do: confirm a note, retire it, and forget."""
+"""What only the user may do: go through the notes, confirm one, and retire it."""
 
-import json
-from contextlib import closing
-from typing import Any
+from collections.abc import Iterator
 
 from daybook.capture import notes as notebook
 from daybook.errors import DaybookError
-from daybook.recall import views
+from daybook.recall import topics, views
 from daybook.recall.staleness import Staleness
-from daybook.store import forgotten, index, lookup, worktrees
+from daybook.store import branches, lookup, worktrees
 from daybook.store.log import Log, Row
 from daybook.store.projects import Visible, Workspace
 
 
 def confirm(log: Log, workspace: Workspace, ids: list[str]) -> list[views.View]:
-    """To confirm a stale note is to say that it still holds. A retired one comes back."""
+    """To confirm a stale note is to say that it still holds. A retired one comes back.
+
+    One of another branch then counts on every branch. Call this in a transaction.
+    """
     confirmed = []
     staleness = Staleness(log, workspace)
-    with log.transaction():
-        for id_ in ids:
-            note = lookup.require(log, workspace.visible, id_, id_, "note")
-            is_ended = note["is_absent"] or lookup.retirement_of(log, note)
-            is_stale = bool(staleness.of(note))
-            if not note["is_confirmed"] or is_stale or is_ended:
-                content = staleness.as_it_is_now(note) if is_stale or is_ended else {}
-                log.append(
-                    "act", "confirmation", note["project"], content, links=[("cites", note["seq"])]
-                )
-            now = lookup.note_at(log, note["seq"])
-            others = [
-                each
-                for each in lookup.heads(log, lookup.identity_of(note))
-                if each["state"] == "current"
-            ]
-            if (note["state"] == "superseded" and not is_ended) or [
-                each["seq"] for each in others
-            ] != [now["seq"]]:
-                message = f"{note['id']} was superseded. Nothing was confirmed."
-                raise DaybookError("conflict", message, f"See `daybook read {note['id']}`.")
-            confirmed.append(views.whole(now))
+    for note in _named(log, workspace.visible, ids):
+        is_ended = note["is_absent"] or lookup.retirement_of(log, note)
+        is_stale = bool(staleness.of(note))
+        if note["is_absent"]:
+            branches.release(log, note)
+        if not note["is_confirmed"] or is_stale or is_ended:
+            content = staleness.as_it_is_now(note) if is_stale or is_ended else {}
+            links = [("cites", note["seq"])]
+            log.append("act", "confirmation", note["project"], content, links=links)
+        heads = lookup.heads(log, lookup.identity_of(note))
+        current = [each["seq"] for each in heads if each["state"] == "current"]
+        if (note["state"] == "superseded" and not is_ended) or current != [note["seq"]]:
+            message = f"{note['id']} was superseded. Nothing was confirmed."
+            raise DaybookError("conflict", message, f"See `daybook read {note['id']}`.")
+        confirmed.append(views.whole(lookup.note_at(log, note["seq"])))
     return confirmed
 
 
 def retire(log: Log, visible: Visible, ids: list[str]) -> list[views.View]:
-    """End notes without erasing them. To retire a proposal is to turn it down."""
+    """End notes without erasing them. Call this in a transaction."""
     retired = []
-    with log.transaction():
-        for id_ in ids:
-            note = lookup.require(log, visible, id_, id_, "note")
-            identity = lookup.identity_of(note)
-            if note["state"] == "current":
-                # Other worktrees may have other revisions of it.
-                ended = [
-                    note,
-                    *lookup.heads(log, identity),
-                    *notebook.earlier_revisions(log, identity),
-                ]
-                log.append(
-                    "act", "retirement", note["project"], {}, links=notebook.supersedes_links(ended)
-                )
-            elif note["state"] == "proposed":
-                log.append(
-                    "act",
-                    "retirement",
-                    note["project"],
-                    {},
-                    links=notebook.supersedes_links([note]),
-                )
-            file = worktrees.file_of(log, identity)
-            retired.append(
-                views.whole(lookup.note_at(log, note["seq"]))
-                | ({"shared": file["path"]} if file else {})
-            )
+    for note in _named(log, visible, ids):
+        end(log, note, {})
+        file = worktrees.file_of(log, lookup.identity_of(note))
+        view = views.whole(lookup.note_at(log, note["seq"]))
+        retired.append(view | ({"shared": file["path"]} if file else {}))
     return retired
+
+
+def end(log: Log, note: Row, author: dict[str, str]) -> None:
+    """To end a proposal is to turn it down."""
+    ended = [note]
+    if note["state"] == "current":  # Other worktrees may have other revisions of it.
+        identity = lookup.identity_of(note)
+        ended += [*lookup.heads(log, identity), *notebook.earlier_revisions(log, identity)]
+    if note["state"] != "superseded":
+        links = notebook.supersedes_links(ended)
+        log.append("act", "retirement", note["project"], author, links=links)
 
 
 def queue(log: Log, workspace: Workspace, topic: str) -> list[views.View]:
@@ -98,82 +81,12 @@ def queue(log: Log, workspace: Workspace, topic: str) -> list[views.View]:
     return [view | {"reason": reason} for reason, found in waiting.items() for view in found]
 
 
-def forget(log: Log, visible: Visible, ids: list[str], *, with_evidence: bool) -> dict[str, Any]:
-    """Erase entries. A note goes with all its revisions, and with the topics that only it had."""
-    erased: dict[int, Row] = {}
+def _named(log: Log, visible: Visible, ids: list[str]) -> Iterator[Row]:
+    """Yield each note as it is when its turn comes. A topic with a slash gives all below it."""
     for id_ in ids:
-        entry = lookup.require(log, visible, id_, id_, "note", "observation")
-        erased |= {each["seq"]: each for each in _with_revisions(log, entry)}
-    evidence = {
-        cited["seq"]: cited
-        for seq in erased
-        for cited in lookup.targets_of(log, seq, "cites")
-        if cited["type"] == "observation" and cited["seq"] not in erased
-    }
-    if with_evidence:
-        erased |= evidence
-    with log.transaction():
-        for note in _left_without_successor(log, erased):
-            links = [("supersedes", note["seq"])]
-            log.append("act", "retirement", note["project"], {}, links=links)
-        for note in erased.values():
-            if note["type"] == "note" and (
-                note["is_shared"] or "file" in json.loads(note["content"])
-            ):
-                forgotten.mark(log, note["project"], json.loads(note["content"]))
-        index.remove(log, [each for each in erased.values() if each["type"] == "note"])
-        log.remove(sorted(_with_dependants(log, set(erased))), "forget")
-    log.erase_remnants()
-    return {
-        "forgotten": [each["id"] for each in erased.values()],
-        "evidence_kept": [each["id"] for seq, each in evidence.items() if seq not in erased],
-    }
-
-
-def _left_without_successor(log: Log, erased: dict[int, Row]) -> list[Row]:
-    """Return the notes that would be current again, though what replaced them was replaced too.
-
-    To forget a note that still stands is to take it back, and then its predecessor does return.
-    """
-    notes = [each for each in erased.values() if each["type"] == "note"]
-    standing = {lookup.identity_of(each) for each in notes if each["state"] != "superseded"}
-    predecessors = {
-        older["seq"]: older
-        for note in notes
-        if lookup.identity_of(note) not in standing
-        for older in lookup.targets_of(log, note["seq"], "supersedes")
-        if older["seq"] not in erased and older["state"] == "superseded"
-    }
-    return list(predecessors.values())
-
-
-def _with_revisions(log: Log, entry: Row) -> list[Row]:
-    """Return what goes with an entry. Refuse an old revision that would take the current one."""
-    identity = lookup.identity_of(entry)
-    revisions = lookup.revisions(log, identity)
-    if any(each["state"] == "current" and each["seq"] != entry["seq"] for each in revisions):
-        message = f"{entry['id']} is one revision, and all would go, the current one too."
-        raise DaybookError("conflict", message, f"If you want that: daybook forget {identity}")
-    return revisions or [entry]
-
-
-def _with_dependants(log: Log, entries: set[int]) -> set[int]:
-    """Add the entries' confirmations and retirements, and the topics that would be left empty."""
-    erased = set(entries)
-    unvisited = list(entries)
-    while unvisited:
-        seq = unvisited.pop()
-        marks = lookup.sources_of(log, seq, "cites") + lookup.sources_of(log, seq, "supersedes")
-        erased |= {each["seq"] for each in marks if each["kind"] in ("confirmation", "retirement")}
-        for parent in lookup.targets_of(log, seq, "about"):
-            if parent["type"] == "topic" and _has_only(log, parent["seq"], erased):
-                erased.add(parent["seq"])
-                unvisited.append(parent["seq"])
-    return erased
-
-
-def _has_only(log: Log, topic: int, entries: set[int]) -> bool:
-    """Say whether everything below a topic is among these entries."""
-    query = "SELECT source FROM links WHERE target = ? AND kind = 'about'"
-    with closing(log.database.execute(query, [topic])) as children:
-        return all(child in entries for (child,) in children)
+        if not id_.endswith("/"):
+            yield lookup.require(log, visible, id_, id_, "note")
+        elif below := topics.notes_below(log, visible.own, id_):
+            yield from (lookup.note_at(log, note["seq"]) for note in reversed(below))
+        else:
+            raise DaybookError("not_found", f"No note is below {id_}", "See `daybook graph`.")

@@ -15,7 +15,7 @@ from daybook.markdown.note_files import FOLDER
 from daybook.markdown.reading import Unreadable
 from daybook.recall import views
 from daybook.request import Request
-from daybook.store import forgotten, lookup, projects, worktrees
+from daybook.store import forgotten, index, lookup, projects, worktrees
 from daybook.store.log import Log, Row
 
 _UNFINISHED = ""  # as the digest of a listing, which then fits none
@@ -112,7 +112,8 @@ def _may_hold_notes(name: str, status: os.stat_result) -> bool:
     # A file's name may be any bytes, and the store holds only UTF-8.
     if not name.isascii() and name.encode(errors="replace").decode() != name:
         return False
-    return stat.S_ISLNK(status.st_mode) or (name.endswith(".md") and name != "README.md")
+    lower = name.lower()
+    return stat.S_ISLNK(status.st_mode) or (lower.endswith(".md") and lower != "readme.md")
 
 
 def _read(log: Log, request: Request, path: str, stamp: str, old: Row | None) -> str:
@@ -146,6 +147,7 @@ def _read(log: Log, request: Request, path: str, stamp: str, old: Row | None) ->
     revision = file_notes.revision_with(log, request, arrival) or file_notes.append(
         log, request, arrival, source
     )
+    index.add_cues(log, revision, arrival.content.get("cues", []), {"author": SHARED_FILE})
     worktrees.record(log, root, path, stamp, revision["seq"], None)
     if had is None:
         return "added"

@@ -4,15 +4,16 @@ import json
 import os
 from typing import Any
 
-from daybook import files, limits
-from daybook.capture import file_notes, notes
+from daybook import files, limits, scopes
+from daybook.capture import file_notes
 from daybook.errors import DaybookError
 from daybook.markdown import note_files, reading
 from daybook.markdown.note_files import FOLDER
 from daybook.markdown.reading import Unreadable
 from daybook.recall import topics, views
+from daybook.recall.private import Private, is_outside
 from daybook.request import Request
-from daybook.store import forgotten, lookup, worktrees
+from daybook.store import cues, forgotten, lookup, worktrees
 from daybook.store.log import Log, Row
 
 
@@ -23,10 +24,16 @@ def share(
     if not request.settings.read_shared:
         hint = "Run `daybook config --project read_shared on`."
         raise DaybookError("switched_off", "Shared notes are switched off here.", hint)
-    chosen = {note["seq"]: note for id_ in ids for note in _named(log, request, id_)}
+    named = [(id_, note) for id_ in ids for note in _named(log, request, id_)]
+    chosen = {note["seq"]: note for id_, note in named if not id_.endswith("/")}
+    in_bulk = [note for id_, note in named if id_.endswith("/")]
     if confirmed:
         query = "SELECT * FROM notes WHERE project = ? AND is_confirmed AND state = 'current'"
-        chosen |= {note["seq"]: note for note in log.rows(query, request.project)}
+        in_bulk += log.rows(query, request.project)
+    # A private file's note goes out only if it is named by itself.
+    private = Private(log, request.workspace)
+    left_out = {note["seq"]: note for note in in_bulk if private.reason(note)}
+    chosen = {note["seq"]: note for note in in_bulk if note["seq"] not in left_out} | chosen
     broken = worktrees.passed_over(log, request.workspace.checkout.root)
     shared, passed_over = [], []
     for note in chosen.values():
@@ -40,7 +47,8 @@ def share(
             passed_over.append({"file": path, "problem": str(problem)})
         else:
             shared.append({**views.heading(note), "file": path, "status": status})
-    return {"dry_run": dry_run, "shared": shared, "passed_over": passed_over}
+    kept_back = [views.heading(note) for seq, note in left_out.items() if seq not in chosen]
+    return {"dry_run": dry_run, "shared": shared, "passed_over": passed_over, "private": kept_back}
 
 
 def _named(log: Log, request: Request, id_: str) -> list[Row]:
@@ -78,7 +86,8 @@ def _share_one(
         raise Unreadable("is a link, or lies below one")
     if there and there["note"] == note["seq"]:
         written = reading.text_of(os.path.join(root, path))
-        if request.redactor.text(written) == written:
+        has_cues = set(note_files.parse(written, "").get("cues", [])) >= set(cues.of(log, note))
+        if request.redactor.text(written) == written and has_cues:
             return "unchanged"
     elif there and lookup.note_at(log, there["note"])["state"] == "proposed":
         raise Unreadable("has a change that waits for you in `daybook review`")
@@ -98,10 +107,11 @@ def _is_forgotten(log: Log, note: Row) -> bool:
 def _text_for(log: Log, request: Request, note: Row) -> str:
     """Only what the note says goes out: no author, conversation or evidence."""
     content = json.loads(note["content"])
-    shown = {name: content[name] for name in ("key", *notes.TEXTS, "paths") if name in content}
+    shown = {name: content[name] for name in ("key", *lookup.TEXTS, "paths") if name in content}
+    shown |= {"cues": cues.of(log, note), "applies_to": scopes.of(content)}
     own_topic = content["key"].rpartition("/")[0]
     shown["about"] = [topic for topic in file_notes.topics_of(log, note) if topic != own_topic]
-    if not os.path.isabs(content.get("file", "/")) and not content["file"].startswith("~"):
+    if not is_outside(content.get("file", "/")):
         shown["from"] = content["file"]
     # The user may have added a text to the redactor since the note was written.
     redacted = request.redactor.value(shown) | {"kind": note["kind"]}

@@ -19,6 +19,7 @@ _CHECK = re.compile(
 # A command that only reads is no obligation, even if it fails.
 _READ_ONLY = re.compile(
     r"\s*(?:$|(?:cat|head|tail|less|sed|awk|grep|rg|ls|find|cd|pwd|wc|nl|sort|diff|which|test|\["
+    r"|echo|printf|Write-\w+"
     r"|git (?:diff|log|show|status|grep|blame)|Get-\w+|Select-\w+|Test-Path)(?:\s|$))"
 )
 _ERROR_LINE = re.compile(
@@ -38,7 +39,20 @@ def kind_of_command(command: str, output: str, has_failed: bool | None) -> str |
         return None
     if has_failed or (has_failed is None and _ERROR_LINE.search(output)):
         return "failure"
-    return "verification" if any(map(_CHECK.match, _without_prefixes(command))) else None
+    return "verification" if is_a_check(command) else None
+
+
+def is_a_check(command: str) -> bool:
+    return any(map(_CHECK.match, _without_prefixes(command)))
+
+
+def program_of(command: str) -> str:
+    """Return what two runs of one thing have in common, whatever their flags."""
+    if check := next(filter(None, map(_CHECK.match, _without_prefixes(command))), None):
+        return check[0].rpartition("/")[2]
+    step = next((each for each in _steps(command) if not _READ_ONLY.match(each)), "")
+    *_prefixed, bare = _without_prefixes(step)
+    return " ".join([word for word in bare.split() if not word.startswith("-")][:2])
 
 
 def has_committed(command: str, output: str, has_failed: bool | None) -> bool:

@@ -1,13 +1,21 @@
 """The commands with which Strongroom moves the store's key into and out of a backup."""
 
-from daybook import keys
+from argparse import Namespace
+
+from daybook import keys, privacy_copy
 from daybook.clients.commands.command import Command, client
+
+
+def _export(_options: Namespace) -> None:
+    keys.make_portable(client().places.key)
+    privacy_copy.hide_texts(client().places)
+
 
 COMMANDS = (
     Command(
         "custody-export",
         "for `strongroom backup`: untie the key from this account",
-        lambda _options: keys.make_portable(client().places.key),
+        _export,
     ),
     Command(
         "custody-import",

@@ -12,9 +12,13 @@ _STATUS_LINE = re.compile(r"(?im)^[-*| ]*status[:*| ]+(.*)")
 # A date or a sign may stand before the word.
 _STATUS = re.compile(
     r"(?im)^[\W\d]*(accepted|approved|super[sc]eded|deprecated|rejected|withdrawn|obsolete"
-    r"|proposed|draft)\b"
+    r"|proposed|draft|on hold|deferred|postponed|suspended|reverted|reversed|declined|abandoned)\b"
 )
-_IN_FORCE = ("accepted", "approved")
+_IN_FORCE = re.compile(
+    r"(?i)(accepted|approved|adopted|agreed|decided|active|implemented|final|done|complete|amend"
+    r"|supersedes|akzeptiert|angenommen|accept|acept|aceit)"
+)
+_FIRST_WORDS = re.compile(r"[^\W\d_]+(?:[ -][^\W\d_]+){0,2}")
 
 
 def is_one(fields: Fields, sections: list[Section]) -> bool:
@@ -35,10 +39,12 @@ def note_of(fields: Fields, sections: list[Section], name: str) -> tuple[int, di
             label = f"{section.heading}: " if section.heading and section is not top else ""
             parts.append(label + outline.text_of(section.blocks))
     note = {"kind": "decision", "key": "", "title": title, "body": "\n\n".join(parts).strip()}
-    history = _STATUS.findall(_status_text(fields, sections))
-    if history and history[-1].lower() not in _IN_FORCE:
+    stated = _status_text(fields, sections)
+    # The last of several counts. One that we do not know is quoted, and not taken for a yes.
+    status = (_STATUS.findall(stated)[-1:] or _FIRST_WORDS.findall(stated)[:1] or [""])[0]
+    if status and not _IN_FORCE.match(status):
         # It stays searchable, but no brief gives it as what holds.
-        note |= {"kind": "fact", "title": f"{history[-1].capitalize()} decision: {title}"}
+        note |= {"kind": "fact", "title": f"{status.capitalize()} decision: {title}"}
     return (top or decision or sections[0]).line, note
 
 

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from typing import Any
 
+from daybook import scopes
 from daybook.kinds import NOTE_KINDS
 from daybook.markdown import front_matter
 from daybook.markdown.front_matter import Fields
@@ -12,7 +13,7 @@ from daybook.markdown.reading import Unreadable
 
 FOLDER = ".daybook/notes"
 _TEXTS = ("work", "symptom", "fix", "outcome", "from")
-_LISTS = ("about", "paths")
+_LISTS = ("about", "paths", "applies_to", "cues")
 _RESERVED = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]|node_modules")
 _LONGEST_PART = 60
 Note = dict[str, Any]  # As memory_note takes it. An imported one also says where it is `from`.
@@ -46,10 +47,9 @@ def parse(text: str, name: str) -> Note:
     fields, text = front_matter.split(text)
     if not fields and text.lstrip().startswith("---"):
         raise Unreadable("has fields at its top that no --- line ends, or that are not NAME: VALUE")
-    stem, _, ending = name.removesuffix(".md").rpartition(".")
-    named_kind, named_key = (
-        (ending, stem) if ending in NOTE_KINDS else ("fact", name.removesuffix(".md"))
-    )
+    bare = re.sub(r"(?i)\.md$", "", name)
+    stem, _, ending = bare.rpartition(".")
+    named_kind, named_key = (ending, stem) if ending in NOTE_KINDS else ("fact", bare)
     kind = _text(fields, "kind").lower().replace(" ", "_").replace("-", "_") or named_kind
     if kind not in NOTE_KINDS:
         raise Unreadable(f"has a kind that is none of {', '.join(NOTE_KINDS)}")
@@ -70,11 +70,7 @@ def parse(text: str, name: str) -> Note:
     note |= {name: _text(fields, name) for name in _TEXTS}
     for name in _LISTS:
         value = fields.get(name, [])
-        note[name] = (
-            value
-            if isinstance(value, list)
-            else [each.strip() for each in value.split(",") if each.strip()]
-        )
+        note[name] = list(filter(None, value)) if isinstance(value, list) else scopes.split(value)
     return {name: value for name, value in note.items() if value}
 
 

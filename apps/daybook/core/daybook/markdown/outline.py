@@ -4,11 +4,10 @@ import re
 from textwrap import dedent
 from typing import NamedTuple
 
-_HEADING = re.compile(r" {0,3}(#{1,6})[ \t]+(.*)")
-_UNDERLINE = re.compile(r" {0,3}(=+|-{2,})[ \t]*")
-_RULE = re.compile(r" {0,3}([-*_])(?:[ \t]*\1){2,}[ \t]*")
-_FENCE = re.compile(r"[ \t]*(?:(?:[-*+]|[0-9]{1,9}[.)])[ \t]+)?(`{3,}(?!.*`)|~{3,})")
-_ITEM = re.compile(r"( {0,3})([-*+•]|[0-9]{1,9}[.)])[ \t]+")
+from daybook.markdown import commonmark
+
+_ITEM = re.compile(r"( {0,3})([-*+•]|[0-9]{1,9}[.)])(?:[ \t]+|$)")
+_BULLET = re.compile(r"(?m)^([ \t]*)•")  # as pasted from a word processor
 
 
 class Block(NamedTuple):
@@ -40,63 +39,29 @@ def text_of(blocks: list[Block]) -> str:
 
 
 def sections_of(text: str) -> list[Section]:
-    outline = _Outline()
-    for number, line in enumerate(text.split("\n"), 1):
-        outline.add(number, line)
-    return outline.sections
-
-
-class _Outline:
-    def __init__(self) -> None:
-        self.sections = [Section(1, {}, [])]
-        self._fence = ""
-        self._is_in_comment = False
-        self._follows_a_blank = True
-
-    def add(self, number: int, line: str) -> None:
-        blocks = self.sections[-1].blocks
-        if self._fence:
-            blocks[-1].lines.append(line)
-            if line.strip().startswith(self._fence) and not line.strip().strip(self._fence[0]):
-                self._fence = ""
-            return
-        line = self._without_comments(line)
-        is_paragraph = bool(blocks) and not blocks[-1].marker and not self._follows_a_blank
-        if heading := _HEADING.fullmatch(line):
-            self._begin_section(
-                number, len(heading[1]), re.sub(r"[ \t]#+$", "", heading[2].strip())
+    tokens = commonmark.for_blocks().parse(_BULLET.sub(r"\1-", text))
+    lines: list[str | None] = list(text.split("\n"))
+    for token in tokens:
+        if token.type == "html_block" and token.map:  # Of a comment, only what follows it stays.
+            start, end = token.map
+            rest = token.content.partition("-->")[2].strip()
+            lines[start:end] = [None] * (end - start - 1) + [rest or None]
+    sections = [Section(1, {}, [])]
+    for token, following in zip(tokens, [*tokens[1:], None], strict=False):
+        is_item = token.type == "list_item_open" and token.level == 1
+        is_block = token.level == 0 and not token.type.endswith("list_open") and token.type != "hr"
+        if not (token.map and (is_item or is_block)):
+            continue
+        start, end = token.map
+        if token.type == "heading_open" and following:
+            level = int(token.tag[1])
+            above = {each: name for each, name in sections[-1].headings.items() if each < level}
+            sections.append(Section(start + 1, above | {level: following.content}, []))
+        elif written := "\n".join(each for each in lines[start:end] if each is not None).rstrip():
+            item = _ITEM.match(written) if is_item else None
+            is_spaced = any(not (each or "").strip() for each in lines[end - 1 : end + 1])
+            block = Block(
+                start + 1, item[2] if item else "", written.split("\n") + [""] * is_spaced
             )
-        elif _UNDERLINE.fullmatch(line) and is_paragraph and len(blocks[-1].lines) == 1:
-            above = blocks.pop()
-            self._begin_section(above.line, 1 if "=" in line else 2, above.text)
-        elif not line.strip() or _RULE.fullmatch(line):
-            if blocks and not self._follows_a_blank:
-                blocks[-1].lines.append("")
-            self._follows_a_blank = True
-        else:
-            self._add_text(number, line, blocks)
-
-    def _add_text(self, number: int, line: str, blocks: list[Block]) -> None:
-        item, fence = _ITEM.match(line), _FENCE.match(line)
-        depth = len(line.expandtabs(4)) - len(line.expandtabs(4).lstrip())
-        open_item = _ITEM.match(blocks[-1].lines[0]) if blocks and blocks[-1].marker else None
-        is_nested = open_item is not None and depth >= len(open_item[1]) + 2
-        if item and not is_nested:
-            blocks.append(Block(number, item[2], []))
-        elif not blocks or (self._follows_a_blank and not is_nested):
-            blocks.append(Block(number, "", []))
-        blocks[-1].lines.append(line)
-        self._fence = fence[1] if fence else ""
-        self._follows_a_blank = False
-
-    def _begin_section(self, number: int, level: int, heading: str) -> None:
-        above = {each: text for each, text in self.sections[-1].headings.items() if each < level}
-        self.sections.append(Section(number, above | {level: heading.strip()}, []))
-        self._follows_a_blank = True
-
-    def _without_comments(self, line: str) -> str:
-        """Only a comment that starts a line counts. Elsewhere it is mostly quoted as code."""
-        if self._is_in_comment or line.lstrip().startswith("<!--"):
-            _comment, end, line = line.partition("-->")
-            self._is_in_comment = not end
-        return line
+            sections[-1].blocks.append(block)
+    return sections

@@ -1,13 +1,16 @@
 """Split a document into notes: one for each point or section, or one for a decision record."""
 
+import os
 import re
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
+from daybook import scopes
 from daybook.markdown import decision_records, front_matter, outline
 from daybook.markdown.front_matter import Fields
 from daybook.markdown.outline import Block, Section
 
+RECORDS_FOLDER = r"(docs?/)?(architecture/)?(adrs?|decisions|decision-records)/"
 _LONGEST_TITLE = 200
 _KEY_WORDS = 5
 _LONGEST_SLUG = 48
@@ -24,7 +27,6 @@ _NEGATIVE = re.compile(
     r"|[❌🚫⛔]|[^\W\x00-\u024f]"
 )
 _RULES = re.compile(r"(?i)\b(rules|guidelines|principles|conventions|constraints|standards)\b")
-_EVERY_FILE = ("*", "**", "**/*")
 _KINDS = (
     (
         "constraint",
@@ -50,8 +52,9 @@ class Point(NamedTuple):
     note: dict[str, Any]  # As memory_note takes it. Its key is below the document's own.
 
 
-def of_document(text: str, name: str, *, is_among_records: bool = False) -> list[Point]:
-    """`name` stands for a heading where the document has none."""
+def of_file(text: str, path: str) -> list[Point]:
+    """The file's name stands for a heading where the document has none."""
+    name, is_among_records = os.path.basename(path), re.match(RECORDS_FOLDER, path)
     fields, text = front_matter.split(text)
     sections = outline.sections_of(text)
     has_text = any(section.blocks for section in sections)
@@ -69,17 +72,28 @@ def of_document(text: str, name: str, *, is_among_records: bool = False) -> list
     found = [
         point for section in sections for point in _of_section(section, description, has_title)
     ]
-    scope = _scope_of(fields)
-    return [Point(line, _titled(note, f"{scope}{note['title'] or name}")) for line, note in found]
+    patterns = scopes.in_file("", _patterns_of(fields, name))
+    is_named = patterns and patterns != [scopes.ON_REQUEST]
+    lead = f"For `{', '.join(patterns)}`: " if is_named else ""
+    return [
+        Point(line, _titled(note, f"{lead}{note['title'] or name}") | {"applies_to": patterns})
+        for line, note in found
+    ]
 
 
-def _scope_of(fields: Fields) -> str:
-    """A host applies some rule files only to the paths that they name."""
-    named = fields.get("paths") or fields.get("globs") or fields.get("applyto") or ""
-    patterns = named if isinstance(named, str) else ", ".join(named)
-    if not patterns or patterns in _EVERY_FILE or fields.get("alwaysapply") == "true":
-        return ""
-    return f"For `{patterns}`: "
+def _patterns_of(fields: Fields, name: str) -> list[str]:
+    """A host applies some rule files only to the paths that they name, or only on request."""
+    always = str(fields.get("alwaysapply")).lower()
+    named = fields.get("paths") or fields.get("globs") or fields.get("applyto") or []
+    if always == "true":
+        return []
+    if not named and always == "false" and name.lower().endswith(".mdc"):
+        return [scopes.ON_REQUEST]
+    return (
+        scopes.split(re.sub(r"^\[(.*)\]$", r"\1", named))
+        if isinstance(named, str)
+        else list(filter(None, named))
+    )
 
 
 def _titled(note: dict[str, Any], title: str) -> dict[str, Any]:

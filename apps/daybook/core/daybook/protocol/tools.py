@@ -8,6 +8,7 @@ from daybook.protocol.shapes import Shape, choice, flag, many, number, published
 
 STAMP = "_conversation"  # the argument that says which conversation a call comes from
 _ID = text(limits.KEY)
+_CUES = many(text(limits.CUE), limits.CUES)
 NOTE = record(
     "kind",
     "key",
@@ -16,6 +17,12 @@ NOTE = record(
     key=text(limits.KEY, "Stable, such as build/zlib-link"),
     title=text(limits.TITLE, "The point"),
     body=text(limits.BODY, "The reason"),
+    cues=_CUES
+    | {
+        "description": "5 to 10 words or short phrases that a later request would use and that the "
+        "note lacks: synonyms, the tools that someone might propose instead, the tasks and "
+        "identifiers that it bears on"
+    },
     paths=many(text(limits.PATH), limits.PATHS),
     symptom=text(limits.DETAIL, "The exact error line"),
     fix=text(limits.DETAIL),
@@ -96,9 +103,15 @@ _TOOLS = [
     _tool(
         "memory_note",
         "Keep what a later conversation will need and the code does not show. No chatter or "
-        "secrets. To change a note, write its key again with supersedes.",
-        record("notes", notes=many(NOTE, limits.NOTES_AT_ONCE, minItems=1)),
-        {"receipts": _listing(*_HEADING, "note", "status")},
+        "secrets. Give each note cues. To change a note, write its key again with supersedes.",
+        record(
+            notes=many(NOTE, limits.NOTES_AT_ONCE),
+            add_cues=many(
+                record("key", "cues", key=_ID, cues=_CUES), limits.NOTES_AT_ONCE, "To any note"
+            ),
+            withdraw=many(_ID, limits.IDS_AT_ONCE, "Keys of your own wrong, unreviewed notes"),
+        ),
+        {"receipts": _listing("id", "kind", "key", "trust", "status")},
         reads_only=False,
     ),
     _tool(

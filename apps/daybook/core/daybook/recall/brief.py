@@ -24,6 +24,8 @@ _IS_OPEN = (
     "state = 'current'"
     " AND (notes.kind NOT IN ('goal', 'open_loop') OR json_extract(content, '$.outcome') IS NULL)"
     " AND coalesce(json_extract(content, '$.file'), '') NOT IN (SELECT value FROM json_each(?))"
+    " AND (seq NOT IN (SELECT note FROM note_scopes) OR EXISTS (SELECT 1 FROM note_scopes"
+    "   WHERE note = seq AND pattern IN (SELECT value FROM json_each(?))))"
 )
 
 
@@ -36,6 +38,7 @@ class Budget(NamedTuple):
 class _Among(NamedTuple):
     visible: Visible
     loaded_files: str  # as JSON
+    patterns: str  # likewise: those that fit the reader's folder
     most: int
 
 
@@ -60,15 +63,18 @@ def compose(
     for_the_task: Iterable[Row] = (),
     is_wanted: Callable[[Row], bool] = lambda _note: True,
     loaded_files: Sequence[str] = (),
+    folder: str = "",
 ) -> Brief:
     """Choose the notes of a brief.
 
     What bears on the task comes first, then what the user confirmed, and constraints and
     preferences. Those take only a share of the room, and all kinds take turns at the rest.
-    Notes from `loaded_files` are left out, since the reader has those files already.
+    Notes from `loaded_files` are left out, since the reader has those files already. So are
+    the rules for other places than `folder`.
     """
     most = max(budget.characters, 0) // _SHORTEST_LINE + 1
-    among = _Among(visible, json.dumps(list(loaded_files)), most)
+    patterns = index.patterns_that_fit(log, [folder]) if folder else []
+    among = _Among(visible, json.dumps(list(loaded_files)), json.dumps(patterns), most)
     confirmed = list(filter(is_wanted, _confirmed(log, among)))
     by_kind = {kind: list(filter(is_wanted, _of_kind(log, among, kind))) for kind in _KINDS}
     standing = confirmed + _in_turns(by_kind[kind] for kind in _LASTING)
@@ -129,7 +135,7 @@ class _Page:
         return dict(sorted(self._views.items(), key=place))
 
     def _put(self, note: Row, length: int, share: float) -> bool:
-        view = views.with_staleness(views.digest(note, length), self._budget.staleness.of(note))
+        view = views.digest(note, length) | self._budget.staleness.warnings(note)
         used = self._used + len(self._budget.line(view))
         if self.has(note):
             used -= len(self._budget.line(self._views[note["seq"]]))
@@ -152,6 +158,7 @@ def _confirmed(log: Log, among: _Among) -> list[Row]:
         f" ORDER BY notes.kind NOT IN {_LASTING}, seq DESC LIMIT ?",
         *among.visible,
         among.loaded_files,
+        among.patterns,
         among.most,
     )
 
@@ -173,7 +180,7 @@ def _from_one_end(log: Log, among: _Among, kind: str, order: str) -> list[Row]:
     found = [
         note
         for project in set(among.visible)
-        for note in log.rows(query, project, kind, among.loaded_files, among.most)
+        for note in log.rows(query, project, kind, among.loaded_files, among.patterns, among.most)
     ]
     return sorted(found, key=lambda note: note["seq"], reverse=order == "DESC")
 

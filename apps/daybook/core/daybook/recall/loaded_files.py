@@ -33,6 +33,8 @@ def of_host(log: Log, workspace: Workspace, host: str) -> list[str]:
         name
         for name in imported
         if _LOADED[host].fullmatch(name)
+        # Codex reads only those on the way from the root to its working folder.
+        and (host != "codex" or f"{workspace.subfolder}/".startswith(name.rpartition("AGENTS")[0]))
         and os.path.exists(os.path.join(root, os.path.expanduser(name)))
     ]
     if imported:

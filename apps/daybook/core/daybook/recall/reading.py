@@ -5,41 +5,45 @@ from typing import Any
 
 from daybook import limits
 from daybook.recall import topics, views
+from daybook.recall.private import Private
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
-from daybook.redact import Redactor
-from daybook.store import lookup, worktrees
+from daybook.request import Request
+from daybook.store import branches, cues, lookup, worktrees
 from daybook.store.log import Log, Row
-from daybook.store.projects import Visible, Workspace
+from daybook.store.masking import Masking
+from daybook.store.projects import Visible
 
 _PAGE_BYTES = 2 * limits.MIB
 _REVISIONS_SHOWN = 50
-_OUR_OWN = (
-    "id",
-    "type",
-    "kind",
-    "trust",
-    "state",
-    "supersedes",
-    "superseded_by",
-    "proposal",
-    "cites",
-    "cited_by",
-)
+_OBSERVED_TEXTS = ("text", "command", "output")
+_NEIGHBOURS = """
+    SELECT links.kind AS link, 1 AS is_target, seq, id, type, entries.kind, project,
+        CASE type WHEN 'topic' THEN json_extract(content, '$.key') END AS topic
+    FROM links CROSS JOIN entries ON seq = target WHERE source = ?1
+    UNION ALL SELECT links.kind, 0, seq, id, type, entries.kind, project, NULL
+    FROM links CROSS JOIN entries ON seq = source WHERE target = ?1 AND links.kind > 'about'
+"""
 
 
-def read(
-    log: Log, workspace: Workspace, redactor: Redactor, ids: list[str], depth: int
-) -> dict[str, Any]:
-    visible = workspace.visible
+def read(log: Log, request: Request, ids: list[str], depth: int | None) -> dict[str, Any]:
+    """With no `depth`, evidence comes unasked. What another host saw is then named, not quoted."""
+    visible = request.visible
     found = {id_: _named_by(log, visible, id_) for id_ in ids}
     entries = {row["seq"]: row for rows in found.values() for row in rows}
-    evidence = _evidence_of(log, visible, entries, depth)
-    staleness = Staleness(log, workspace)
+    staleness = Staleness(log, request.workspace)
+    evidence = []
+    for row in _evidence_of(log, visible, entries, 1 if depth is None else depth):
+        view = _view_with_links(log, visible, row, staleness)
+        is_quoted = depth is not None or request.author.may_be_told(view["source"].get("author"))
+        if not is_quoted and view.keys() & _OBSERVED_TEXTS:
+            view = {name: value for name, value in view.items() if name not in _OBSERVED_TEXTS}
+            view["withheld"] = "Another host saw this. Read it by its id only if the user asks."
+        evidence.append(view)
     return {
         "entries": [_full_view(log, visible, row, staleness) for row in entries.values()],
-        "evidence": [_view_with_links(log, visible, row, staleness) for row in evidence],
-        "missing": [redactor.text(id_) for id_, rows in found.items() if not rows],
+        "evidence": evidence,
+        "missing": [request.redactor.text(id_) for id_, rows in found.items() if not rows],
     }
 
 
@@ -51,26 +55,26 @@ def _named_by(log: Log, visible: Visible, id_: str) -> list[Row]:
 
 
 def page(
-    log: Log, workspace: Workspace, redactor: Redactor, after: int, types: list[str]
+    log: Log, request: Request, after: int, types: list[str], *, cited_only: bool
 ) -> dict[str, Any]:
     """Return one page of an export, which as a whole may be too large to hold in memory."""
-    visible, staleness = workspace.visible, Staleness(log, workspace)
+    visible, staleness = request.visible, Staleness(log, request.workspace)
+    private = Private(log, request.workspace) if "note" in types else None
+    masking = Masking(log, request.redactor)
     entries = []
     size = 0
     rows = log.database.execute(
         "SELECT * FROM entries WHERE seq > ? AND +project IN (?, ?)"
-        " AND type IN (SELECT value FROM json_each(?)) ORDER BY seq",
-        [after, visible.own, visible.user, json.dumps(types)],
+        " AND type IN (SELECT value FROM json_each(?)) AND (NOT ?"
+        " OR EXISTS (SELECT 1 FROM citations WHERE target = seq AND type = 'note')) ORDER BY seq",
+        [after, visible.own, visible.user, json.dumps(types), cited_only],
     )
     for row in rows:
-        view = _view_with_links(log, visible, lookup.with_state(log, row), staleness)
-        # The user may have added a text to the redactor since the entry was written.
-        entries.append(
-            {
-                name: value if name in _OUR_OWN else redactor.value(value)
-                for name, value in view.items()
-            }
-        )
+        entry = lookup.with_state(log, row)
+        view = masking.again(row, _view_with_links(log, visible, entry, staleness))
+        if private and row["type"] == "note" and (reason := private.reason(entry)):
+            view["private"] = reason
+        entries.append(view)
         size += len(row["content"]) + 1000  # A view adds about this much to the content.
         if size > _PAGE_BYTES:
             rows.close()
@@ -93,6 +97,7 @@ def newest(log: Log, visible: Visible, limit: int, kinds: list[str]) -> list[Vie
             **views.summary(row),
             "type": row["type"],
             "time": row["time"],
+            "conversation": row["session"],
             "cites": [each["id"] for each in _cited_by_entry(log, visible, row["seq"])],
         }
         for row in rows
@@ -115,50 +120,59 @@ def _full_view(log: Log, visible: Visible, entry: Row, staleness: Staleness) -> 
     view = _view_with_links(log, visible, entry, staleness)
     if entry["type"] == "note":
         revisions = lookup.revisions(log, lookup.identity_of(entry), _REVISIONS_SHOWN)
-        view["revisions"] = [{**views.heading(row), "time": row["time"]} for row in revisions]
+        view["revisions"] = [
+            {**views.heading(row), "time": row["time"], **_place_of(log, row)} for row in revisions
+        ]
         view["changed_files"] = staleness.changed_files(entry)
     elif entry["type"] in ("topic", "project"):
         view |= topics.contents(log, entry, staleness)
     return view
 
 
+def _place_of(log: Log, note: Row) -> View:
+    branch = branches.branch_of(log, note)
+    return {"only_on_branch": branch} if branch else {}
+
+
 def _standing_of(log: Log, note: Row, staleness: Staleness) -> View:
     """Return what a note's state leaves unsaid."""
     file = worktrees.file_of(log, lookup.identity_of(note)) if note["is_shared"] else None
+    has_ended = note["state"] == "superseded"
     facts = {
-        "stale": staleness.of(note),
-        "retired": note["state"] == "superseded" and lookup.retirement_of(log, note) is not None,
+        "retired": has_ended and lookup.retirement_of(log, note) is not None,
+        "never_accepted": has_ended and note["is_proposal"] and not note["is_confirmed"],
         "absent": bool(note["is_absent"]),
         "shared": file["path"] if file and file["note"] == note["seq"] else None,
     }
-    return {name: value for name, value in facts.items() if value}
+    known = {name: value for name, value in facts.items() if value}
+    return staleness.warnings(note) | known | _place_of(log, note)
 
 
 def _view_with_links(log: Log, visible: Visible, entry: Row, staleness: Staleness) -> View:
-    seq = entry["seq"]
+    view = views.whole(entry)
+    if entry["type"] == "note":
+        view |= _standing_of(log, entry, staleness)
+    for neighbour in log.rows(_NEIGHBOURS, entry["seq"]):
+        if neighbour["kind"] == "cues":
+            view["cues"] = cues.of(log, entry)
+        elif neighbour["project"] in visible and (name := _name_of_link(log, entry, neighbour)):
+            # A topic is named by its key.
+            view.setdefault(name, []).append(neighbour["topic"] or neighbour["id"])
+    return view
+
+
+def _name_of_link(log: Log, entry: Row, neighbour: Row) -> str | None:
+    if neighbour["is_target"]:
+        return None if neighbour["type"] == "project" else str(neighbour["link"])
+    if neighbour["link"] == "cites":
+        return "cited_by"
+    successor = lookup.note_at(log, neighbour["seq"]) if neighbour["type"] == "note" else None
+    if successor is None or successor["is_absent"]:
+        return None
+    if entry["state"] == "superseded":
+        return "superseded_by"
     # A successor that has not taken effect is a proposal, or was one that another has replaced.
-    successors = lookup.successors_of(log, seq)
-    is_superseded = entry["type"] == "note" and entry["state"] == "superseded"
-    neighbours = {
-        "supersedes": lookup.targets_of(log, seq, "supersedes"),
-        "superseded_by": successors if is_superseded else [],
-        "proposal": [
-            each for each in successors if each["state"] == "proposed" and not is_superseded
-        ],
-        "cites": lookup.targets_of(log, seq, "cites"),
-        "cited_by": lookup.sources_of(log, seq, "cites"),
-    }
-    parents = _only_visible(visible, lookup.targets_of(log, seq, "about"))
-    links = {"about": [_parent_name(row) for row in parents if row["type"] != "project"]}
-    for name, rows in neighbours.items():
-        links[name] = [row["id"] for row in _only_visible(visible, rows)]
-    standing = _standing_of(log, entry, staleness) if entry["type"] == "note" else {}
-    return views.whole(entry) | standing | {name: ids for name, ids in links.items() if ids}
-
-
-def _parent_name(parent: Row) -> Any:
-    """A note is named by its id, and a topic by its key."""
-    return parent["id"] if parent["type"] == "note" else json.loads(parent["content"])["key"]
+    return "proposal" if successor["state"] == "proposed" else None
 
 
 def _cited_by_entry(log: Log, visible: Visible, seq: int) -> list[Row]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 from daybook import journal
 from daybook.errors import DaybookError
 from daybook.meaning.service import Meaning
-from daybook.recall import passages, views
+from daybook.recall import everyday, passages, views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.redact import MASK, Redactor
@@ -22,6 +22,7 @@ _FIRST_RANKED = 200
 # This is far below the usual 60, so that the best of one ranking beats what is middling in both.
 _FUSION_OFFSET = 2
 _RERANKED = 16
+_FAR_BELOW_THE_BEST = 0.35  # as a share of its score by words
 _OF_A_TICKET = 6
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86_400, "w": 604_800}
 # The score is a logit. Below this the reranker sees no answer, and its order there is noise that
@@ -106,16 +107,28 @@ class Query:
         pending = meaning.ask_nearest(self._text, visible) if self._model_seconds else None
         by_signature = dict.fromkeys(index.by_signature(log, self._text))
         by_words = index.by_words(log, self._words, visible, _FIRST_RANKED)
-        best_by_words = list(islice(by_words, _FIRST_RANKED))
+        scores = dict(islice(by_words, _FIRST_RANKED))
         by_meaning = meaning.await_nearest(pending, self._model_seconds) if pending else {}
-
-        ranked = by_signature | dict.fromkeys(_fuse(best_by_words, list(by_meaning)))
-        rest = (seq for seq in by_words if seq not in ranked)
-        for seq in chain(ranked, rest):
+        ranked = by_signature | dict.fromkeys(_fuse(list(scores), list(by_meaning)))
+        rest = ((seq, score) for seq, score in by_words if seq not in ranked)
+        best = 0.0  # the score of the best hit that the filters admit
+        for seq, score in chain(((seq, scores.get(seq, 0)) for seq in ranked), rest):
+            is_by_words_alone = seq not in by_signature and seq not in by_meaning
+            if is_by_words_alone and score < _FAR_BELOW_THE_BEST * best and seq not in ranked:
+                return
             note = visible_note(log, visible, seq)
             if note and self._filters.admit(note):
                 in_heading, in_text = index.matched_words(log, note, self._words)
-                yield Hit(note, seq in by_signature, in_heading, in_text, by_meaning.get(seq))
+                best = max(best, score)
+                if not is_by_words_alone or self._is_relevant(in_heading + in_text, score, best):
+                    yield Hit(note, seq in by_signature, in_heading, in_text, by_meaning.get(seq))
+
+    def _is_relevant(self, matched: list[str], score: float, best: float) -> bool:
+        """It must hold most of the words, or else a telling one and a score near the best."""
+        if 2 * len(set(matched)) > len(self._words):
+            return True
+        is_telling = not all(map(everyday.is_everyday, matched))
+        return is_telling and score >= _FAR_BELOW_THE_BEST * best
 
     def best(self, limit: int) -> list[Hit]:
         """Return the best hits, in an order that the reranker has a say in, if there is one."""
@@ -161,14 +174,15 @@ def view_of(hit: Hit, staleness: Staleness) -> View:
         reasons.append(f"meaning: {hit.closeness:.2f}")
     text = index.text_of(json.loads(hit.note["content"]))
     return {
-        **views.with_staleness(views.heading(hit.note), staleness.of(hit.note)),
+        **views.heading(hit.note),
+        **staleness.warnings(hit.note),
         "snippet": passages.snippet(text, hit.in_text),
         "why": "; ".join(reasons) or "newest",
         "source": views.source(hit.note),
     }
 
 
-def time_of(since: str) -> str:
+def time_of(since: str, field: str = "since") -> str:
     """Read an age such as 7d, or a local date or time, as the time that entries have."""
     text = since.strip().lower()
     if age := re.fullmatch(r"([0-9]{1,4}) ?([mhdw])", text):
@@ -179,9 +193,9 @@ def time_of(since: str) -> str:
         return moment.astimezone(timezone.utc).strftime("%Y-%m-%dT%H:%M:%SZ")
     except (ValueError, OverflowError, OSError):
         message = (
-            "since must be an age such as 12h, 7d or 2w, a date such as 2026-03-01, or yesterday."
+            f"{field} must be an age such as 12h or 7d, a date such as 2026-03-01, or yesterday."
         )
-        raise DaybookError("invalid", message, field="since") from None
+        raise DaybookError("invalid", message, field=field) from None
 
 
 def of_work(log: Log, visible: Visible, work: str) -> list[Row]:

@@ -1,20 +1,21 @@
-"""Why a note may no longer hold: its files are gone or changed, or its branch was never merged."""
+"""Why a note may no longer hold: its files have changed, its branch is unmerged, a change waits."""
 
 import json
-import re
+import os
 import time
 from functools import lru_cache
 from typing import Any
 
-from daybook import git
+from daybook import redact
+from daybook.markdown import points, reading
+from daybook.recall import views
 from daybook.request import Request
-from daybook.store import fingerprints, lookup, worktrees
+from daybook.store import branches, fingerprints, lookup, worktrees
 from daybook.store.log import Log, Row
 from daybook.store.projects import Workspace
 
-_MAIN_BRANCHES = ("main", "master", "develop", "trunk")
 _FILES_NAMED = 3
-_FILES_COMPARED = 20
+_CHANGE_SHOWN = 240
 
 
 class Staleness:
@@ -26,6 +27,7 @@ class Staleness:
         self._root = workspace.checkout.root
         self._deadline = time.monotonic() + seconds
         self._known: dict[int, list[str]] = {}
+        self._warnings: dict[int, views.View] = {}
 
     def of(self, note: Row) -> list[str]:
         """Return each reason as a short sentence."""
@@ -35,6 +37,15 @@ class Staleness:
             is_in_time = time.monotonic() < self._deadline
             self._known[note["seq"]] = self._reasons(note) if is_judged and is_in_time else []
         return self._known[note["seq"]]
+
+    def warnings(self, note: Row) -> views.View:
+        """Return what must be said wherever the note is shown."""
+        if note["seq"] not in self._warnings:
+            found: views.View = {"stale": reasons} if (reasons := self.of(note)) else {}
+            for proposal in lookup.proposals_for(self._log, note):
+                found["waiting_change"] = views.digest(proposal, _CHANGE_SHOWN)
+            self._warnings[note["seq"]] = found
+        return self._warnings[note["seq"]]
 
     def as_it_is_now(self, note: Row) -> dict[str, Any]:
         """Return what a confirmation records, so that only later changes make the note stale."""
@@ -63,24 +74,28 @@ class Staleness:
             reasons.append(f"{len(changes) - _FILES_NAMED} more of its files differ")
         if self._lacks_its_file(note) and not vouched.get("has_no_file"):
             reasons.append("its shared file is gone")
-        imported = (
-            self._log.get_memo(_memo_of(note["project"], content["file"]))
-            if "line" in content
-            else None
-        )
-        if imported and (now := self._source_now(content)) not in (imported, vouched.get("source")):
-            reasons.append(
-                f"{content['file']} {'has changed since the import' if now else 'is gone'}"
-            )
-        elif imported and self._log.get_memo(_dropped_memo(note)) not in (
-            None,
-            vouched.get("dropped"),
+        if (note["is_confirmed"] or "line" in content) and (
+            reason := self._reason_in_source(note, content, vouched)
         ):
-            reasons.append(f"{content['file']} no longer says this")
-        branch = content.get("git", {}).get("branch")
-        if branch and not vouched and _is_unmerged(self._workspace, content["git"]):
-            reasons.append(f"its branch {branch} was never merged")
+            reasons.append(reason)
+        checkout = self._workspace.checkout
+        work = None if vouched else branches.work_of(checkout, note["project"], content)
+        if work and branches.is_unmerged(self._log, checkout, work):
+            reasons.append(f"its branch {work.branch} was never merged")
         return reasons
+
+    def _reason_in_source(self, note: Row, content: dict[str, Any], vouched: dict[str, Any]) -> str:
+        """Judge an imported note by its own point, whatever else has changed in its file."""
+        name = content.get("file", "an imported export")
+        imported = "line" in content and self._log.get_memo(_memo_of(note["project"], name))
+        if imported and (now := self._source_now(content)) not in (imported, vouched.get("source")):
+            if not now:
+                return f"{name} is gone"
+            said = _points_in(self._root, name, now)
+            is_said = (content["title"], content.get("body", "")) in said
+            return "" if is_said else f"{name} has changed since the import"
+        is_dropped = self._log.get_memo(_dropped_memo(note)) not in (None, vouched.get("dropped"))
+        return f"{name} no longer says this" if is_dropped else ""
 
     def _last_word_on(self, note: Row) -> dict[str, Any]:
         if not note["is_confirmed"]:
@@ -122,42 +137,12 @@ def _memo_of(project: str, name: str) -> str:
     return f"import {project} {name}"
 
 
-def _is_unmerged(workspace: Workspace, written_at: dict[str, str]) -> bool:
-    branch, head = written_at["branch"], written_at.get("head", "")
-    checkout = workspace.checkout
-    if (
-        not checkout.common
-        or branch in ("HEAD", *_MAIN_BRANCHES)
-        or not re.fullmatch("[0-9a-f]{40,64}", head)
-    ):
-        return False
-    if branch == git.branch_of(checkout):
-        return False
-    return _ask_git(
-        checkout.root, branch, head, git.stamp_of_refs(checkout, [branch, *_MAIN_BRANCHES])
-    )
-
-
-@lru_cache(maxsize=1024)
-def _ask_git(root: str, branch: str, head: str, _stamp_of_refs: tuple[object, ...]) -> bool:
-    """The commit that a note was written on is often the branch's start, so its tip counts."""
-    tip = git.ask(root, "rev-parse", "--quiet", "--verify", f"refs/heads/{branch}") or head
-    mains = [
-        f"refs/{place}/{name}" for place in ("heads", "remotes/origin") for name in _MAIN_BRANCHES
-    ]
-    merged_into = ["HEAD", "refs/remotes/origin/HEAD", *mains]
-    if not git.ask(
-        root, "rev-list", "--max-count=1", "--ignore-missing", tip, "--not", *merged_into
-    ):
-        return False
-    return not _was_squashed(root, tip)
-
-
-def _was_squashed(root: str, tip: str) -> bool:
-    """A squash or a rebase leaves the commits behind, but brings a file as the branch had it."""
-    changes = git.ask(root, "diff", "--raw", "--no-abbrev", "--no-renames", f"HEAD...{tip}") or ""
-    contents = [line.split()[3] for line in changes.splitlines() if line.startswith(":")]
-    wanted = [f"--find-object={each}" for each in contents if each.strip("0")][:_FILES_COMPARED]
-    return bool(
-        wanted and git.ask(root, "log", "--max-count=1", "--format=%H", *wanted, f"{tip}..HEAD")
-    )
+@lru_cache(maxsize=64)
+def _points_in(root: str, name: str, _fingerprint: str) -> set[tuple[str, str]]:
+    """Return each point's title and body. One that the user's own texts masked is not found."""
+    try:
+        text = redact.load([]).text_keeping_lines(reading.text_of(os.path.join(root, name)))
+        found = points.of_file(text, name)
+    except reading.Unreadable:
+        return set()
+    return {(note["title"].strip(), note["body"].strip()) for _line, note in found}

@@ -39,10 +39,7 @@ def contents(log: Log, topic: Row, staleness: Staleness) -> View:
     )
     return {
         "topics": keys[: limits.HITS],
-        "notes": [
-            views.with_staleness(views.heading(note), staleness.of(note))
-            for note in notes[: limits.HITS]
-        ],
+        "notes": [views.heading(note) | staleness.warnings(note) for note in notes[: limits.HITS]],
         "left_out": len(notes[limits.HITS :]),
     }
 

@@ -23,6 +23,7 @@ _UNWRITTEN_NOTES = 200  # are counted in, so that no word of a new store seems c
 _CANDIDATES = 12
 _EVERYDAY = 0.5
 _IN_HEADING = 1.4
+_IN_CUES = 1.0
 _IDENTIFIER = 2.0
 _A_NAME = 1.6
 _FINISHED = 0.4  # for a milestone, or a goal or a loop that is closed
@@ -44,7 +45,7 @@ _CLASS_OF_ERROR = re.compile(r"(?:error|exception|warning)$")
 class _Match(NamedTuple):
     word: str
     weight: float
-    is_in_heading: bool
+    column: str
 
 
 class _Evidence(NamedTuple):
@@ -103,8 +104,8 @@ def _score(note: Row, matches: list[_Match]) -> float:
     names = {name.lower() for name in _NAME.findall(f"{title}\n{text}")}
     dilution = math.sqrt(max(1, len(text) / _ORDINARY_LENGTH))
     score = 0.0
-    for word, weight, is_in_heading in matches:
-        place = _IN_HEADING if is_in_heading else 1 / dilution
+    for word, weight, column in matches:
+        place = {"heading": _IN_HEADING, "cues": _IN_CUES, "text": 1 / dilution}[column]
         score += weight * place * (_A_NAME if word in names else 1)
     return score
 
@@ -138,8 +139,8 @@ def _weigh_words(searcher: Searcher, text: str) -> _Evidence:
         weight *= math.log(notes / len(holders)) / math.log(notes)
         if term.text in identifiers and not _CLASS_OF_ERROR.search(term.text):
             weight *= _IDENTIFIER
-        for seq, is_in_heading in holders.items():
-            matches.setdefault(seq, []).append(_Match(term.text, weight, is_in_heading))
+        for seq, column in holders.items():
+            matches.setdefault(seq, []).append(_Match(term.text, weight, column))
     return _Evidence(matches, asked)
 
 

@@ -3,14 +3,17 @@
 import json
 from typing import Any
 
+from daybook import scopes
 from daybook.store.log import Row
 
 View = dict[str, Any]
-_INTERNAL = ("obligation", "files", "author", "agent", "git", "file", "line")
+_INTERNAL = ("obligation", "files", "author", "agent", "git", "file", "line", "exported")
 
 
 def heading(note: Row) -> View:
     content = json.loads(note["content"])
+    is_closed = note["kind"] in ("goal", "open_loop") and "outcome" in content
+    patterns = [each for each in scopes.of(content) if each != scopes.ON_REQUEST]
     return {
         "id": note["id"],
         "kind": note["kind"],
@@ -18,11 +21,9 @@ def heading(note: Row) -> View:
         "title": content["title"],
         "trust": "confirmed" if note["is_confirmed"] else "candidate",
         "state": note["state"],
+        **({"closed": True} if is_closed else {}),
+        **({"applies_to": patterns} if patterns else {}),
     }
-
-
-def with_staleness(view: View, reasons: list[str]) -> View:
-    return view | {"stale": reasons} if reasons else view
 
 
 def source(entry: Row) -> View:

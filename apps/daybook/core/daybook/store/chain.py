@@ -2,6 +2,7 @@
 
 Where entries were removed, a gap holds the seals on either side, and a sealed `removal` entry
 vouches for all the gaps. The head lies outside the database, and may lag it but never lead it.
+Where a text was masked later, the entry keeps its seal, and a sealed `masking` entry has a new one.
 """
 
 import hashlib
@@ -9,6 +10,7 @@ import hmac
 import json
 import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
 from daybook import files
 
@@ -20,6 +22,16 @@ Link = tuple[str, int]
 def seal(key: bytes, before: bytes, values: Sequence[object], links: Iterable[Link]) -> bytes:
     covered = json.dumps([list(values), sorted(links)], default=repr)
     return hmac.digest(key, before + covered.encode(), "sha256")
+
+
+def is_as_sealed(
+    key: bytes, before: bytes, row: Sequence[object], links: list[Link], masked: dict[str, str]
+) -> bool:
+    """`row` has the COLUMNS and the seal. `masked` is from `seals_after_masking`."""
+    *values, stored = row
+    if str(row[0]) in masked:
+        return seal(key, before, row, links).hex() == masked[str(row[0])]
+    return seal(key, before, values, links) == stored
 
 
 def links_of(database: sqlite3.Connection, seq: int) -> list[Link]:
@@ -76,11 +88,22 @@ def gap_problem(database: sqlite3.Connection) -> str | None:
     return None if is_intact else "The record of removed entries was edited."
 
 
+def seals_after_masking(database: sqlite3.Connection) -> dict[str, str]:
+    """Return the newest seal of each entry that was masked, by its number."""
+    seals: dict[str, str] = {}
+    query = "SELECT content FROM entries WHERE project = '' AND kind = 'masking' ORDER BY seq"
+    for (content,) in database.execute(query):
+        with suppress(ValueError, LookupError, TypeError):  # Its own seal gives it away.
+            seals |= json.loads(content)["seals"]
+    return seals
+
+
 def entry_problems(database: sqlite3.Connection, key: bytes) -> Iterator[str]:
     """Walk the chain, and describe each entry whose seal does not follow from the one before."""
     expected_seq = 1
     previous_seal = START
     link_count = 0
+    masked = seals_after_masking(database)
     for *values, stored in database.execute(f"SELECT {COLUMNS}, seal FROM entries ORDER BY seq"):
         seq = values[0]
         while expected_seq < seq:  # Step over the gaps that lie before this entry.
@@ -95,7 +118,7 @@ def entry_problems(database: sqlite3.Connection, key: bytes) -> Iterator[str]:
         links = links_of(database, seq)
         if expected_seq != seq:
             yield f"Entries before {seq} were removed or put back."
-        elif seal(key, previous_seal, values, links) != stored:
+        elif not is_as_sealed(key, previous_seal, (*values, stored), links, masked):
             yield f"Entry {seq} was edited, or sealed with another key."
         expected_seq = seq + 1
         previous_seal = stored if isinstance(stored, bytes) else b""

@@ -3,12 +3,31 @@
 from collections.abc import Mapping
 from typing import Any
 
-from daybook.store.log import Log
+from daybook.store.log import Log, Row
 
 
-def mark(log: Log, project: str, note: Mapping[str, Any]) -> None:
-    for digest in _digests_of(log, note):
+def mark(log: Log, project: str, note: Mapping[str, Any], *, with_key: bool) -> None:
+    """Without `with_key`, other texts under that key are still read."""
+    of_key, of_text = _digests_of(log, note)
+    for digest in (of_key, of_text) if with_key else (of_text,):
         log.rows("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", project, digest)
+
+
+def silence(log: Log, observation: Row) -> None:
+    """Keep what a forgotten note came from out of the brief. It can still be asked for."""
+    query = "INSERT OR IGNORE INTO forgotten VALUES (?, ?)"
+    log.rows(query, observation["project"], _digest_of_observation(log, observation))
+
+
+def is_silenced(log: Log, observation: Row) -> bool:
+    query = "SELECT 1 FROM forgotten WHERE project = ? AND digest = ?"
+    digest = _digest_of_observation(log, observation)
+    return log.row(query, observation["project"], digest) is not None
+
+
+def _digest_of_observation(log: Log, observation: Row) -> str:
+    """Its id would change if it moved to another project."""
+    return log.keyed_digest(observation["session"], observation["time"], observation["content"])
 
 
 def unmark(log: Log, project: str, note: Mapping[str, Any]) -> None:

@@ -12,14 +12,14 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import Any
 
-from daybook import limits
-from daybook.store import signatures, terms
+from daybook import limits, scopes
+from daybook.store import cues, signatures, terms
 from daybook.store.log import Log, Row
 from daybook.store.projects import Visible
 from daybook.store.schema import TAG_BITS, TAG_MASK
 from daybook.store.terms import Term
 
-_HEADING_WEIGHT = 2.0
+_COLUMN_WEIGHTS = "2.0, 1.0, 1.0"  # of the heading, the text and the cues
 _PATH_IN_TEXT = re.compile(r"(?<![\w./-])(?:\./)?((?:[\w.@+-]+/)*[\w@+-][\w.@+-]*\.[A-Za-z]\w*)")
 
 
@@ -33,17 +33,41 @@ def add(log: Log, seq: int, project: str, note: Mapping[str, Any]) -> None:
     # A key often repeats the title, and those words must not count twice.
     heading += [word for word in terms.for_index(note["key"]) if word not in heading]
     log.rows(
-        "INSERT INTO words (rowid, heading, text) VALUES (?, ?, ?)",
+        "INSERT INTO words (rowid, heading, text, cues) VALUES (?, ?, ?, ?)",
         row_number(seq, project),
         " ".join(heading),
         " ".join(terms.for_index(text_of(note))),
+        _as_words(note.get("cues", [])),
     )
+    for pattern in scopes.of(note):
+        log.rows("INSERT OR IGNORE INTO note_scopes VALUES (?, ?)", seq, pattern)
     for each in signatures.of_symptom(note.get("symptom", "")):
         anchor = signatures.anchor_of(each.words)
         log.rows("INSERT INTO signatures VALUES (?, ?, ?, ?)", anchor, seq, *each)
     texts = "\n".join(note.get(name, "") for name in ("title", "body", "fix"))
     for path in {*note.get("paths", []), *paths_named_in(texts)}:
         log.rows("INSERT OR IGNORE INTO note_paths VALUES (?, ?)", path, seq)
+
+
+def add_cues(log: Log, note: Row, more: Sequence[str], author: Mapping[str, str]) -> bool:
+    """Give a note further cues, and say whether any was new. Call this in a transaction."""
+    had = cues.of(log, note)
+    now = cues.tidied([*had, *more])
+    if {each.casefold() for each in now} == {each.casefold() for each in had}:
+        return False
+    links = [("cites", note["seq"])]
+    log.append("act", "cues", note["project"], {"cues": now, **author}, links=links)
+    update_cues(log, note)
+    return True
+
+
+def update_cues(log: Log, note: Row) -> None:
+    number = row_number(note["seq"], note["project"])
+    log.rows("UPDATE words SET cues = ? WHERE rowid = ?", _as_words(cues.of(log, note)), number)
+
+
+def _as_words(phrases: Sequence[str]) -> str:
+    return " ".join(terms.for_index("\n".join(phrases)))
 
 
 def paths_named_in(text: str) -> list[str]:
@@ -68,6 +92,22 @@ def by_path(log: Log, path: str, projects: Visible) -> list[Row]:
     )
 
 
+def by_scope(log: Log, paths: Sequence[str], projects: Visible) -> list[Row]:
+    """Return the current rules that apply to any of these paths, the confirmed ones first."""
+    return log.rows(
+        "SELECT * FROM notes WHERE seq IN (SELECT note FROM note_scopes"
+        " WHERE pattern IN (SELECT value FROM json_each(?))) AND +project = ? AND state = 'current'"
+        " ORDER BY is_confirmed DESC, kind != 'constraint', seq",
+        json.dumps(patterns_that_fit(log, paths)),
+        projects.own,
+    )
+
+
+def patterns_that_fit(log: Log, paths: Sequence[str]) -> list[str]:
+    patterns = [row[0] for row in log.rows("SELECT DISTINCT pattern FROM note_scopes")]
+    return [each for each in patterns if any(scopes.fits(each, path) for path in paths)]
+
+
 def fill_if_new(log: Log) -> None:
     """Index every note after a migration. The indexes are unsealed, so damage is no obstacle."""
     if log.row("SELECT 1 FROM words"):
@@ -83,40 +123,51 @@ def fill_if_new(log: Log) -> None:
 
 
 def remove(log: Log, notes: Sequence[Row]) -> None:
-    for note in notes:
-        log.rows("DELETE FROM words WHERE rowid = ?", row_number(note["seq"], note["project"]))
+    """Forget all that is known of these notes beside their entries."""
+    remove_texts(log, notes)
     seqs = json.dumps([note["seq"] for note in notes])
-    for table in ("signatures", "note_paths", "shared_notes", "shared_files"):
+    for table in ("shared_notes", "shared_files", "branch_notes"):
         log.rows(f"DELETE FROM {table} WHERE note IN (SELECT value FROM json_each(?))", seqs)
     log.rows(
         f"DELETE FROM vectors WHERE number >> {TAG_BITS} IN (SELECT value FROM json_each(?))", seqs
     )
 
 
-def by_words(log: Log, words: list[Term], projects: Visible, first: int) -> Iterator[int]:
-    """Yield notes, best first. Sorting only the `first` is quicker, so more are fetched lazily."""
+def remove_texts(log: Log, notes: Sequence[Row]) -> None:
+    """Undo `add`."""
+    for note in notes:
+        log.rows("DELETE FROM words WHERE rowid = ?", row_number(note["seq"], note["project"]))
+    seqs = json.dumps([note["seq"] for note in notes])
+    for table in ("signatures", "note_paths", "note_scopes"):
+        log.rows(f"DELETE FROM {table} WHERE note IN (SELECT value FROM json_each(?))", seqs)
+
+
+def by_words(
+    log: Log, words: list[Term], projects: Visible, first: int
+) -> Iterator[tuple[int, float]]:
+    """Yield notes with their scores, best first. Sorting only the `first` is quicker."""
     if not words:
         return
     yielded = 0
     limit = first
     while True:
         found = log.rows(
-            f"SELECT rowid >> {TAG_BITS} FROM words"
+            f"SELECT rowid >> {TAG_BITS}, bm25(words, {_COLUMN_WEIGHTS}) FROM words"
             f" WHERE words MATCH ? AND rowid & {TAG_MASK} IN (?, ?, ?)"
-            f" ORDER BY bm25(words, {_HEADING_WEIGHT}), rowid DESC LIMIT ?",
+            " ORDER BY 2, rowid DESC LIMIT ?",
             _any_of(words),
             *(tag_of(project) for project in projects),
             limit,
         )
-        yield from (row[0] for row in found[yielded:])
+        yield from ((row[0], -row[1]) for row in found[yielded:])
         if len(found) < limit:
             return
         yielded = limit
         limit *= 32
 
 
-def holders(log: Log, term: Term, projects: Visible, most: int) -> dict[int, bool]:
-    """Return the notes that hold a term, and whether in the heading. More than `most` give none.
+def holders(log: Log, term: Term, projects: Visible, most: int) -> dict[int, str]:
+    """Return the notes that hold a term, each with its best column. More than `most` give none.
 
     Old revisions are left out, or a note that is often revised would make its own words common.
     """
@@ -133,8 +184,11 @@ def holders(log: Log, term: Term, projects: Visible, most: int) -> dict[int, boo
     anywhere = log.rows(query, term.as_phrase(), *tags, most + 1)
     if not 0 < len(anywhere) <= most:
         return {}
-    in_heading = log.rows(query, f"heading: {term.as_phrase()}", *tags, most)
-    return {row[0]: False for row in anywhere} | {row[0]: True for row in in_heading}
+    columns = {row[0]: "text" for row in anywhere}
+    for column in ("cues", "heading"):
+        found = log.rows(query, f"{column}: {term.as_phrase()}", *tags, most)
+        columns |= {row[0]: column for row in found}
+    return columns
 
 
 def count(log: Log, projects: Visible) -> int:
@@ -165,11 +219,12 @@ def by_signature(log: Log, text: str) -> list[int]:
 
 
 def matched_words(log: Log, note: Row, words: list[Term]) -> tuple[list[str], list[str]]:
-    """Return the note's own spellings of the words: those in its heading, and in its text."""
+    """Return the note's own spellings of the words: in its heading, and elsewhere."""
     if not words:
         return [], []
     row = log.row(
         "SELECT highlight(words, 0, char(1), char(2)), highlight(words, 1, char(1), char(2))"
+        " || highlight(words, 2, char(1), char(2))"
         " FROM words WHERE words MATCH ? AND rowid = ?",
         _any_of(words),
         row_number(note["seq"], note["project"]),

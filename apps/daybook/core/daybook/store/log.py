@@ -1,4 +1,4 @@
-"""The log: entries are appended or removed, and never changed."""
+"""The log: entries are appended or removed, and changed only to mask a secret."""
 
 import hashlib
 import hmac
@@ -147,11 +147,28 @@ class Log:
             self.rows("INSERT INTO gaps VALUES (?, ?, ?, ?)", first, final, *seals)
             self.rows("DELETE FROM entries WHERE seq BETWEEN ? AND ?", first, final)
             self.rows("DELETE FROM links WHERE source BETWEEN ? AND ?", first, final)
+            self.rows("DELETE FROM written_in WHERE entry BETWEEN ? AND ?", first, final)
             count += final - first + 1
         if count:
             content = {"reason": reason, "count": count, "gaps": chain.gaps_digest(self.database)}
             self._append_after(last, _Header("act", "removal", project=""), content, set())
         return count
+
+    def rewrite(self, changes: Iterable[tuple[int, str, Mapping[str, Any]]]) -> None:
+        """Give entries, by their numbers, another id and content. Call this in a transaction."""
+        masked = chain.seals_after_masking(self.database)
+        query = f"SELECT {chain.COLUMNS}, seal FROM entries WHERE seq = ?"
+        seals = {}
+        for seq, id_, content in changes:
+            before, links = self._seal_at(seq - 1), chain.links_of(self.database, seq)
+            if not chain.is_as_sealed(self._key, before, self.rows(query, seq)[0], links, masked):
+                message = f"Entry {seq} was edited. Nothing stored was masked."
+                raise DaybookError("store_damaged", message, _HOW_TO_MEND)
+            text = json.dumps(content, ensure_ascii=False)
+            self.rows("UPDATE entries SET id = ?, content = ? WHERE seq = ?", id_, text, seq)
+            seals[seq] = chain.seal(self._key, before, self.rows(query, seq)[0], links).hex()
+        if seals:
+            self.append("act", "masking", "", {"seals": seals})
 
     def _seal_at(self, seq: int) -> bytes:
         """Return an entry's seal. If it was the last of a gap, the gap has kept it."""
@@ -197,12 +214,16 @@ class Log:
 
     def _reseal(self) -> None:
         self.rows("DELETE FROM gaps")
+        self.rows("DELETE FROM entries WHERE project = '' AND kind = 'masking'")
         self.rows("DELETE FROM links WHERE source NOT IN (SELECT seq FROM entries)")
         note_columns = {
             "words": f"rowid >> {TAG_BITS}",
             "signatures": "note",
             "recalled": "note",
             "note_paths": "note",
+            "note_scopes": "note",
+            "branch_notes": "note",
+            "written_in": "entry",
             "shared_notes": "note",
             "shared_files": "note",
         }

@@ -1,12 +1,22 @@
 """Finding one entry by its id, and its neighbours, within what a project may see."""
 
+import json
 import re
 import unicodedata
+from collections.abc import Mapping
+from typing import Any
 
 from daybook.errors import DaybookError
 from daybook.kinds import NOTE_KINDS
 from daybook.store.log import Log, Row, make_id
 from daybook.store.projects import Visible
+
+TEXTS = ("title", "body", "outcome", "symptom", "fix", "work")
+
+
+def has_same_text(note: Row, content: Mapping[str, Any]) -> bool:
+    stored = json.loads(note["content"])
+    return all(stored.get(name) == content.get(name) for name in (*TEXTS, "paths"))
 
 
 def revisions(log: Log, identity: str, most: int = -1) -> list[Row]:
@@ -42,6 +52,13 @@ def successors_of(log: Log, seq: int) -> list[Row]:
         for each in sources_of(log, seq, "supersedes")
         if each["type"] == "note" and not each["is_absent"]
     ]
+
+
+def proposals_for(log: Log, note: Row) -> list[Row]:
+    """Return the changes to a current note that wait for the user."""
+    if note["state"] != "current":
+        return []
+    return [each for each in successors_of(log, note["seq"]) if each["state"] == "proposed"]
 
 
 def retirement_of(log: Log, note: Row) -> Row | None:

@@ -5,7 +5,8 @@ from itertools import count
 from typing import Any
 
 from daybook.kinds import SHARED_FILE
-from daybook.store import chain, index, lookup, projects, worktrees
+from daybook.store import chain, erasing, index, lookup, projects, worktrees
+from daybook.store.chain import Link
 from daybook.store.log import Log, Row, make_id
 
 
@@ -16,6 +17,7 @@ def adopt(log: Log, folder: str, project: str) -> dict[str, Any]:
     result: dict[str, Any] = {"merged": 0, "renamed": []}
     if workspace.project not in (None, project):
         with log.transaction():
+            projects.credit_clone(log, workspace.checkout, project)
             result = _merge(log, str(workspace.project), project)
     with log.transaction():  # It writes a file, so it waits until the merge is sure.
         projects.bind(log, workspace.checkout, project)
@@ -25,7 +27,7 @@ def adopt(log: Log, folder: str, project: str) -> dict[str, Any]:
 def _merge(log: Log, old: str, new: str) -> dict[str, Any]:
     """Return how many notes moved, and the new keys of those whose own were taken."""
     seqs = [row[0] for row in log.rows("SELECT seq FROM entries WHERE project = ? ORDER BY 1", old)]
-    mover = _Mover(log, old, new)
+    mover = _Mover(log, old, new, whole=True)
     only_in_files = _only_in_shared_files(log, old)
     for seq in seqs:
         if seq not in only_in_files:
@@ -35,6 +37,7 @@ def _merge(log: Log, old: str, new: str) -> dict[str, Any]:
     index.remove(log, log.rows("SELECT seq, project FROM notes WHERE project = ?", old))
     log.remove(seqs, "merge")
     log.rows("INSERT OR REPLACE INTO merged VALUES (?, ?)", old, new)
+    log.rows("UPDATE clones SET project = ?, has_joined = 1 WHERE project = ?", new, old)
     log.rows("UPDATE merged SET new = ? WHERE new = ?", new, old)
     for table, column in (
         ("folders", "project"),
@@ -43,6 +46,26 @@ def _merge(log: Log, old: str, new: str) -> dict[str, Any]:
     ):
         log.rows(f"UPDATE {table} SET {column} = ? WHERE {column} = ?", new, old)
     return {"merged": len(mover.keys), "renamed": mover.renamed}
+
+
+def split_off(log: Log, seqs: list[int], old: str, new: str) -> int:
+    """Move some notes and observations into a new project. Return how many notes those were."""
+    moving = set(seqs) - _only_in_shared_files(log, old)
+    marks = log.rows(
+        "SELECT seq FROM links CROSS JOIN entries ON seq = source"
+        " WHERE target IN (SELECT value FROM json_each(?)) AND type = 'act'",
+        json.dumps(list(moving)),
+    )
+    mover = _Mover(log, old, new, whole=False)
+    entries = {}
+    for seq in sorted(moving.union(row[0] for row in marks)):
+        entry = log.rows("SELECT * FROM entries WHERE seq = ?", seq)[0]
+        mover.copy(entry)
+        if seq in moving:
+            entries[seq] = lookup.with_state(log, entry)
+    log.rows("INSERT INTO forgotten SELECT ?, digest FROM forgotten WHERE project = ?", new, old)
+    erasing.erase(log, entries, "split")
+    return len(mover.keys)
 
 
 def _only_in_shared_files(log: Log, project: str) -> set[int]:
@@ -57,7 +80,11 @@ def _only_in_shared_files(log: Log, project: str) -> set[int]:
 
 
 class _Mover:
-    def __init__(self, log: Log, old: str, new: str) -> None:
+    """Unless the `whole` project moves, a link to an entry that stays is dropped."""
+
+    def __init__(self, log: Log, old: str, new: str, *, whole: bool) -> None:
+        self._is_whole = whole
+        self._twins: dict[str, Row | None] = {}  # by a note's old identity
         self.keys: dict[str, str] = {}  # by a note's old identity, its key from now on
         self.renamed: list[str] = []
         self._log = log
@@ -69,6 +96,12 @@ class _Mover:
         log = self._log
         content = json.loads(entry["content"])
         id_ = None
+        if entry["type"] == "note" and (twin := self._twin_of(entry)):
+            # Its marks go to the twin, unless the other project has moved on from that.
+            if twin["state"] == "current" and lookup.has_same_text(twin, content):
+                self._copies[entry["seq"]] = twin["seq"]
+                index.add_cues(log, twin, content.get("cues", []), {})
+            return
         if entry["type"] == "project":
             id_ = self._new
         elif entry["type"] == "topic":
@@ -80,14 +113,41 @@ class _Mover:
         if shared := log.row("SELECT seq FROM entries WHERE id = ?", id_):
             self._copies[entry["seq"]] = shared["seq"]
             return
-        links = {
-            (kind, self._copies.get(target, target))
-            for kind, target in chain.links_of(log.database, entry["seq"])
-        }
+        links = self._links_of(entry)
+        if entry["kind"] in erasing.MARKS and not links:
+            return
         seq = log.append_copy(entry, self._new, id_, content, links)
         self._copies[entry["seq"]] = seq
         if entry["type"] == "note":
             index.add(log, seq, self._new, content)
+            query = "INSERT INTO branch_notes SELECT ?, ?, branch, head FROM branch_notes"
+            log.rows(f"{query} WHERE note = ?", seq, self._new, entry["seq"])
+        elif entry["kind"] == "cues":
+            for note in lookup.targets_of(log, seq, "cites"):
+                index.update_cues(log, note)
+
+    def _links_of(self, entry: Row) -> set[Link]:
+        links = set()
+        for kind, seq in chain.links_of(self._log.database, entry["seq"]):
+            target = self._log.row("SELECT * FROM entries WHERE seq = ?", seq)
+            if target is None:
+                continue
+            is_a_place = target["type"] in ("topic", "project")
+            if is_a_place and not self._is_whole and seq not in self._copies:
+                self.copy(target)
+            if seq in self._copies or target["project"] != self._old:
+                links.add((kind, self._copies.get(seq, seq)))
+        return links
+
+    def _twin_of(self, note: Row) -> Row | None:
+        """Return the other project's revision that says what this note last said."""
+        identity = lookup.identity_of(note)
+        if identity not in self._twins:
+            last = json.loads(lookup.revisions(self._log, identity, most=1)[0]["content"])
+            theirs = lookup.revisions(self._log, make_id("n", self._new, note["kind"], last["key"]))
+            equal = [each for each in theirs if lookup.has_same_text(each, last)]
+            self._twins[identity] = equal[-1] if equal else None
+        return self._twins[identity]
 
     def _key_for(self, note: Row, key: str) -> str:
         """Keep the note's key, unless the other project uses it. Then both notes stay."""

@@ -1,7 +1,7 @@
 """Which project a folder belongs to.
 
 A repository keeps its id in its Git common directory, so worktrees and moves share it. Any other
-folder is known by a digest of its path.
+folder is known by digests of its identity on the disk, and of its path.
 """
 
 import os
@@ -14,11 +14,13 @@ from daybook import files, git
 from daybook.errors import DaybookError
 from daybook.git import Checkout
 from daybook.redact import Redactor
-from daybook.store import worktrees
+from daybook.store import branches, worktrees
 from daybook.store.log import Log, make_id
+from daybook.system import native
 
 USER = "user"  # the project of notes that hold everywhere
 _ID = re.compile(r"p_[0-9a-f]{16}")
+_CLONE = re.compile(r"c_[0-9a-f]{16}")  # It follows the id, and tells a project's clones apart.
 _ID_FILE = "daybook-project"
 
 
@@ -43,6 +45,13 @@ class Workspace(NamedTuple):
     def visible(self) -> Visible:
         return Visible(self.project or USER, self.parent or USER)
 
+    @property
+    def subfolder(self) -> str:
+        """The working folder as a path from the checkout's root. It is empty at the root."""
+        resolved = os.path.join(os.path.realpath(self.folder), "")
+        below = resolved.removeprefix(os.path.join(self.checkout.root, ""))
+        return below.replace(os.sep, "/").rstrip("/")
+
     def relative_path(self, path: str, redactor: Redactor) -> str:
         """Return the path from the checkout's root, or as it is if it lies outside."""
         path = redactor.secrets(path)  # Mask first, since resolving could break a secret's pattern.
@@ -54,18 +63,41 @@ class Workspace(NamedTuple):
 
 
 def locate(log: Log, folder: str, override: str) -> Workspace:
-    """Find a folder's checkout and project, and see shared notes as it has them. Write nothing."""
+    """Find a folder's checkout and project, and see the notes as it has them. Append nothing."""
     checkout = git.checkout_of(folder)
     outer = None if override else git.superproject_of(checkout)
     parent = _find(log, outer, "") if outer else None
     project = _find(log, checkout, override)
     worktrees.enter(log, checkout.root, project)
+    branches.enter(log, checkout, project)
+    credit_clone(log, checkout, project)
     return Workspace(folder, checkout, override, project, parent)
+
+
+def credit_clone(log: Log, checkout: Checkout, project: str | None) -> None:
+    """Have the project's next entries recorded as written in this clone."""
+    clone = clone_of(checkout)
+    wanted = [(clone, project)] if clone else []
+    if wanted != list(map(tuple, log.rows("SELECT * FROM this_clone"))):
+        log.rows("DELETE FROM this_clone")
+        log.database.executemany("INSERT INTO this_clone VALUES (?, ?)", wanted)
+
+
+def clone_of(checkout: Checkout) -> str | None:
+    return _in_id_file(checkout, _CLONE)
+
+
+def new_id() -> str:
+    return f"p_{secrets.token_hex(8)}"
 
 
 def of_folder(log: Log, workspace: Workspace) -> str | None:
     """Return the project of the folder itself. A conversation may have begun in another."""
     return _find(log, workspace.checkout, workspace.override)
+
+
+def of_checkout(log: Log, checkout: Checkout) -> str | None:
+    return _find(log, checkout, "")
 
 
 def current(log: Log, workspace: Workspace) -> str | None:
@@ -79,8 +111,8 @@ def ensure(log: Log, workspace: Workspace, redactor: Redactor) -> str:
     found = _find(log, checkout, override)
     if workspace.project is not None and workspace.project != found:
         return workspace.project  # The conversation began in another project, and stays there.
-    project = found or f"p_{secrets.token_hex(8)}"
-    if not override and not _id_in_repository(checkout):
+    project = found or new_id()
+    if not override and not _in_id_file(checkout, _ID):
         bind(log, checkout, project)  # A folder that became a repository keeps its notes.
     ensure_root(log, project, redactor.text(override or os.path.basename(checkout.root)))
     return project
@@ -112,14 +144,14 @@ def _find(log: Log, checkout: Checkout, override: str) -> str | None:
     if override:
         project: str | None = override if _ID.fullmatch(override) else make_id("p", override)
     else:
-        project = _id_in_repository(checkout) or _id_of_folder(log, checkout)
+        project = _in_id_file(checkout, _ID) or _id_of_folder(log, checkout)
     # A copy of a checkout, or a variable, may still name a project that went into another.
     merged = log.row("SELECT new FROM merged WHERE old = ?", project)
     return merged["new"] if merged else project
 
 
 def _id_of_folder(log: Log, checkout: Checkout) -> str | None:
-    for digest in _digests_of(checkout.root):
+    for digest in filter(None, [_identity_of(checkout), *_digests_of(checkout.root)]):
         if row := log.row("SELECT project FROM folders WHERE digest = ?", digest):
             return str(row["project"])
     return None
@@ -134,23 +166,42 @@ def _digests_of(folder: str) -> list[str]:
     return digests
 
 
+def _identity_of(checkout: Checkout) -> str | None:
+    try:
+        identity = native.identity_of(checkout.root)
+    except OSError:
+        return None
+    return make_id("f", "identity", identity) if identity else None
+
+
 def bind(log: Log, checkout: Checkout, project: str) -> None:
-    is_in_repository = False
+    """Make a checkout that project from now on."""
+    identity = _identity_of(checkout)
+    digests = list(filter(None, [identity, *_digests_of(checkout.root)]))
+    log.rows("DELETE FROM folders WHERE identity = ?", identity)  # Its former path is free again.
     if checkout.common:
-        with suppress(OSError):  # A read-only repository stays known by its path.
+        with suppress(OSError):  # A read-only repository is known as any other folder is.
+            clone = clone_of(checkout) or f"c_{secrets.token_hex(8)}"
             path = os.path.join(checkout.common, _ID_FILE)
-            files.write_atomic(path, f"{project}\n".encode(), 0o644)
-            is_in_repository = True
-    for digest in _digests_of(checkout.root):
-        if is_in_repository:
-            log.rows("DELETE FROM folders WHERE digest = ?", digest)
-        else:
-            log.rows("INSERT OR REPLACE INTO folders VALUES (?, ?)", digest, project)
+            files.write_atomic(path, f"{project}\n{clone}\n".encode(), 0o644)
+            log.database.executemany("DELETE FROM folders WHERE digest = ?", zip(digests))
+            credit_clone(log, checkout, project)
+            return
+    for digest in digests:
+        log.rows("INSERT OR REPLACE INTO folders VALUES (?, ?, ?)", digest, project, identity)
 
 
-def _id_in_repository(checkout: Checkout) -> str | None:
+def is_bound(log: Log, checkout: Checkout) -> bool:
+    """Say whether `bind` has nothing to add. A folder may have moved, or be new to format 5."""
+    if clone_of(checkout):
+        return True
+    query = "SELECT 1 FROM folders WHERE digest = ? AND identity IS ?"
+    return log.row(query, _digests_of(checkout.root)[0], _identity_of(checkout)) is not None
+
+
+def _in_id_file(checkout: Checkout, pattern: re.Pattern[str]) -> str | None:
     if not checkout.common:
         return None
     content = files.read(os.path.join(checkout.common, _ID_FILE)) or b""
-    found = _ID.search(content.decode(errors="replace").lower())
+    found = pattern.search(content.decode(errors="replace").lower())
     return found[0] if found else None

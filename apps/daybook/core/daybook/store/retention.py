@@ -3,7 +3,7 @@
 from collections import deque
 from typing import Any
 
-from daybook import limits
+from daybook import journal, limits
 from daybook.errors import DaybookError
 from daybook.store import lookup
 from daybook.store.log import Log
@@ -14,12 +14,17 @@ _ROOTS = """
     SELECT seq, 'a confirmed note' AS rule FROM notes WHERE is_confirmed
     UNION ALL SELECT seq, 'a ' || state || ' note' FROM notes WHERE state != 'superseded'
     UNION ALL SELECT note, 'a shared note' FROM shared_notes
+    UNION ALL SELECT note, 'a note of a branch' FROM branch_notes
     UNION ALL SELECT seq, 'an open obligation' FROM open_obligations
     UNION ALL SELECT seq, 'a commit' FROM entries WHERE kind = 'commit'
     UNION ALL SELECT seq, 'a ' || kind FROM entries
-        WHERE kind IN ('project', 'removal', 'retirement')
+        WHERE kind IN ('project', 'removal', 'retirement', 'masking')
 """
-_MARKS = ("confirmation", "waiver", "capture_incomplete", "staged")
+_MARKS = ("confirmation", "waiver", "capture_incomplete", "staged", "cues")
+_FULL_AFTERWARDS = 0.75  # of the budget
+_ALWAYS_FOR_OBSERVATIONS = 0.25
+_BYTES_BESIDE_CONTENT = 250  # for an entry's other columns, and its indexes
+_DAY_SECONDS = 24 * 60 * 60
 _KEPT = f"""
     -- Rule 2: so is all that a kept entry is about, supersedes or cites.
     WITH RECURSIVE reached (seq) AS (
@@ -33,12 +38,17 @@ _KEPT = f"""
 """
 
 
-def compact(log: Log, *, dry_run: bool) -> dict[str, Any]:
-    """List what no rule keeps in a temporary table, and then remove it, unless it is a dry run."""
+def compact(log: Log, *, dry_run: bool, budget_mib: int | None = None) -> dict[str, Any]:
+    """List what no rule keeps in a temporary table, and then remove it, unless it is a dry run.
+
+    With a budget, only as many of the oldest go as it takes to be well within that.
+    """
     size_before = size_of(log)
     log.rows("DROP TABLE IF EXISTS temp.unneeded")
     log.rows("CREATE TEMP TABLE unneeded (seq INTEGER PRIMARY KEY, kind)")
     log.rows(f"INSERT INTO unneeded SELECT seq, kind FROM entries WHERE seq NOT IN ({_KEPT})")
+    if budget_mib:
+        _spare_the_newest(log, budget_mib * limits.MIB, size_before)
     counts = log.rows("SELECT kind, count(*) FROM unneeded GROUP BY kind")
     removed = {row[0]: row[1] for row in counts}
     kept = log.value("SELECT count(*) FROM entries") - sum(removed.values())
@@ -52,6 +62,22 @@ def compact(log: Log, *, dry_run: bool) -> dict[str, Any]:
         "bytes_before": size_before,
         "bytes": size_of(log),
     }
+
+
+def _spare_the_newest(log: Log, budget: int, size: int) -> None:
+    """Take them off the list: first those of conversations that still run, then the newest."""
+    bytes_of = f"length(CAST(content AS BLOB)) + {_BYTES_BESIDE_CONTENT}"
+    listed = "FROM unneeded CROSS JOIN entries USING (seq)"
+    needed = size - log.value(f"SELECT total({bytes_of}) {listed}")
+    room = max(_FULL_AFTERWARDS * budget - needed, _ALWAYS_FOR_OBSERVATIONS * budget)
+    is_running = "time > ?1 AND session IN (SELECT session FROM conversations WHERE closed IS NULL)"
+    log.rows(
+        f"DELETE FROM unneeded WHERE seq IN (SELECT seq FROM (SELECT seq, sum({bytes_of})"
+        f" OVER (ORDER BY ({is_running}) IS TRUE DESC, seq DESC) AS so_far {listed})"
+        " WHERE so_far <= ?2)",
+        journal.now(seconds_ago=_DAY_SECONDS),
+        room,
+    )
 
 
 def _remove_unneeded(log: Log) -> None:

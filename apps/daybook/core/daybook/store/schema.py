@@ -114,21 +114,53 @@ CREATE TABLE forgotten (
     project TEXT NOT NULL, digest TEXT NOT NULL, PRIMARY KEY (project, digest)
 ) WITHOUT ROWID;
 """,
+    # The indexes are emptied again, for cues and scopes.
+    5: """
+DROP TABLE words;
+CREATE VIRTUAL TABLE words USING fts5 (
+    heading, text, cues,
+    tokenize = "porter unicode61 remove_diacritics 2 categories 'L* N* M* Co'"
+);
+DELETE FROM signatures;
+CREATE TABLE note_scopes (
+    note INTEGER NOT NULL, pattern TEXT NOT NULL, PRIMARY KEY (note, pattern)
+) WITHOUT ROWID;
+CREATE INDEX proposals ON entries (project) WHERE is_proposal;
+-- The revisions that count only on their own branch, until it is merged.
+CREATE TABLE branch_notes (
+    note INTEGER PRIMARY KEY, project TEXT NOT NULL, branch TEXT NOT NULL, head TEXT NOT NULL
+);
+CREATE TABLE clones (
+    id TEXT PRIMARY KEY, project TEXT NOT NULL, origin TEXT NOT NULL, root TEXT NOT NULL,
+    folder TEXT NOT NULL, has_joined INTEGER NOT NULL
+) WITHOUT ROWID;
+CREATE TABLE written_in (entry INTEGER PRIMARY KEY, clone TEXT NOT NULL);
+ALTER TABLE folders ADD COLUMN identity TEXT;
+-- Entries up to this time have passed only an earlier redactor.
+INSERT OR REPLACE INTO memos SELECT 'earlier redactor', coalesce(max(time), '') FROM entries;
+""",
 }
 # A note's state is never stored. It follows from sealed entries and links, and for a shared note
-# from the files of the caller's worktree. What supersedes a note is its successor, or an act of
+# from the files of the caller's worktree, and for a change from the caller's branch.
+# What supersedes a note is its successor, or an act of
 # the kind `retirement`.
 _VIEWS = """
 CREATE TEMP TABLE here (worktree TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TEMP TABLE on_other_branches (seq INTEGER PRIMARY KEY);
+CREATE TEMP TABLE this_clone (clone TEXT, project TEXT);
+CREATE TEMP TRIGGER record_clone AFTER INSERT ON main.entries BEGIN
+    INSERT INTO written_in SELECT new.seq, clone FROM this_clone WHERE project = new.project;
+END;
 CREATE TEMP VIEW confirmed AS
     SELECT target AS seq, source AS act FROM links CROSS JOIN entries ON seq = source
     WHERE links.kind = 'cites' AND entries.kind = 'confirmation';
--- Such a revision counts for nothing here. What the user has confirmed is never absent.
+-- Such a revision counts for nothing here. A confirmed note outlives its shared file.
 CREATE TEMP VIEW absent AS
     SELECT note AS seq FROM shared_notes WHERE NOT EXISTS (
         SELECT 1 FROM shared_files INDEXED BY shared_files_by_note
         WHERE shared_files.note = shared_notes.note AND worktree IN here
-    ) AND NOT EXISTS (SELECT 1 FROM confirmed WHERE confirmed.seq = shared_notes.note);
+    ) AND NOT EXISTS (SELECT 1 FROM confirmed WHERE confirmed.seq = shared_notes.note)
+    UNION ALL SELECT seq FROM on_other_branches;
 CREATE TEMP VIEW marked AS
     SELECT *, EXISTS (SELECT 1 FROM confirmed WHERE confirmed.seq = entries.seq) AS is_confirmed,
         EXISTS (SELECT 1 FROM shared_notes WHERE note = entries.seq) AS is_shared,

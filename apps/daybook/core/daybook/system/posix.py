@@ -62,3 +62,25 @@ def wrap(secret: bytes) -> bytes | None:
 
 def unwrap(wrapped: bytes) -> bytes | None:
     return None
+
+
+def identity_of(folder: str) -> str | None:
+    """Return what a folder keeps when it is renamed, and no later folder gets, if there is such."""
+    found = os.stat(folder)
+    born = getattr(found, "st_birthtime", None) or _birth_on_linux(folder)
+    return f"{found.st_ino} {born}" if born else None  # An inode alone is soon used again.
+
+
+def _birth_on_linux(path: str) -> str | None:
+    """Call statx(2), which Python does not offer."""
+    import ctypes
+    import struct
+
+    at_working_folder, birth_time, offset_of_birth = -100, 0x800, 80
+    answer = ctypes.create_string_buffer(256)
+    statx = getattr(ctypes.CDLL(None), "statx", None)
+    if statx is None or statx(at_working_folder, os.fsencode(path), 0, birth_time, answer):
+        return None
+    (known,) = struct.unpack_from("I", answer)
+    seconds, nanoseconds = struct.unpack_from("qI", answer, offset_of_birth)
+    return f"{seconds}.{nanoseconds:09}" if known & birth_time and seconds else None

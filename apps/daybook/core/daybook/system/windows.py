@@ -91,3 +91,9 @@ def _call_dpapi(function: str, data: bytes) -> bytes | None:
     result = ctypes.string_at(made.data, made.size)
     kernel.LocalFree(c_void_p(made.data))
     return result
+
+
+def identity_of(folder: str) -> str | None:
+    found = os.stat(folder)
+    born = getattr(found, "st_birthtime_ns", found.st_ctime_ns)
+    return f"{found.st_ino} {born}" if found.st_ino else None

@@ -3,6 +3,7 @@
 from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
+from daybook import git, hooked
 from daybook.clients.commands.command import Command, Result, ask, client, flag, option
 from daybook.git_setup import Repository
 
@@ -34,6 +35,7 @@ def _render_checkpoint(result: Result) -> Iterator[str]:
 
 def _install(options: Namespace) -> Result:
     result = Repository(client().folder).install(options.enforce_checkpoints)
+    hooked.remember(client().places, git.checkout_of(client().folder))
     states = result["hooks"].items()
     return result | {
         "problems": [f"{name} is {state}." for name, state in states if state != "current"]

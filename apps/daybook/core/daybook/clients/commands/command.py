@@ -1,17 +1,26 @@
 """How a command is declared, and what several of them need."""
 
+import os
 from argparse import Namespace
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import Any, NamedTuple
 
 from daybook.clients import calls
+from daybook.clients.commands import printing
 from daybook.clients.connection import Client
 from daybook.errors import DaybookError
 from daybook.system import native
 
 Result = dict[str, Any]
 Option = tuple[tuple[str, ...], dict[str, Any]]
+_SET_BY_HOSTS = {
+    "CODEX_THREAD_ID": "codex",
+    "CODEX_SANDBOX": "codex",
+    "CLAUDECODE": "claude",
+    "GEMINI_CLI": "agent",
+    "OPENCODE": "agent",
+}
 
 
 class Command(NamedTuple):
@@ -40,7 +49,15 @@ def client() -> Client:
 
 
 def ask(operation: str, **arguments: object) -> Result:
-    return calls.call(client(), operation, arguments)
+    result = calls.call(client(), operation, arguments, author=calling_agent() or "command line")
+    for line in result.pop("news", []):
+        printing.remark(line)
+    return result
+
+
+def calling_agent() -> str | None:
+    """Return the host whose shell runs this command, if that can be told."""
+    return next((host for name, host in _SET_BY_HOSTS.items() if os.environ.get(name)), None)
 
 
 def require_terminal(action: str) -> None:

@@ -18,7 +18,7 @@ _FILES = (
     ".cursorrules",
     ".github/copilot-instructions.md",
 )
-_FOLDERS = (".claude/rules", ".cursor/rules", ".serena/memories")
+_FOLDERS = (".claude/rules", ".cursor/rules", ".github/instructions", ".serena/memories")
 _DECISION_FOLDERS = [
     f"{docs}{architecture}{name}"
     for docs in ("", "doc/", "docs/")
@@ -58,6 +58,7 @@ def usual(folder: str) -> list[str]:
             "--",
             "*/CLAUDE.md",
             "*/AGENTS.md",
+            "*/GEMINI.md",
             "*/.cursor/rules/*.mdc",
         )
         if checkout.common

@@ -7,8 +7,8 @@ from argparse import Namespace
 from collections.abc import Iterable, Iterator
 
 from daybook.clients import streams
-from daybook.clients.commands import printing
-from daybook.clients.commands.command import Command, Result, ask, client, flag, option
+from daybook.clients.commands import outgoing, printing
+from daybook.clients.commands.command import Command, Result, client, flag, option
 from daybook.clients.commands.page import content, document, replacing
 from daybook.errors import DaybookError
 from daybook.protocol import reference
@@ -16,16 +16,8 @@ from daybook.protocol import reference
 _ROOT = ""  # the topic above all others
 
 
-def _entries(*types: str) -> Iterator[Result]:
-    after = 0
-    while after is not None:
-        page = ask("page", after=after, types=types)
-        yield from page["entries"]
-        after = page["next"]
-
-
 def _project_name() -> str:
-    names = [each["name"] for each in _entries("project") if each["id"] != "user"]
+    names = [each["name"] for each in outgoing.entries("project") if each["id"] != "user"]
     return str(names[0]) if names else os.path.basename(client().folder)
 
 
@@ -50,11 +42,29 @@ def _write(path: str | None, pieces: Iterable[str]) -> Result | None:
 
 
 def _export(options: Namespace) -> Result | None:
-    entries = _entries("note", "observation") if options.observations else _entries("note")
+    left_out: list[Result] = []
+    if options.private:
+        entries = outgoing.entries("note", "observation")
+    else:
+        entries = _without_private(left_out, options.observations)
     default_format = "json" if options.json else "markdown"
-    if (options.format or default_format) == "json":
-        return _write(options.out, _as_json(entries))
-    return _write(options.out, _as_markdown(entries))
+    as_text = _as_json if (options.format or default_format) == "json" else _as_markdown
+    written = _write(options.out, as_text(entries))
+    counts = outgoing.count_private(left_out)
+    if counts:
+        printing.remark(f"Left out: {outgoing.as_phrases(counts)}. --private includes everything.")
+    return written and written | {"left_out": counts}
+
+
+def _without_private(left_out: list[Result], with_observations: bool) -> Iterator[Result]:
+    """Add each entry that is not yielded to `left_out`. Observations that are asked for go out."""
+    notes = list(outgoing.entries("note"))
+    left_out += [each for each in notes if "private" in each]
+    gone = {each["id"] for each in left_out}
+    everything = outgoing.entries("note", "observation") if with_observations else notes
+    yield from (outgoing.without_traces(each, gone) for each in everything if "private" not in each)
+    if not with_observations:
+        left_out += outgoing.entries("observation", cited_only=True)
 
 
 def _as_json(entries: Iterator[Result]) -> Iterator[str]:
@@ -71,6 +81,7 @@ def _as_markdown(entries: Iterator[Result]) -> Iterator[str]:
     for entry in entries:
         yield f"\n## {_escape_markdown(entry.get('title') or entry['kind'])}\n\n"
         facts = {name: entry.get(name) for name in ("id", "kind", "key", "trust", "state")}
+        facts |= {name: "yes" for name in ("private", "absent", "never_accepted") if name in entry}
         facts |= {name: ", ".join(entry.get(name, [])) for name in printing.LISTS}
         facts["from"] = printing.origin(entry["source"])
         yield from (f"- {name}: {_code_span(value)}\n" for name, value in facts.items() if value)
@@ -103,32 +114,34 @@ def _backticks_around(text: str, fewest: int) -> str:
 
 
 def _graph(options: Namespace) -> Result | None:
-    if options.public and not options.html:
-        raise DaybookError("usage", "--public applies only to a page.", "Add --html FILE.")
-    notes = list(_entries("note"))
+    if options.public and (options.private or not options.html):
+        raise DaybookError("usage", "--public goes with --html FILE, and not with --private.")
+    notes = list(outgoing.entries("note"))
     if options.html:
-        entries = content.with_evidence(notes, _entries("observation"))
-        if options.public:
-            entries = content.without_private(entries)
-        return _write_page(options.html, entries)
+        cited = list(outgoing.entries("observation", cited_only=True))
+        chosen = content.choose(notes, cited, private=options.private, history=options.history)
+        return _write_page(options.html, chosen)
     shown = [note for note in notes if options.history or note["state"] != "superseded"]
     return {"project": _project_name(), "notes": shown}
 
 
-def _write_page(name: str, entries: list[Result]) -> Result:
+def _write_page(name: str, chosen: content.Content) -> Result:
     path = os.path.join(client().folder, name)
-    text = document.render(_project_name(), entries)
+    text = document.render(_project_name(), chosen)
     if replacing.is_our_page(path):
         replacing.replace(path, text)
     else:
         _write(path, [text])
-    return {"file": path, "private": content.count_private(entries)}
+    private = {name: chosen.private[name] for name in outgoing.PRIVATE}
+    return {"file": path, "private": private, "left_out": +chosen.left_out}
 
 
 def _render_graph(result: Result) -> Iterator[str]:
     if "file" in result:
         yield f"Wrote {result['file']}"
-        yield content.privacy_notice(result["private"])
+        yield content.notice(result["private"], result["left_out"])
+        if result["left_out"]:
+            yield "--history adds the revisions, and --private everything."
         return
     yield result["project"]
     children = _children_by_parent(result["notes"])
@@ -164,13 +177,14 @@ def _children_by_parent(notes: list[Result]) -> dict[str, dict[str, str]]:
 
 GRAPH = Command(
     "graph",
-    "print the notes as a tree, or write a page to browse and search them",
+    "print the notes as a tree, or write a page to browse them",
     _graph,
     _render_graph,
     (
         option("--html", "--out", metavar="FILE", help="write one self-contained page"),
-        flag("--public", "leave user-scope notes, prompts and command output out of the page"),
-        flag("--history", "include superseded notes in the tree"),
+        flag("--history", "include retired notes and earlier revisions"),
+        flag("--private", "put everything into the page, so that it is for you alone"),
+        flag("--public", "leave all that is private out of the page (the default)"),
     ),
 )
 EXPORT = Command(
@@ -181,6 +195,7 @@ EXPORT = Command(
     (
         option("--format", choices=("markdown", "json"), help="default: markdown"),
         option("--out", metavar="FILE", help="a new file (default: standard output)"),
-        flag("--observations", "include prompts, commands and edits"),
+        flag("--observations", "include prompts, commands with their output, and edits"),
+        flag("--private", "include those, user-scope notes, and the notes of private files"),
     ),
 )

@@ -53,9 +53,11 @@ def _render_share(result: Result) -> Iterator[str]:
         f"{'Would write' if result['dry_run'] else 'Wrote'} {each['file']}" for each in written
     )
     yield from printing.passed_over(result)
+    for note in result["private"]:
+        yield f"Left out, as it is from a private file. To share it: daybook share {note['id']}"
     if written and not result["dry_run"]:
         yield f"Read them, then commit {FOLDER}. Your team gets them as candidates."
-    elif not (written or result["passed_over"]):
+    elif not (written or result["passed_over"] or result["private"]):
         yield (
             "Their files are up to date."
             if result["shared"]

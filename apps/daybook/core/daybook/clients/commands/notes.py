@@ -1,23 +1,33 @@
-"""The commands that write, find and review notes."""
+"""The commands that write and find notes."""
 
 import json
-from argparse import Namespace
+from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
 from daybook import limits
 from daybook.clients import streams
-from daybook.clients.commands import exports, printing
-from daybook.clients.commands.command import Command, Result, ask, flag, option, require_terminal
+from daybook.clients.commands import printing
+from daybook.clients.commands.command import (
+    Command,
+    Result,
+    ask,
+    calling_agent,
+    flag,
+    option,
+    require_terminal,
+)
 from daybook.errors import DaybookError
 from daybook.kinds import NOTE_KINDS
 from daybook.protocol import reference
+from daybook.system import native
 
 _TEXT_FIELDS = ("key", "title", "body", "symptom", "fix", "outcome", "work")
 _LIST_FIELDS = {
-    "paths": "--path",
-    "about": "--about",
-    "supersedes": "--supersedes",
-    "cites": "--cites",
+    "cues": ("--cue", "a word that a later request may use; with --key alone, it is added"),
+    "paths": ("--path", "a file that it is about"),
+    "about": ("--about", "a topic"),
+    "supersedes": ("--supersedes", "the key or id of a note that it replaces"),
+    "cites": ("--cites", "the id of its evidence"),
 }
 _LOGGED_KINDS = (
     *NOTE_KINDS,
@@ -28,23 +38,27 @@ _LOGGED_KINDS = (
     "commit",
     "confirmation",
     "retirement",
+    "cues",
     "waiver",
     "capture_incomplete",
 )
-_IDS = option("ids", nargs="+", metavar="ID", help="an id, or a note's key")
 
 
 def _note(options: Namespace) -> Result:
+    if options.key and options.cues and not (options.title or options.body or options.file):
+        return ask("memory_note", add_cues=[{"key": options.key, "cues": options.cues}])
     if options.confirm:
         require_terminal("confirm a note")
     if not (options.file or (options.key and options.title)):
         raise DaybookError("usage", "A note needs --key and --title.", "See `daybook note --help`.")
     notes = _notes_in_file(options.file) if options.file else [_note_in_options(options)]
     result = ask("memory_note", notes=notes)
-    if options.confirm:
+    is_typed = native.has_terminal() and not (options.file or calling_agent())
+    if is_typed if options.confirm is None else options.confirm:
         confirmed = ask("confirm", ids=[each["id"] for each in result["receipts"]])["notes"]
         for receipt, note in zip(result["receipts"], confirmed, strict=True):
             receipt |= {"trust": note["trust"], "state": note["state"]}
+            receipt["status"] = receipt["status"].replace("proposed", "created")
     return result
 
 
@@ -100,13 +114,20 @@ def _render_hits(result: Result) -> Iterator[str]:
         if hit["snippet"]:
             yield f"    {hit['snippet']}"
         yield from (f"    stale: {reason}" for reason in hit.get("stale", []))
+        yield from printing.waiting_change(hit)
+        if "applies_to" in hit:
+            yield f"    only for: {', '.join(hit['applies_to'])}"
         yield f"    ({hit['why']}; from {printing.origin(hit['source'])})"
     if not result["hits"]:
         yield "No note matches."
 
 
 def _read(options: Namespace) -> Result:
-    result = ask("memory_read", ids=options.ids, depth=options.depth)
+    result = ask(
+        "memory_read",
+        ids=options.ids,
+        depth=1 if options.depth is None and not calling_agent() else options.depth,
+    )
     return result | {"problems": [f"This project has no {id_}." for id_ in result["missing"]]}
 
 
@@ -116,11 +137,6 @@ def _render_entries(result: Result) -> Iterator[str]:
     for each in result["evidence"]:
         yield "Evidence: " + "\n".join(printing.entry(each))
     yield from result["problems"]
-
-
-def _render_notes(result: Result) -> Iterator[str]:
-    for note in result["notes"]:
-        yield from printing.entry(note)
 
 
 def _render_brief(result: Result) -> Iterator[str]:
@@ -144,35 +160,6 @@ def _render_log(result: Result) -> Iterator[str]:
         yield "Nothing has been recorded in this project."
 
 
-def _confirm(options: Namespace) -> Result:
-    require_terminal("confirm a note")
-    return ask("confirm", ids=options.ids)
-
-
-def _retire(options: Namespace) -> Result:
-    require_terminal("retire a note")
-    return ask("retire", ids=options.ids)
-
-
-def _render_retired(result: Result) -> Iterator[str]:
-    for note in result["notes"]:
-        yield f"Retired {note['key']}. To bring it back: daybook confirm {note['id']}"
-        if "shared" in note:
-            yield f"    To end it for your team too, delete {note['shared']}"
-
-
-def _forget(options: Namespace) -> Result:
-    require_terminal("forget")
-    return ask("forget", ids=options.ids, with_evidence=options.with_evidence)
-
-
-def _render_forgotten(result: Result) -> Iterator[str]:
-    yield f"Forgot {', '.join(result['forgotten'])}."
-    yield "Backups and the hosts' own history keep their copies."
-    if result["evidence_kept"]:
-        yield f"Its evidence stays, until: daybook forget {' '.join(result['evidence_kept'])}"
-
-
 COMMANDS = (
     Command(
         "note",
@@ -190,13 +177,17 @@ COMMANDS = (
             option("--work", help="a ticket or task id"),
             option("--scope", choices=("project", "user"), help="user: for every project"),
             *(
-                option(name, dest=field, action="append", help="may be repeated")
-                for field, name in _LIST_FIELDS.items()
+                option(name, dest=field, action="append", help=f"{meaning}; may be repeated")
+                for field, (name, meaning) in _LIST_FIELDS.items()
             ),
             option(
                 "--file", help="a JSON list of notes with memory_note's fields; - is standard input"
             ),
-            flag("--confirm", "confirm it too; needs a terminal"),
+            option(
+                "--confirm",
+                action=BooleanOptionalAction,
+                help="confirm it too; needs a terminal (default: if you type it at one)",
+            ),
         ),
     ),
     Command(
@@ -220,7 +211,10 @@ COMMANDS = (
         "show whole entries, with their evidence, or what is below a topic",
         _read,
         _render_entries,
-        (_IDS, option("--depth", type=int, help="steps of evidence to follow (default: 1)")),
+        (
+            option("ids", nargs="+", metavar="ID", help="an id, a key or a topic"),
+            option("--depth", type=int, help="steps of evidence to follow (default: 1)"),
+        ),
         error_code="not_found",
     ),
     Command(
@@ -239,22 +233,5 @@ COMMANDS = (
             option("--limit", type=int, default=30, help="at most 10,000"),
             option("--kind", dest="kinds", action="append", default=[], choices=_LOGGED_KINDS),
         ),
-    ),
-    exports.GRAPH,
-    exports.EXPORT,
-    Command("confirm", "vouch for notes; needs a terminal", _confirm, _render_notes, (_IDS,)),
-    Command(
-        "retire",
-        "end notes without erasing them; needs a terminal",
-        _retire,
-        _render_retired,
-        (_IDS,),
-    ),
-    Command(
-        "forget",
-        "erase notes with all their revisions, or observations; needs a terminal",
-        _forget,
-        _render_forgotten,
-        (_IDS, flag("--with-evidence", "erase the observations that they cite too")),
     ),
 )

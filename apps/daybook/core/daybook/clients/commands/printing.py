@@ -22,7 +22,8 @@ TEXTS = (
     "reason",
     "subject",
 )
-LISTS = ("paths", "about", "supersedes", "superseded_by", "proposal", "cites", "cited_by")
+LINKS = ("about", "supersedes", "superseded_by", "proposal", "cites", "cited_by")
+LISTS = ("paths", "applies_to", "cues", *LINKS)
 
 
 def escape_controls(text: str) -> str:
@@ -37,8 +38,13 @@ def say(text: str) -> None:
 
 
 def complain(error: DaybookError) -> None:
+    remark(_failure(error))
+
+
+def remark(text: str, end: str = "\n") -> None:
+    """Tell the user something beside the command's own output."""
     if sys.stderr:
-        print(escape_controls(_failure(error)), file=sys.stderr)
+        print(escape_controls(text), end=end, file=sys.stderr, flush=True)
 
 
 def _failure(error: DaybookError) -> str:
@@ -55,7 +61,11 @@ def headline(view: dict[str, Any]) -> str:
     state = "retired" if view.get("retired") else view.get("state")
     if view.get("absent"):
         state = "not in this worktree"
-    marks = [view["kind"], view.get("trust"), state, "stale" if "stale" in view else None]
+    elif view.get("never_accepted"):
+        state = "turned down" if view.get("retired") else "never accepted"
+    marks = [view["kind"], view.get("trust"), state]
+    marks += [name for name in ("closed", "stale") if name in view]
+    marks += [f"only on {view['only_on_branch']}"] if "only_on_branch" in view else []
     shown = ", ".join(mark for mark in marks if mark not in (None, "current"))
     line = f"[{shown}]  {view['id']}"
     if "title" in view:
@@ -83,10 +93,20 @@ def origin(source: dict[str, Any]) -> str:
     return text
 
 
+def waiting_change(view: dict[str, Any]) -> Iterator[str]:
+    if change := view.get("waiting_change"):
+        said = " | ".join(
+            " ".join(change[name].split()) for name in ("title", *TEXTS) if name in change
+        )
+        yield f"    a change waits: {said}"
+        yield f"    This note is current until you run: daybook confirm {change['id']}"
+
+
 def entry(view: dict[str, Any]) -> Iterator[str]:
     yield headline(view)
-    if view.get("proposal"):
-        yield "    This note is current until you confirm its proposal."
+    yield from waiting_change(view)
+    if "withheld" in view:
+        yield f"    {view['withheld']}"
     for name in filter(view.get, TEXTS):
         yield indent(view[name] if name == "body" else f"{name}: {view[name]}", "    ")
     for name in filter(view.get, LISTS):
@@ -97,11 +117,16 @@ def entry(view: dict[str, Any]) -> Iterator[str]:
     yield from (
         f"    stale: {reason}" for reason in view.get("stale", []) if not reason.startswith(named)
     )
+    for revision in view.get("revisions", []):
+        if revision["id"] != view["id"] and "only_on_branch" in revision:
+            yield f"    on the branch {revision['only_on_branch']}: {revision['id']}"
     if "shared" in view:
         yield f"    shared in: {view['shared']}"
     if "topics" in view:
         yield from (f"    {topic}/" for topic in view["topics"])
-        yield from (f"    {headline(note)}" for note in view["notes"])
+        for note in view["notes"]:
+            yield f"    {headline(note)}"
+            yield from (f"    {line}" for line in waiting_change(note))
         if view["left_out"]:
             yield f"    and {view['left_out']:,} more"
     elif "source" in view:

@@ -30,7 +30,7 @@ _HEADINGS = {
 }
 _QUESTION = "[c]onfirm, [e]dit, [r]etire, [s]kip or [q]uit? "
 _ANSWERS = ("confirm", "edit", "retire", "skip", "quit")
-_EDITABLE = ("kind", "key", "title", "body", "symptom", "fix", "outcome", "work", "paths")
+_EDITABLE = ("kind", "key", "title", "body", "symptom", "fix", "outcome", "work", "paths", "cues")
 
 
 def _review(options: Namespace) -> Result:
@@ -112,6 +112,7 @@ def _edit(note: Result) -> bool:
                     break
                 edited = note_files.parse(saved, "")
                 edited.pop("from", None)
+                edited.pop("applies_to", None)
                 kept = {
                     "scope": note["source"]["scope"],
                     "cites": note.get("cites"),
@@ -172,7 +173,7 @@ def _render(result: Result) -> Iterator[str]:
 
 REVIEW = Command(
     "review",
-    "go through proposals, stale notes and candidates; needs a terminal",
+    "go through proposals, stale notes and candidates",
     _review,
     _render,
     (

@@ -1,12 +1,13 @@
 """The commands that set Daybook up and examine it, and those that the hosts start."""
 
 import getpass
+import os
 import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 
-from daybook import PROTOCOL, STORE_FORMAT, VERSION, git, journal
+from daybook import PROTOCOL, STORE_FORMAT, VERSION, git, hooked, journal
 from daybook.clients import calls, hook, mcp, streams
 from daybook.clients.commands import printing
 from daybook.clients.commands.command import Command, Result, ask, client, flag, option
@@ -15,6 +16,12 @@ from daybook.git_setup import Repository, gate_problem
 from daybook.system import native
 
 _DAY_SECONDS = 24 * 60 * 60
+_ALLOW_RULES = {
+    "Claude Code": 'add "mcp__plugin_daybook_daybook" to permissions.allow in its settings.json, '
+    "or pass that to --allowedTools",
+    "Codex": 'put default_tools_approval_mode = "approve" under [plugins."daybook@daybook-local"'
+    ".mcp_servers.daybook] in its config.toml; for a marketplace's plugin, leave -local out",
+}
 _OTHER_HOME = (
     "This repository's Git hooks were set up from another Strongroom home, and may still use it. "
     "Run `daybook hooks-install`."
@@ -35,13 +42,16 @@ def _doctor(_options: Namespace) -> Result:
     yesterday = journal.now(seconds_ago=_DAY_SECONDS)
     # Each line starts with its time, so comparing texts compares times.
     failures = [line for line in journal.recent(places.failures, 10) if line > yesterday]
-    return result | {"version": VERSION, "failures": failures, "logs": places.transient}
+    about = {"version": VERSION, "logs": places.transient, "allow_rules": _ALLOW_RULES}
+    return result | about | {"failures": failures}
 
 
 def _render_doctor(result: Result) -> Iterator[str]:
     yield f"daybook {result['version']}, with logs in {result['logs']}"
     if "broker_pid" in result:
         yield from _render_health(result)
+    yield "If a host refuses the memory_ tools, as a headless run does, you may allow them:"
+    yield from (f"    {host}: {rule}" for host, rule in result["allow_rules"].items())
     yield from (f"Failed in the last day: {line}" for line in result["failures"])
     yield from (f"Problem: {each}" for each in result["problems"])
 
@@ -66,13 +76,17 @@ def _redact(options: Namespace) -> Result:
         literal = getpass.getpass("Text to keep out of Daybook: ")
     else:
         literal = streams.standard_input().readline(4096).decode("utf-8-sig", "replace")
-    return ask("redact", literal=literal, for_project=options.project)
+    return ask("redact", literal=literal, for_project=options.project, remove=options.remove)
 
 
 def _render_redact(result: Result) -> Iterator[str]:
-    yield f"Added to {result['file']}"
+    if result["removed"]:
+        yield "It is off the list. What was masked stays so."
+        return
+    yield "It is masked from now on."
     if result["already_in"]:
-        yield f"It is already stored. To erase it: daybook forget {' '.join(result['already_in'])}"
+        yield f"Stored entries in which it was masked too: {len(result['already_in']):,}"
+        yield "Earlier backups, recovery copies, shared files and the hosts' history still hold it."
 
 
 def _render_projects(result: Result) -> Iterator[str]:
@@ -85,6 +99,13 @@ def _render_projects(result: Result) -> Iterator[str]:
         yield f"{here} {each['id']}  {each['created'][:10]} {each['notes']:6} notes  {each['name']}"
     if not result["projects"]:
         yield "There is no project yet."
+
+
+def _stop(_options: Namespace) -> Result:
+    stopped = calls.stop(client())
+    if os.environ.get("STRONGROOM_PURGING"):
+        hooked.remove_hooks(client().places)
+    return {"stopped": stopped}
 
 
 def _version(_options: Namespace) -> Result:
@@ -106,10 +127,10 @@ DOCTOR = Command(
 )
 REDACT = Command(
     "redact",
-    "add a text of your own to the redactor, from standard input",
+    "mask a text of your own, also in what is stored",
     _redact,
     _render_redact,
-    (flag("--project", "for this project alone"),),
+    (flag("--project", "for this project alone"), flag("--remove", "stop masking it")),
 )
 PROJECTS = Command(
     "projects",
@@ -133,8 +154,9 @@ SHOW_VERSION = Command(
 STOP = Command(
     "stop",
     "stop the broker, which starts again when it is needed",
-    lambda _options: {"stopped": calls.stop(client())},
+    _stop,
     lambda result: ["Stopped." if result["stopped"] else "The broker was not running."],
 )
 MCP = Command("mcp", "be an MCP server on stdio", lambda _options: mcp.serve(client()))
 HOOK = Command("hook", "handle a host's event from stdin", lambda _options: sys.exit(hook.main()))
+COMMANDS = (DOCTOR, REDACT, PROJECTS, SHOW_VERSION, STOP, MCP, HOOK)

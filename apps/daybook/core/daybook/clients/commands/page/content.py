@@ -1,63 +1,67 @@
-"""Which entries go into a page, and what is private among them."""
+"""Which entries go into a page, in the form that its script reads."""
 
-from collections.abc import Iterable
+from collections import Counter
+from typing import NamedTuple
 
+from daybook.clients.commands import outgoing
 from daybook.clients.commands.command import Result
+from daybook.markdown import display
 
-_LINKS = ("about", "supersedes", "superseded_by", "proposal", "cites", "cited_by")
-_PRIVATE_PHRASES = {
-    "user_notes": "{:,} user-scope note",
-    "prompts": "{:,} prompt",
-    "outputs": "the output of {:,} command",
-}
+_PROSE = ("body", "fix", "outcome")
 
 
-def with_evidence(notes: list[Result], observations: Iterable[Result]) -> list[Result]:
-    """Return the notes, and then the observations that they cite."""
-    cited = {id_ for note in notes for id_ in note.get("cites", [])}
-    return notes + [each for each in observations if each["id"] in cited]
+class Content(NamedTuple):
+    entries: list[Result]
+    private: Counter[str]  # what it holds, by outgoing.PRIVATE
+    left_out: Counter[str]  # likewise, and `history`
 
 
-def without_private(entries: list[Result]) -> list[Result]:
-    """Leave out user-scope notes, the evidence that only they cite, prompts and output."""
-    allowed = [each for each in entries if not _is_user_scope(each) and each["kind"] != "prompt"]
-    notes = [each for each in allowed if each["type"] == "note"]
-    kept = with_evidence(notes, [each for each in allowed if each["type"] != "note"])
-    left_out = {each["id"] for each in entries} - {each["id"] for each in kept}
-    return [_public_copy(each, left_out) for each in kept]
+def choose(notes: list[Result], cited: list[Result], *, private: bool, history: bool) -> Content:
+    everything = notes + cited
+    if private:
+        marked = [each | {"private": outgoing.kind_of_private(each)} for each in everything]
+        return Content(
+            list(map(_for_display, marked)), outgoing.count_private(everything), Counter()
+        )
+    left_out = outgoing.count_private(everything)
+    open_notes = [each for each in notes if not outgoing.kind_of_private(each)]
+    kept = [each for each in open_notes if history or each["state"] != "superseded"]
+    left_out["history"] = len(open_notes) - len(kept)
+    evidence = {id_ for note in kept for id_ in note.get("cites", [])}
+    kept += [
+        each for each in cited if each["id"] in evidence and not outgoing.kind_of_private(each)
+    ]
+    gone = {each["id"] for each in everything} - {each["id"] for each in kept}
+    # A note stays about another when that one is revised.
+    current = {each["id"].partition(".")[0]: each["id"] for each in kept}
+    shown = []
+    for entry in kept:
+        about = [
+            current.get(each.partition(".")[0], each) if each in gone else each
+            for each in entry.get("about", [])
+        ]
+        copy = outgoing.without_traces(entry | {"about": about}, gone)
+        copy["source"] = _public_source(entry["source"])
+        shown.append(_for_display(copy))
+    return Content(shown, Counter(), left_out)
 
 
-def count_private(entries: list[Result]) -> dict[str, int]:
-    """Count what `--public` leaves out. A note counts once, however many revisions it has."""
-    user_notes = [each for each in entries if each["type"] == "note" and _is_user_scope(each)]
-    return {
-        "user_notes": len({each["id"].partition(".")[0] for each in user_notes}),
-        "prompts": len([each for each in entries if each["kind"] == "prompt"]),
-        "outputs": len([each for each in entries if each.get("output")]),
-    }
+def notice(private: dict[str, int], left_out: dict[str, int]) -> str:
+    """Return what both the command and the page say about what is private."""
+    if held := outgoing.as_phrases(private):
+        return f"Private in this page: {held}. To share it, write it again without --private."
+    omitted = outgoing.as_phrases(left_out)
+    holds = "This page holds no user-scope notes, private files' notes, prompts or commands."
+    return f"{holds} Left out: {omitted}." if omitted else holds
 
 
-def privacy_notice(counts: dict[str, int]) -> str:
-    """Return what both the command and the page say about the private content."""
-    held = []
-    for name, phrase in _PRIVATE_PHRASES.items():
-        if counts[name]:
-            held.append(phrase.format(counts[name]) + ("" if counts[name] == 1 else "s"))
-    if not held:
-        return "This page holds no user-scope notes, prompts or command output."
-    return f"Private in this page: {', '.join(held)}. To share it, write it again with --public."
+def _public_source(source: Result) -> Result:
+    hidden = ["conversation", "agent"]
+    if source.get("file", "").startswith(("/", "~")) or ":" in source.get("file", ""):
+        hidden += ["file", "line"]
+    return {name: value for name, value in source.items() if name not in hidden}
 
 
-def _is_user_scope(entry: Result) -> bool:
-    return bool(entry["source"]["scope"] == "user")
-
-
-def _public_copy(entry: Result, left_out: set[str]) -> Result:
-    copy = {name: value for name, value in entry.items() if name != "output"}
-    copy["source"] = {
-        name: value for name, value in entry["source"].items() if name != "conversation"
-    }
-    # A note's id is a hash of its key, so even a link would let a reader test a guess.
-    for name in filter(entry.get, _LINKS):
-        copy[name] = [id_ for id_ in entry[name] if id_ not in left_out]
-    return copy
+def _for_display(entry: Result) -> Result:
+    trees = {name: tree for name in _PROSE if (tree := display.tree_of(entry.get(name, "")))}
+    return entry | {"markdown": trees} if trees else entry

@@ -6,7 +6,6 @@ import html
 from pathlib import Path
 from string import Template
 
-from daybook.clients.commands.command import Result
 from daybook.clients.commands.page import content
 from daybook.protocol import reference
 
@@ -31,7 +30,7 @@ _SCRIPTS = (
 )
 
 
-def render(project: str, entries: list[Result]) -> str:
+def render(project: str, chosen: content.Content) -> str:
     script = "\n".join(['"use strict";', *(_source(f"scripts/{name}") for name in _SCRIPTS)])
     # The policy lets this one script run, and nothing load.
     digest = base64.b64encode(hashlib.sha256(script.encode()).digest()).decode()
@@ -40,8 +39,9 @@ def render(project: str, entries: list[Result]) -> str:
         js=script,
         digest=digest,
         title=html.escape(project),
-        privacy=html.escape(content.privacy_notice(content.count_private(entries))),
-        entries=reference.line(entries),
+        privacy=html.escape(content.notice(chosen.private, chosen.left_out)),
+        # With no < in it, nothing can end the element that holds it.
+        entries=reference.line(chosen.entries).replace("<", "\\u003c"),
     )
 
 

@@ -1,6 +1,6 @@
 // The address keeps the reader's place, as #NOTE?query=WORDS&kind=KIND. Each part is optional.
 const NO_FILTERS = {
-  query: "", kind: "", trust: "", author: "", stale: "", history: "", topic: "",
+  query: "", kind: "", trust: "", author: "", stale: "", history: "", private: "", topic: "",
 };
 const START = { note: "", view: "", ...NO_FILTERS };
 

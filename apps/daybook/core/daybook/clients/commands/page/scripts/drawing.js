@@ -50,7 +50,8 @@ class Picture {
     this.svg.append(node);
     this.bottom = Math.max(this.bottom, box.y + box.height);
     this.svg.setAttribute("height", this.bottom);
-    return { ...box, node };
+    // A listener for the focus would make the SVG element a stop of its own for Tab.
+    return { ...box, node: content };
   }
 
   // A line lights up while either of its ends is pointed at or has the focus.
@@ -71,8 +72,8 @@ class Picture {
 function entryNode(entry, caption) {
   const title = element("span", "title", titleOf(entry));
   const node = link({ note: entry.id }, `node ${entry.state ?? ""}`, caption, title);
-  node.dataset.kind = entry.kind;
-  node.title = `${kindName(entry.kind)}: ${titleOf(entry)}`;
+  node.dataset.kind = kindOf(entry);
+  node.title = `${kindName(kindOf(entry))}: ${titleOf(entry)}`;
   return node;
 }
 

@@ -1,5 +1,6 @@
 // The page's entries, and the ways to look them up.
 const NOTE_TEXTS = ["body", "symptom", "fix", "outcome", "work", "paths"];
+const NOTE_LISTS = ["applies_to", "cues"];
 
 const entries = new Map();
 for (const entry of JSON.parse(document.getElementById("entries").textContent)) {
@@ -97,4 +98,20 @@ function authorOf(entry) {
 
 function isStale(note) {
   return note.stale?.length > 0;
+}
+
+// A goal or an open loop with an outcome is listed as a kind of its own.
+function kindOf(entry) {
+  if (!entry.closed) return entry.kind;
+  return entry.kind === "goal" ? "closed_goal" : "closed_loop";
+}
+
+// Returns the notes that hold in place of a superseded one, however many came between.
+function standingSuccessorsOf(note) {
+  const later = new Set([note]);
+  // A loop over a set also visits what is added to it meanwhile.
+  for (const each of later) for (const next of linked(each, "superseded_by")) later.add(next);
+  later.add(currentRevision(note));
+  if (note.never_accepted) for (const kept of linked(note, "supersedes")) later.add(kept);
+  return [...later].filter((each) => each.state === "current");
 }

@@ -20,6 +20,7 @@ function kindName(kind) {
 }
 
 function stateOf(note) {
+  if (note.never_accepted && !note.absent) return note.retired ? "turned down" : "never accepted";
   if (note.retired) return "retired";
   return note.absent ? "not in this worktree" : note.state;
 }
@@ -48,8 +49,8 @@ function tag(text, tone = "") {
 }
 
 function kindTag(entry) {
-  const label = element("span", "kind", kindName(entry.kind));
-  label.dataset.kind = entry.kind;
+  const label = element("span", "kind", kindName(kindOf(entry)));
+  label.dataset.kind = kindOf(entry);
   return label;
 }
 
@@ -65,6 +66,8 @@ function tagsOf(entry) {
   if (entry.state && entry.state !== "current") tags.push(stateTag(entry));
   if (entry.proposal?.length) tags.push(tag("has a proposal", "warning"));
   if (isStale(entry)) tags.push(tag("stale", "warning"));
+  if (entry.private) tags.push(tag("private", "bad"));
+  if (entry.only_on_branch) tags.push(tag(`only on ${entry.only_on_branch}`));
   if (entry.shared) tags.push(tag("shared"));
   if (entry.source.scope === "user") tags.push(tag("every project"));
   if (entry.exit_code) tags.push(tag(`exit ${entry.exit_code}`, "bad"));

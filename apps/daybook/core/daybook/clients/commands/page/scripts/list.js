@@ -21,6 +21,7 @@ function card(note) {
     `card ${note.state}`,
     element("h2", "", entryLink(note)),
     text && element("p", "excerpt", text),
+    note.waiting_change && element("p", "excerpt", `A change waits: ${note.waiting_change.title}`),
     facts(
       ...tagsOf(note),
       element("code", "", marked(note.key)),

@@ -1,6 +1,7 @@
 // Shows the view that the address names, and turns what the reader does into a new address.
 const SELECTS = ["kind", "trust", "author"];
-const CHECKBOXES = ["stale", "history"];
+const CHECKBOXES = ["stale", "history", "private"];
+const NARROW_SCREEN = "(max-width: 50rem)"; // as in page.css
 const PAGE_TITLE = document.title;
 
 // This is measured only when the window changes, since measuring would cost each key a layout.
@@ -39,9 +40,33 @@ function show() {
   if (document.title !== title) document.title = title;
 }
 
+// The browser restores the scroll position alone, and that only fits a view as it was first drawn.
+function rememberReadingPlace() {
+  const all = (selector) => [...byId("view").querySelectorAll(selector)];
+  const reading = {
+    top: scrollY,
+    open: all("details").map((each) => each.open),
+    lengths: all(".more").map((button) => button.previousElementSibling.children.length),
+    focus: all("a").indexOf(document.activeElement),
+  };
+  writeHistory("replaceState", { ...history.state, reading });
+}
+
+function returnToReadingPlace({ top, open, lengths, focus }) {
+  const all = (selector) => [...byId("view").querySelectorAll(selector)];
+  all(".more").forEach((button, at) => {
+    const list = button.previousElementSibling;
+    while (!button.hidden && list.children.length < lengths[at]) button.click();
+  });
+  all("details").forEach((each, at) => (each.open = open[at] ?? each.open));
+  all("a")[focus]?.focus({ preventScroll: true });
+  scrollTo(0, top);
+}
+
 // Shows a new place from its top. One search, however many keys it takes, is one step back.
 function go(address, { isTyping = false } = {}) {
   const isSameStep = address === addressWith({}) || (isTyping && history.state?.isTyping);
+  if (!isSameStep) rememberReadingPlace();
   place = parseAddress(address);
   writeHistory(isSameStep ? "replaceState" : "pushState", { isTyping });
   scrollTo(0, 0);
@@ -80,12 +105,12 @@ function followLink(event) {
   const from = addressWith({});
   go(address);
   writeHistory("replaceState", { from });
-  if (anchor.matches(".topic-row")) focusChosenTopic();
+  const hasFiltersAbove = matchMedia(NARROW_SCREEN).matches;
+  if (anchor.matches(".topic-row") && !hasFiltersAbove) focusChosenTopic();
   else if (!anchor.closest("#views")) focusView();
-  if (place.note) {
-    setFiltersOpen(false);
-    revealMatch();
-  }
+  // On a phone, the open filters would push the results out of sight.
+  if (place.note || anchor.matches(".topic-row")) setFiltersOpen(false);
+  if (place.note) revealMatch();
 }
 
 function followHistory() {
@@ -93,6 +118,7 @@ function followHistory() {
   place = parseAddress(location.hash);
   show();
   focusLinkTo(left);
+  if (history.state?.reading) returnToReadingPlace(history.state.reading);
   // An address that was typed has no state, and no scroll position that the browser would restore.
   if (history.state === null) {
     writeHistory("replaceState", {});
@@ -132,7 +158,7 @@ function handleResize() {
 }
 
 function start() {
-  for (const kind of [...new Set(notes.map((note) => note.kind))].sort()) {
+  for (const kind of [...new Set(notes.map(kindOf))].sort()) {
     byId("kind").append(new Option(kindName(kind), kind));
   }
   for (const author of [...new Set(notes.map(authorOf))].sort()) {
@@ -154,6 +180,8 @@ function start() {
   window.onpopstate = followHistory;
   window.onresize = handleResize;
   setFiltersOpen(false);
+  byId("private").parentElement.hidden = !notes.some(isPrivate);
+  byId("history").parentElement.hidden = notes.every((note) => note.state !== "superseded");
   writeHistory("replaceState", history.state ?? {});
   show();
   if (place.note) revealMatch();

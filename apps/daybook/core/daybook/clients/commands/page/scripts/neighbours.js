@@ -28,7 +28,7 @@ function topicPlace(topic) {
 
 function neighbourNode({ relation, entry, topic }, centre) {
   if (!entry) return topicNode(topicPlace(topic), topic, element("small", "", relation));
-  let detail = kindName(entry.kind);
+  let detail = kindName(kindOf(entry));
   if (identityOf(entry) === identityOf(centre)) detail = `revision ${revisionOf(entry)}`;
   return entryNode(entry, element("small", "", `${relation} · ${detail}`));
 }

@@ -11,12 +11,18 @@ function callout(tone, heading, ...children) {
 // Returns what a reader must know before relying on a note.
 function warningsOf(note) {
   const warnings = [];
-  if (note.retired) {
+  const holding = note.state === "superseded" ? standingSuccessorsOf(note).map(mention) : [];
+  if (note.absent) {
+    const reason = note.only_on_branch ? "It is of another branch." : "Its shared file is not here.";
+    warnings.push(callout("", "Not in this worktree. ", reason, ...holding));
+  } else if (note.never_accepted) {
+    const heading = note.retired ? "Turned down. " : "Never accepted. ";
+    warnings.push(callout("", heading, "This was proposed, and never held.", ...holding));
+  } else if (note.retired && holding.length === 0) {
     warnings.push(callout("", "Retired. ", "This note was ended, and nothing replaces it."));
-  } else if (note.absent) {
-    warnings.push(callout("", "Not in this worktree. ", "This note's shared file is not here."));
   } else if (note.state === "superseded") {
-    warnings.push(callout("", "Superseded.", ...linked(note, "superseded_by").map(mention)));
+    const lead = holding.length > 0 ? "This holds now:" : "What replaced it has ended too.";
+    warnings.push(callout("", "Superseded. ", lead, ...holding));
   } else if (note.state === "proposed") {
     warnings.push(callout("warning", "Proposed. ", "It takes effect when you confirm it."));
   }
@@ -33,11 +39,11 @@ function warningsOf(note) {
 
 function fieldsOf(entry) {
   const fields = element("dl", "fields");
-  for (const name of FIELDS) {
+  for (const name of [...FIELDS, ...NOTE_LISTS]) {
     const text = textOf(entry, name);
     if (!text) continue;
-    const value = PROSE_FIELDS.includes(name) ? prose(text) : codeBlock(text);
-    fields.append(element("dt", "", name), element("dd", name, value));
+    const value = PROSE_FIELDS.includes(name) ? prose(entry, name) : codeBlock(text);
+    fields.append(element("dt", "", kindName(name)), element("dd", name, value));
   }
   return fields;
 }
@@ -82,7 +88,7 @@ function entryView(entry, width) {
     element("h2", "", marked(titleOf(entry))),
     sourceOf(entry),
     ...warningsOf(entry),
-    entry.body && prose(entry.body),
+    entry.body && prose(entry, "body"),
     fieldsOf(entry),
     connectionsSection(entry, width),
     entry.type === "note" && historySection(entry),

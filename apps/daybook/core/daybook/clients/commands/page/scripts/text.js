@@ -2,8 +2,6 @@
 const MOST_MARKS = 300;
 const EXCERPT_LENGTH = 220;
 const EXCERPT_LEAD = 40;
-// A block of code is fenced with backticks, or indented.
-const CODE_BLOCK = /^(`{3,})[^`\n]*\n([^]*?)(?:^\1`*[ \t]*$|(?![^]))|(?:^(?: {4}|\t).*\n?)+/gm;
 
 // Returns a pattern that finds the search's terms, or null if there are none.
 function termPattern() {
@@ -11,8 +9,7 @@ function termPattern() {
   const terms = termsOf(place.query).filter((term) => !/^[a-z]$/.test(term));
   const longestFirst = terms.sort((a, b) => b.length - a.length);
   if (longestFirst.length === 0) return null;
-  const escaped = longestFirst.map((term) => term.replace(/[\\^$.*+?()[\]{}|]/g, "\\$&"));
-  return new RegExp(escaped.join("|").replaceAll(" ", "\\s+"), "giu");
+  return new RegExp(longestFirst.map(literal).join("|").replaceAll(" ", "\\s+"), "giu");
 }
 
 function marked(text) {
@@ -29,31 +26,27 @@ function marked(text) {
   return result;
 }
 
-function withInlineCode(text) {
-  const result = new DocumentFragment();
-  // The pattern's group puts the code at the odd places.
-  text.split(/`([^`\n]+)`/).forEach((part, at) => {
-    result.append(at % 2 ? element("code", "", marked(part)) : marked(part));
-  });
-  return result;
-}
-
 function codeBlock(text) {
   return element("pre", "", marked(text.trimEnd()));
 }
 
-function prose(text) {
+// A node is a text, or a tag with its children. The tags come from the parser, never from a note.
+function fromTree(node) {
+  if (typeof node === "string") return marked(node);
+  const [name, start] = node[0].split(" ");
+  const made = element(name, "");
+  if (start) made.start = start;
+  for (const child of node.slice(1)) made.append(fromTree(child));
+  return made;
+}
+
+function prose(entry, name) {
+  const text = textOf(entry, name);
   const result = element("div", "prose");
-  const addParagraph = (part) => {
-    if (part.trim()) result.append(element("p", "", withInlineCode(part.trim())));
-  };
-  let end = 0;
-  for (const match of text.matchAll(CODE_BLOCK)) {
-    addParagraph(text.slice(end, match.index));
-    result.append(codeBlock(match[2] ?? match[0]));
-    end = match.index + match[0].length;
+  for (const node of entry.markdown?.[name] ?? [["p", text]]) result.append(fromTree(node));
+  if (entry.markdown?.[name]) {
+    result.append(element("details", "typed", element("summary", "", "As typed"), codeBlock(text)));
   }
-  addParagraph(text.slice(end));
   return result;
 }
 
@@ -72,5 +65,5 @@ function excerpt(note) {
     start += text.slice(start, match).indexOf(" ") + 1; // Start with a whole word.
   }
   const part = clipped(text.slice(start), EXCERPT_LENGTH).replace(/^`{3,}\w*$/gm, "");
-  return part ? withInlineCode(`${start > 0 ? "… " : ""}${part}`) : null;
+  return part ? marked(`${start > 0 ? "… " : ""}${part}`) : null;
 }

@@ -1,0 +1,190 @@
+"""`forget`: choose notes and observations, erase them, and name the copies that remain."""
+
+import json
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import closing, suppress
+from glob import escape, glob
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from daybook import limits
+from daybook.recall import everyday, search, views
+from daybook.request import Request
+from daybook.store import chain, cues, erasing, forgotten, index, lookup, terms, worktrees
+from daybook.store.log import Log, Row
+
+_OBSERVED_TEXTS = ("text", "command", "output", "subject")
+_PROMPTS_COMPARED = 50
+
+Entries = dict[int, Row]  # by their numbers
+
+
+class Selection(NamedTuple):
+    """An entry must fit all that is given."""
+
+    matching: str = ""
+    conversation: str = ""
+    before: str = ""
+    project: bool = False
+    up_to: int | None = None  # the last entry of the list that the user has seen
+
+
+def forget(
+    log: Log,
+    request: Request,
+    ids: list[str],
+    selection: Selection,
+    *,
+    with_evidence: bool,
+    dry_run: bool,
+) -> dict[str, Any]:
+    chosen = _named(log, request, ids) if ids else _selected(log, request, selection)
+    notes = [each for each in chosen.values() if each["type"] == "note"]
+    evidence = {
+        each["seq"]: each
+        for note in notes
+        for each in _evidence_of(log, note)
+        if each["seq"] not in chosen
+    }
+    if with_evidence:
+        chosen, evidence = chosen | evidence, {}
+    result = {
+        "dry_run": dry_run,
+        "up_to": chain.last(log.database)[0],
+        "forgotten": [each["id"] for each in chosen.values()],
+        "listed": [views.summary(each) for each in list(chosen.values())[: limits.HITS]],
+        "evidence_kept": [each["id"] for each in evidence.values()],
+        "copies": _copies_of(log, request, chosen),
+    }
+    if chosen and not dry_run:
+        _erase(log, chosen, evidence)
+    return result
+
+
+def _named(log: Log, request: Request, ids: list[str]) -> Entries:
+    """A revision's id names it alone. A key, or an id without the revision, names them all."""
+    chosen: Entries = {}
+    for id_ in ids:
+        entry = lookup.require(log, request.visible, id_, id_, "note", "observation")
+        is_whole = entry["type"] == "note" and id_.strip().lower() != entry["id"]
+        named = lookup.revisions(log, lookup.identity_of(entry)) if is_whole else [entry]
+        chosen |= {each["seq"]: each for each in named}
+    return chosen
+
+
+def _selected(log: Log, request: Request, selection: Selection) -> Entries:
+    visible = request.visible
+    rows = log.database.execute(
+        "SELECT * FROM entries WHERE type IN ('note', 'observation') AND +project IN (?1, ?2)"
+        " AND (?3 = '' OR session = ?3) AND (?4 = '' OR time < ?4) AND (?5 IS NULL OR seq <= ?5)",
+        [
+            request.project,
+            None if selection.project else visible.user,
+            selection.conversation,
+            search.time_of(selection.before, "before") if selection.before else "",
+            selection.up_to,
+        ],
+    )
+    wanted = _comparable(selection.matching)
+    chosen = {}
+    for row in rows:
+        if wanted and wanted not in _comparable(_text_of(log, row)):
+            continue
+        entry = lookup.with_state(log, row)
+        chosen[entry["seq"]] = entry
+        # Else an outdated revision would return, only because it lacks the word.
+        if wanted and entry["type"] == "note" and entry["state"] == "current":
+            chosen |= {
+                each["seq"]: each for each in lookup.revisions(log, lookup.identity_of(entry))
+            }
+    return chosen
+
+
+def _comparable(text: str) -> str:
+    return " ".join(terms.folded(terms.normalised(text)).split())
+
+
+def _text_of(log: Log, entry: Row) -> str:
+    content = json.loads(entry["content"])
+    if entry["type"] == "note":
+        return "\n".join(
+            [content["key"], content["title"], index.text_of(content), *cues.of(log, entry)]
+        )
+    return "\n".join(
+        [*(content.get(name, "") for name in _OBSERVED_TEXTS), *content.get("paths", [])]
+    )
+
+
+def _evidence_of(log: Log, note: Row) -> Iterator[Row]:
+    """Yield what a note cites, the prompt of its turn, and recent ones that say much the same."""
+    cited = lookup.targets_of(log, note["seq"], "cites")
+    yield from (each for each in cited if each["type"] == "observation")
+    content = json.loads(note["content"])
+    if "file" in content or (note["is_shared"] and not note["session"]):
+        return
+    prompts = log.rows(
+        "SELECT * FROM entries WHERE seq < ?1 AND kind = 'prompt' AND session = ?2"
+        " AND type = 'observation' ORDER BY seq DESC LIMIT ?3",
+        *(note["seq"], note["session"], _PROMPTS_COMPARED),
+    )
+    by_the_user = [each for each in prompts if "agent" not in json.loads(each["content"])]
+    yield from by_the_user[:1]
+    if not note["session"]:  # An agent may have written it with a command.
+        prompts = log.rows(
+            "SELECT * FROM entries WHERE project = ? AND kind = 'prompt' AND seq < ?"
+            " ORDER BY seq DESC LIMIT ?",
+            *(note["project"], note["seq"], _PROMPTS_COMPARED),
+        )
+    words = _telling_words(content["title"])
+    for prompt in prompts:
+        if 2 * len(words & _telling_words(json.loads(prompt["content"])["text"])) > len(words):
+            yield prompt
+
+
+def _telling_words(text: str) -> set[str]:
+    words = terms.for_index(text)
+    return {each for each in words if not (terms.is_common(each) or everyday.is_everyday(each))}
+
+
+def _erase(log: Log, chosen: Entries, evidence: Entries) -> None:
+    with log.transaction():
+        for observation in evidence.values():
+            forgotten.silence(log, observation)
+        for note in (each for each in chosen.values() if each["type"] == "note"):
+            content = json.loads(note["content"])
+            if note["is_shared"] or "file" in content:
+                revisions = lookup.revisions(log, lookup.identity_of(note))
+                is_whole = all(each["seq"] in chosen for each in revisions)
+                forgotten.mark(log, note["project"], content, with_key=is_whole)
+        erasing.erase(log, chosen, "forget")
+    log.erase_remnants()
+
+
+def _copies_of(log: Log, request: Request, chosen: Entries) -> dict[str, list[str]]:
+    """Return the files of the project and the recovery copies that hold any of these entries."""
+    shared, imported = set(), set()
+    for note in (each for each in chosen.values() if each["type"] == "note"):
+        file = worktrees.file_of(log, lookup.identity_of(note))
+        if file and file["note"] in chosen:
+            shared.add(file["path"])
+        if name := json.loads(note["content"]).get("file"):
+            imported.add(name)
+    stores = sorted(glob(os.path.join(escape(request.places.recovery), "*", "data", "daybook.db")))
+    ids = json.dumps([each["id"] for each in chosen.values()])
+    return {
+        "shared_files": sorted(shared),
+        "imported_files": sorted(imported),
+        "recovery_copies": [str(Path(each).parents[1]) for each in stores if _holds(each, ids)],
+    }
+
+
+def _holds(store: str, ids: str) -> bool:
+    """One that cannot be read whole, and unchanged, may hold them."""
+    if not os.path.exists(f"{store}-wal"):
+        address = f"{Path(store).as_uri()}?immutable=1"
+        with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:
+            query = "SELECT 1 FROM entries WHERE id IN (SELECT value FROM json_each(?))"
+            return database.execute(query, [ids]).fetchone() is not None
+    return True

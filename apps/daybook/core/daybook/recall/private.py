@@ -1,0 +1,59 @@
+"""Which notes are the user's own business, and leave the store only when that is asked for."""
+
+import json
+import os
+import re
+
+from daybook import git
+from daybook.recall.loaded_files import imported_files
+from daybook.store import lookup
+from daybook.store.log import Log, Row
+from daybook.store.projects import USER, Workspace
+
+_PERSONAL = re.compile(r"(?i)(.*/)?[^/]*\.(local|override)\.\w+")
+_NAMES_AT_ONCE = 200
+
+
+class Private:
+    """For one request. A note stays private through its revisions, until the user shares it."""
+
+    def __init__(self, log: Log, workspace: Workspace) -> None:
+        names = imported_files(log, workspace.project)
+        found = log.rows(
+            "SELECT id FROM entries INDEXED BY notes_by_file WHERE project = ?"
+            " AND json_extract(content, '$.file') IN (SELECT value FROM json_each(?))"
+            " AND json_extract(content, '$.file') IS NOT NULL"
+            " AND json_extract(content, '$.exported') IS NOT 'in the open'",
+            workspace.project,
+            json.dumps(_private_files(workspace, names)),
+        )
+        self._identities = {lookup.identity_of(row) for row in found}
+
+    def reason(self, note: Row) -> str | None:
+        if note["project"] == USER:
+            return "user scope"
+        is_of_a_file = lookup.identity_of(note) in self._identities and not note["is_shared"]
+        return "private file" if is_of_a_file else None
+
+
+def is_outside(name: str) -> bool:
+    """Say whether an imported file lies outside the checkout."""
+    return os.path.isabs(name) or name.startswith(("~", "/"))
+
+
+def _private_files(workspace: Workspace, names: list[str]) -> list[str]:
+    """Return those that are personal by their names, lie elsewhere, or are ignored by Git."""
+    private = [name for name in names if is_outside(name) or _PERSONAL.fullmatch(name)]
+    others = sorted(set(names) - set(private)) if workspace.checkout.common else []
+    ignored = [
+        "--literal-pathspecs",
+        "ls-files",
+        "-z",
+        "--others",
+        "--ignored",
+        "--exclude-standard",
+    ]
+    for at in range(0, len(others), _NAMES_AT_ONCE):
+        listed = git.ask(workspace.checkout.root, *ignored, "--", *others[at : at + _NAMES_AT_ONCE])
+        private += filter(None, (listed or "").split("\0"))
+    return private

@@ -1,0 +1,107 @@
+"""Masking what is stored already. The user may have added a text, or the redactor has learnt."""
+
+import json
+from collections.abc import Callable, Iterator
+from itertools import count
+from typing import Any
+
+from daybook import redact
+from daybook.redact import Redactor
+from daybook.store import index, lookup
+from daybook.store.log import Log, Row, make_id
+
+# These fields hold Daybook's own words, and ids.
+_OUR_OWN = {"id", "type", "kind", "trust", "state", "author", "agent", "obligation", "exported"}
+_OUR_OWN |= {"supersedes", "superseded_by", "proposal", "cites", "cited_by"}
+_OUR_OWN |= {"sha", "tree", "parent", "parents", "head", "scope", "time", "conversation", "dropped"}
+
+
+class Masking:
+    def __init__(self, log: Log, redactor: Redactor) -> None:
+        self._redactor = redactor
+        self._earlier_until = log.get_memo("earlier redactor")
+
+    def again(self, entry: Row, fields: dict[str, Any]) -> dict[str, Any]:
+        """Mask an entry's content or its view. What this redactor's patterns have seen is quick."""
+        if self._earlier_until is None or entry["time"] <= self._earlier_until:
+            return _masked(fields, self._redactor.text)
+        return _masked(fields, self._redactor.own_texts) if self._redactor.has_own_texts else fields
+
+
+def _masked(fields: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+    masked = dict(fields)
+    for name, value in fields.items():
+        if name == "files":  # by their paths
+            masked[name] = {mask(path): each for path, each in value.items()}
+        elif isinstance(value, dict):
+            masked[name] = _masked(value, mask)
+        elif name not in _OUR_OWN:
+            masked[name] = redact.within(value, mask)
+    return masked
+
+
+def mask_stored(log: Log, redactor: Redactor, project: str | None) -> list[str]:
+    """Mask the entries of one project, or of all. Return the ids of those that changed."""
+    masking = Masking(log, redactor)
+    with log.transaction():
+        entries = log.database.execute(
+            "SELECT * FROM entries WHERE project != '' AND (?1 IS NULL OR project = ?1)", [project]
+        )
+        changed = []
+        for entry in entries:
+            content = json.loads(entry["content"])
+            if (masked := masking.again(entry, content)) != content:
+                changed.append((entry, masked))
+        changes = list(_with_ids(log, changed))
+        log.rewrite(changes)
+        _index_again(log, [entry for entry, _content in changed])
+        for table, column in (("edited", "path"), ("conversations", "folder")):
+            for (text,) in log.rows(f"SELECT DISTINCT {column} FROM {table} WHERE {column} != ''"):
+                query = f"UPDATE OR REPLACE {table} SET {column} = ? WHERE {column} = ?"
+                log.rows(query, redactor.own_texts(text), text)
+    if changes:
+        log.erase_remnants()
+    return [id_ for _seq, id_, _content in changes]
+
+
+def _with_ids(
+    log: Log, changed: list[tuple[Row, dict[str, Any]]]
+) -> Iterator[tuple[int, str, dict[str, Any]]]:
+    """An id is a digest of a key, so it follows a masked key. Keys that were two stay two."""
+    renamed: dict[str, tuple[str, str]] = {}  # by an old identity: the new one, and its key
+    taken = set()
+    for entry, content in changed:
+        old, dot, revision = entry["id"].partition(".")
+        if content.get("key") == json.loads(entry["content"]).get("key"):
+            yield entry["seq"], entry["id"], content
+            continue
+        for number in count(1):
+            if old in renamed:
+                break
+            key = content["key"] if number == 1 else f"{content['key']}-{number}"
+            if entry["type"] == "note":
+                new = make_id("n", entry["project"], entry["kind"], key)
+            else:
+                new = make_id("t", entry["project"], key)
+            is_used = log.row("SELECT 1 FROM entries WHERE id = ?", new) or lookup.revisions(
+                log, new
+            )
+            if not is_used and new not in taken:
+                renamed[old] = new, key
+                taken.add(new)
+        new, key = renamed[old]
+        yield entry["seq"], new + dot + revision, content | {"key": key}
+
+
+def _index_again(log: Log, entries: list[Row]) -> None:
+    notes = {
+        each["seq"]: lookup.with_state(log, each) for each in entries if each["type"] == "note"
+    }
+    for act in (each for each in entries if each["kind"] == "cues"):
+        notes |= {note["seq"]: note for note in lookup.targets_of(log, act["seq"], "cites")}
+    index.remove_texts(log, list(notes.values()))
+    for seq, note in notes.items():
+        index.add(log, seq, note["project"], json.loads(note["content"]))
+        index.update_cues(log, note)
+    if notes:  # A vector tells a little of its text. Without this memo, they are all made anew.
+        log.set_memo("model", None)
