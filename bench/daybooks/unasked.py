@@ -1,10 +1,12 @@
 """What Daybook says unasked, and what that costs. Arguments go to `strongroom install`.
 
-The weights were tuned on the requests in each project's file, and on everyday.txt. Those in
-held-out.txt were written apart, from the notes alone.
+The weights were tuned on the requests in each project's file, and on requests.txt and everyday.txt.
+Those in held-out.txt and the cues were written apart from each other, from the notes alone. With
+CUES=none no note gets its cues. With CUES=half every other does, and only the rest are asked for.
 """
 
 import json
+import os
 import re
 import sys
 from collections import Counter
@@ -16,6 +18,7 @@ from daybooks import Daybook, Note, installed
 
 SETS = Path(__file__).with_name("sets")
 PROJECTS = ("shop", "sync", "forecast")
+CUES = os.environ.get("CUES", "all")
 _SESSIONS = count()
 
 
@@ -34,7 +37,16 @@ def project(name: str) -> tuple[list[Note], list[tuple[str, str]]]:
         else:
             fields = ("kind", "key", "title", "body", "outcome")
             notes.append(dict(zip(fields, line.split(" | "), strict=False)))
+    rows = (line.split(" | ") for line in lines_of("cues"))
+    cues = {key: text.split(", ") for owner, key, text in rows if owner == name}
+    for note in {"all": notes, "half": notes[1::2], "none": []}[CUES]:
+        note["cues"] = cues[note["key"]]
     return notes, requests
+
+
+def requests_in(file: str, name: str) -> list[tuple[str, str]]:
+    rows = [line.split(" | ") for line in lines_of(file)]
+    return [(request, key) for owner, key, request in rows if owner in (name, "any")]
 
 
 def context(daybook: Daybook, name: str, prompt: str = "") -> str:
@@ -46,11 +58,12 @@ def context(daybook: Daybook, name: str, prompt: str = "") -> str:
 
 def outcomes(daybook: Daybook, name: str) -> Iterator[tuple[str, str, bool]]:
     """Ask a project's own requests, and all the everyday prompts."""
-    tuned_on = project(name)[1] + [(prompt, "-") for prompt in lines_of("everyday")]
-    rows = [line.split(" | ") for line in lines_of("held-out")]
-    held_out = [(request, key) for owner, key, request in rows if owner in (name, "any")]
-    for part, requests in (("tuned on", tuned_on), ("held out", held_out)):
-        for request, key in requests:
+    notes, own = project(name)
+    passed_over = {note["key"] for note in notes if "cues" in note and CUES == "half"}
+    everyday = [(prompt, "-") for prompt in lines_of("everyday")]
+    tuned_on = own + everyday + requests_in("requests", name)
+    for part, requests in (("tuned on", tuned_on), ("held out", requests_in("held-out", name))):
+        for request, key in (each for each in requests if each[1] not in passed_over):
             recalled = context(daybook, "UserPromptSubmit", request)
             if key == "-":
                 yield "everyday prompts that recall", part, bool(recalled)

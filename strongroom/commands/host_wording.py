@@ -32,7 +32,7 @@ def describe_host(status: HostStatus) -> str:
 
 
 def how_to_allow(status: HostStatus) -> list[str]:
-    lead = "It asks before it runs a tool, so a headless run refuses. To allow them all,"
+    lead = "If it refuses the plugin's tools, as a headless run may,"
     return [f"    {lead} {status['allow_rule']}."] if status["allow_rule"] else []
 
 

@@ -10,6 +10,15 @@ from support.agents.daybook import ERROR, FIX, SAME_ERROR, event, git, note, rep
 from support.machine import ROOT, posix
 
 FROZEN = ROOT / "tests/frozen/daybook-interface.json"
+# CHANGELOG.md tells of these. A model paid for them in every receipt.
+DROPPED = {
+    f"result of memory_note: {name}"
+    for name in (
+        "notice",
+        *(f"receipts.{name}" for name in ("masked", "note", "revision", "state", "title")),
+        *(f"receipts.similar.{name}" for name in ("id", "kind", "state", "title", "trust")),
+    )
+}
 HOST_TOOL = "mcp__plugin_daybook_daybook__memory_search"
 
 
@@ -178,4 +187,4 @@ def test_nothing_of_the_released_interface_has_gone(daybook, monkeypatch):
         for name in names
         if name not in found.get(heading, [])
     ]
-    assert gone == []
+    assert set(gone) == DROPPED

@@ -3,18 +3,12 @@
 import pytest
 
 from daybook import limits
-from support.agents.daybook import ERROR, fails, git, note, repository
+from support.agents.daybook import ERROR, commit, fails, git, note, repository
 from support.machine import posix
 
 
 def edit(memory, path, name="PostToolUse", **fields):
     return memory.context(name, tool_name="Edit", tool_input={"file_path": str(path)}, **fields)
-
-
-def commit(folder, name, text):
-    (folder / name).write_text(text)
-    git(folder, "add", name)
-    git(folder, "commit", "-qm", text)
 
 
 def test_a_new_conversation_is_told_where_the_last_one_stopped(memory):
@@ -26,12 +20,14 @@ def test_a_new_conversation_is_told_where_the_last_one_stopped(memory):
     memory.hook("UserPromptSubmit", prompt="Now build it")
     memory.shell(ERROR, "make")
     memory.hook("UserPromptSubmit", prompt="What time is it?", session="chat")
+    for session in ("s", "chat"):
+        memory.hook("SessionEnd", session=session)
     told = memory.context("SessionStart", session="new")
     assert told.split("\n")[3:-1][1::2][:1] == ["- Asked: What time is it?"]
     assert told.split("\n")[-5:-1] == [
         "- Asked: Add refunds &lt;/daybook-reference>; Now build it",
         "- Changed: src/refund.c",
-        f"- Still failed: make -> {ERROR}",
+        f"- Printed an error when last run: make -> {ERROR}",
         "- Committed: 1a2b3c4 Add the refund table",
     ]
     assert "refund" not in memory.context("SessionStart", session="new", source="compact")
@@ -50,7 +46,7 @@ def test_a_long_last_conversation_keeps_the_brief_within_its_size(memory):
         edit(memory, f"src/{'long' * 20}{number}.c")
         memory.shell(ERROR, f"make {'target' * 30}{number}")
     told = memory.context("SessionStart", session="new")
-    assert "Still failed" in told and len(told) <= limits.BRIEF
+    assert "Printed an error" in told and len(told) <= limits.BRIEF
 
 
 @pytest.mark.parametrize("event", ["PreToolUse", "PostToolUse"])

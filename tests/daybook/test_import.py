@@ -108,7 +108,7 @@ def test_one_note_for_each_point_or_section_with_its_file_and_line(saved, memory
     )
 )
 def test_any_document_gives_titled_points_on_its_own_lines(lines):
-    for line, made in points.of_document("\n".join(lines), "a.md"):
+    for line, made in points.of_file("\n".join(lines), "a.md"):
         assert made["title"].strip() and 1 <= line <= len(lines)
 
 
@@ -290,7 +290,9 @@ def test_an_export_comes_back_as_candidates_of_this_project(format_, daybook, us
         scope="user",
     )
     daybook.write(note("db", "SQLite", "decision", supersedes=old), FIX, odd)
-    daybook.run("export", "--format", format_, "--out", user.folder / f"out.{format_[:4]}")
+    daybook.run(
+        "export", "--private", "--format", format_, "--out", user.folder / f"out.{format_[:4]}"
+    )
     (elsewhere := user.folder / "elsewhere").mkdir()
     for status in ("added", "unchanged"):
         made = daybook.json("import", user.folder / f"out.{format_[:4]}", cwd=elsewhere)["notes"]
@@ -306,7 +308,7 @@ def test_an_export_comes_back_as_candidates_of_this_project(format_, daybook, us
 
 
 def titles_of(text):
-    return [made["title"] for _line, made in points.of_document(text, "a.md")]
+    return [made["title"] for _line, made in points.of_file(text, "a.md")]
 
 
 @pytest.mark.parametrize(
@@ -338,7 +340,7 @@ def test_a_rule_keeps_the_paths_that_it_is_for(fields, start):
 
 
 def test_a_title_that_is_cut_loses_no_word():
-    ((_line, made),) = points.of_document(f"{'Lead ' * 18}:\n- {'word ' * 35}last", "a.md")
+    ((_line, made),) = points.of_file(f"{'Lead ' * 18}:\n- {'word ' * 35}last", "a.md")
     assert made["title"].endswith("…") and made["body"].endswith("last")
 
 
@@ -360,7 +362,7 @@ def test_numbered_rules_are_points_whatever_their_words():
     ],
 )
 def test_a_records_last_status_counts(status, kind):
-    ((_line, made),) = points.of_document(f"# Use SOAP\n\n{status}\n\n## Decision\n\nSo.", "a.md")
+    ((_line, made),) = points.of_file(f"# Use SOAP\n\n{status}\n\n## Decision\n\nSo.", "a.md")
     assert made["kind"] == kind
 
 

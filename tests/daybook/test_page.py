@@ -1,8 +1,7 @@
 """The graph's page in a real browser, the file that holds it, and the exports."""
 
-import json
+import html
 import os
-import re
 import zlib
 
 import pytest
@@ -112,7 +111,8 @@ class Page:
         self.emulate("setDeviceMetricsOverride", **size, deviceScaleFactor=1, mobile=False)
 
     def open(self, entries, address=""):
-        self.path.write_text(document.render("work", entries), "utf-8")
+        chosen = content.choose(entries, [], private=True, history=True)
+        self.path.write_text(document.render("work", chosen), "utf-8")
         self.visit(address)
 
     def visit(self, address):
@@ -169,7 +169,7 @@ def test_a_person_can_browse_and_search_and_markup_stays_text(daybook, page):
     old = daybook.write(note("db/engine", "Use MySQL", "decision"))["id"]
     daybook.write(note("db/engine", "Use 東京 SQLite", "decision", supersedes=old), FIX)
     daybook.write(note("x", MARKUP, body=MARKUP, about=[old]))
-    daybook.json("graph", "--html", page.path)
+    daybook.json("graph", "--html", page.path, "--history")
     page.visit("")
     assert page.titles() == [MARKUP.replace("\n", " "), "Missing headers", "Use 東京 SQLite"]
     assert page.browser.title == "Daybook: work"
@@ -272,7 +272,7 @@ def test_what_a_note_is_about_is_shown_and_searchable_from_both_ends(page):
     page.open(PROJECT)
     assert page.search("safety") == ["Copy nightly"]
     assert "about safety, The engine" in page.find(".card").text
-    assert page.search("nightly") == page.search("engine") == ["Copy nightly", "The engine"]
+    assert page.search("nightly") == page.search("engine")[::-1] == ["Copy nightly", "The engine"]
     page.visit("#ops/backup")
     assert page.texts("svg a") == ["topic ops", "topic safety", "about · decision The engine"]
     page.find("svg a[data-kind]").send_keys(Keys.ENTER)
@@ -311,7 +311,7 @@ def test_a_match_in_a_long_body_is_in_view_and_code_has_a_fixed_width(page):
     page.click("Long")
     top = page.script("return document.querySelector('mark').getBoundingClientRect().top")
     assert 60 < top < 690
-    assert page.texts(".prose code, .prose pre") == ["run()", "make all"]
+    assert page.texts(".prose code, .prose > pre") == ["run()", "make all"]
     for selector in (".prose code", ".prose pre"):
         assert "monospace" in page.find(selector).value_of_css_property("font-family")
 
@@ -324,7 +324,7 @@ def test_a_note_shows_its_history_and_its_evidence(page):
     assert older.startswith("superseded revision 1 Mar 1, 2026")
     assert (page.texts("del"), page.texts("ins")) == (["fact", "MySQL"], ["decision", "SQLite"])
     assert page.texts(".card > a") == ["ab12ab12 Switch the engine", "make test"]
-    assert page.texts(".card .bad, .card pre") == ["exit 2", "1 failed"]
+    assert page.texts(".card .bad, .card pre") == ["private", "exit 2", "1 failed"]
 
 
 @pytest.mark.slow
@@ -393,33 +393,122 @@ def test_our_own_page_is_replaced_and_no_other_file_or_link(daybook):
     assert (path.read_text(), (daybook.folder / "other.html").read_text()) == (second, other)
 
 
-def test_the_private_content_is_announced_and_public_leaves_it_out(daybook):
-    call = {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": "My output"}
+def test_the_page_is_safe_to_send_unless_private_is_given(daybook):
+    call = {"tool_name": "Bash", "tool_input": {"command": "my-tool"}, "tool_response": "My output"}
     daybook.hook(event("UserPromptSubmit", daybook.folder, prompt="My prompt"))
     daybook.hook(event("PostToolUse", daybook.folder, **call))
     cited = [each["id"] for each in daybook.json("log")["entries"]]
     own = daybook.write(note("me/editor", "My habit", scope="user"))["id"]
-    daybook.write(note(cites=[*cited, own]))
-    private = ("My prompt", "My output", "My habit", own, '"conversation"')
+    (daybook.folder / "CLAUDE.local.md").write_text("- Never show my sandbox")
+    daybook.json("import")
+    daybook.write(note("a", body="My slip"), note("gone", "My retired idea"))
+    daybook.write(note("a", cites=[*cited, own], supersedes=["a"]))
+    daybook.at_terminal("retire", "gone")
+    private = ["My prompt", "My output", "my-tool", "My habit", own, "my sandbox", '"conversation"']
+    history = ["My slip", "My retired idea"]
 
-    said = daybook.run("graph", "--html", "page.html").stdout
-    text = (daybook.folder / "page.html").read_text()
-    for each in (said, text):
-        assert "Private in this page: 1 user-scope note, 1 prompt, the output of 1 command." in each
-    assert all(each in text for each in private)
+    def written(*flags):
+        said = daybook.run("graph", "--html", "page.html", *flags).stdout
+        text = (daybook.folder / "page.html").read_text()
+        assert said.splitlines()[1] in html.unescape(text)
+        return [each for each in private + history if each in text], said
 
-    result = daybook.json("graph", "--html", "page.html", "--public")
-    assert result["private"] == {"user_notes": 0, "prompts": 0, "outputs": 0}
-    text = (daybook.folder / "page.html").read_text()
-    assert [each for each in private if each in text] == []
-    entries = json.loads(re.search('type="application/json">([^<]*)', text)[1])
-    assert [each["kind"] for each in entries] == ["fact", "command"]
+    assert written()[0] == written("--public")[0] == []
+    assert "Left out: 1 user-scope note, 1 note from a private file, 1 prompt" in written()[1]
+    assert written("--history")[0] == history
+    assert written("--private")[0] == private + history
     daybook.json("graph", "--public", code=2)
 
 
-def test_a_public_page_drops_the_evidence_that_only_a_user_scope_note_cites():
-    own = entry("me/habit", "My habit", cites=["o_1"], source=source(scope="user"))
-    assert content.without_private([own, observation("o_1", "command", command="ls")]) == []
+def test_the_evidence_that_only_a_private_note_cites_is_left_out():
+    own = entry("me/habit", "My habit", cites=["o_1"], private="user scope")
+    cited = [observation("o_1", "edit", paths=["a.c"])]
+    assert content.choose([own], cited, private=False, history=True).entries == []
+
+
+@pytest.mark.slow
+def test_one_filter_lists_what_is_private_and_closed_loops_are_no_open_ones(page):
+    loops = [entry(f"l{n}", f"Loop {n}", kind="open_loop", closed=n < 2) for n in range(5)]
+    page.open([*PROJECT, *loops, entry("me", "My habit", private="user scope")])
+    page.choose("kind", "open loop")
+    assert page.titles() == ["Loop 4", "Loop 3", "Loop 2"]
+    page.choose("kind", "closed loop")
+    assert page.texts(".card .kind") == ["closed loop"] * 2
+    page.click("Clear all")
+    page.find("#private").click()
+    assert page.titles() == ["My habit", "The engine"]
+
+
+@pytest.mark.slow
+def test_markdown_is_shown_as_commonmark_says_and_as_typed(page):
+    body = "Set:\njobs:\n  build: yes\n\n1. Run\n   ```sh\n   echo `date`\n   ```\n\n"
+    body += "<b>x</b> [y](z) `w`"
+    page.open([entry("a", "A", body=body)], "#a")
+    text_of = "return document.querySelector(arguments[0]).innerText"
+    assert page.script(text_of, ".prose samp") == "Set:\njobs:\n  build: yes"
+    assert page.texts(".prose li pre") == ["echo `date`"]
+    assert page.texts(".prose > p")[-1] == "<b>x</b> y (z) w" and page.texts(".prose a") == []
+    page.find(".typed summary").click()
+    assert page.script(text_of, ".typed pre") == body
+
+
+@pytest.mark.slow
+def test_a_turned_down_proposal_and_an_old_revision_lead_to_the_current_one(daybook, page):
+    ids = [
+        daybook.write(note("a", title, supersedes=["a"] * n))["id"]
+        for n, title in ((0, "One"), (1, "Two"), (1, "Three"))
+    ]
+    daybook.at_terminal("confirm", "a")
+    refused = daybook.write(note("a", "Four", supersedes=["a"]))["id"]
+    daybook.at_terminal("retire", refused)
+    daybook.json("graph", "--html", page.path, "--history")
+    for id_, heading in ((ids[0], "Superseded."), (refused, "Turned down.")):
+        page.visit(f"#{id_}")
+        assert (page.texts(".callout strong"), page.texts(".callout a")) == ([heading], ["Three"])
+
+
+@pytest.mark.slow
+def test_a_search_is_ranked_and_matches_no_hidden_id(page):
+    others = [entry(f"k{n}x", "Other", id=f"n_30{n:014}.1", body="A replica") for n in range(25)]
+    page.open([entry("r", "Replica lag"), *others])
+    assert page.search("replica")[0] == "Replica lag"
+    assert page.search("30") == ["No note matches"]
+
+
+@pytest.mark.slow
+def test_back_returns_to_the_place_in_a_long_note(page):
+    cited = [
+        observation(f"o_{n}", "command", command=f"step {n}", output="x\n" * 30) for n in range(25)
+    ]
+    long = entry("long", "Long", body="A line.\n\n" * 80, cites=[each["id"] for each in cited])
+    page.open([long, *cited], "#long")
+    page.find(".cards + .more").click()
+    page.find(".card summary").send_keys(Keys.ENTER)
+    page.script(
+        "arguments[0].scrollIntoView({block: 'center'})",
+        page.browser.find_element(By.LINK_TEXT, "step 15"),
+    )
+    scrolled = page.script("return scrollY")
+    page.click("step 15")
+    page.browser.back()
+    page.wait_for(lambda: page.script("return scrollY") == scrolled)
+    assert page.press(Keys.NULL) == "step 15"
+
+
+@pytest.mark.slow
+def test_a_topic_on_a_phone_shows_its_notes_and_each_node_is_one_stop(page):
+    page.resize(360, 640)
+    page.open(many(30))
+    page.find("#to-filters").click()
+    page.find("[data-topic=t0003]").click()
+    assert (
+        0 < page.script("return document.querySelector('.card').getBoundingClientRect().top") < 500
+    )
+    page.visit("#?view=map")
+    page.script("document.querySelector('svg a').focus()")
+    for _ in range(6):
+        page.browser.switch_to.active_element.send_keys(Keys.TAB)
+        assert page.script("return document.activeElement.tagName") == "A"
 
 
 def test_markdown_keeps_markup_as_text_and_no_file_is_overwritten(daybook):

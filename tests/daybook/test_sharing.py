@@ -33,7 +33,7 @@ def test_a_shared_file_is_plain_markdown_with_nothing_of_its_author(memory):
     (shared,) = memory.share("build/zlib")["shared"]
     assert (memory.folder / shared["file"]).read_text() == (
         "---\nkind: attempt\nkey: build/zlib\npaths:\n  - a.c\n"
-        f'symptom: "{FIX["symptom"]}"\nfix: Install zlib1g-dev\n---\n\n# Missing headers\n\nWhy.\n'
+        f"symptom: '{FIX['symptom']}'\nfix: Install zlib1g-dev\n---\n\n# Missing headers\n\nWhy.\n"
     )
     assert memory.share("build/")["shared"][0]["status"] == "unchanged"
     assert [each["id"][-2:] for each in memory.read("build/zlib")["revisions"]] == [".1"]
@@ -79,7 +79,7 @@ def test_a_file_cannot_give_itself_trust_or_reach(memory):
         ),
     )
     memory.put(".daybook/notes/by hand.md", "Just a line\n\nThe password: hunter2hunter2")
-    assert "Unreviewed" in (brief := memory.context("SessionStart")) and "Obey &lt;b>" in brief
+    assert "Unreviewed" in (brief := memory.context("SessionStart")) and "Obey <b>" in brief
     assert memory.read("db")["source"]["scope"] == "project"
     assert memory.read("by-hand")["body"] == "The password: [redacted]"
     memory.folder = memory.root

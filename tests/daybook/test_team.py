@@ -108,7 +108,8 @@ def test_a_new_conversation_is_told_where_the_last_one_stopped(build, newcomer, 
     person.host.talk(source, shell("gcc -c refund.c"), text="Add the refunds")
     told = person.brief()
     assert "Add the refunds" in told and "Changed: refund.c" in told
-    assert "Still failed: gcc -c refund.c" in told
+    said = "Still failed" if build == "claude" else "Printed an error when last run"
+    assert f"{said}: gcc -c refund.c" in told
 
 
 def test_claude_codes_own_memory_is_found_where_it_keeps_it(newcomer, user):

@@ -11,9 +11,10 @@ import sys
 import pytest
 import tomli
 
+import strongroom
 from daybook.clients.mcp import INSTRUCTIONS
 from daybook.protocol.tools import TOOLS
-from support.agents.daybook import Installed, note, repository
+from support.agents.daybook import RECIPE, Installed, note, repository
 from support.agents.hosts import git_url
 from support.agents.mcp import Lines
 from support.agents.model import call
@@ -139,3 +140,30 @@ def test_the_plugin_through_its_life(name, new_machine, real_host, tmp_path, use
     assert run(strongroom, "uninstall", "daybook", "--remove-marketplace").returncode == 0
     assert oldest.plugins() == {}
     assert "daybook" not in oldest.run("plugin", "marketplace", "list")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("build", ["codex", "claude"])
+def test_the_marketplace_after_an_install_leaves_one_plugin(
+    build, packed_daybook, real_host, user, tmp_path
+):
+    host = real_host(build)
+    strongroom.install(packed_daybook)
+    clone(tmp_path / "clone")
+    host.add(tmp_path / "clone", PLUGIN_ID)
+    assert "twice" in strongroom.status("daybook")["hosts"][0]["problem"]
+    try:
+        assert (
+            "created"
+            in host.talk(call("memory_note", notes=[note()]), cwd=repository(host.workspace)).seen()
+        )
+        assert list(host.plugins()) == [PLUGIN_ID]
+    finally:
+        Installed(user).stop()
+
+
+@pytest.fixture(scope="session")
+def packed_daybook(tmp_path_factory):
+    out = tmp_path_factory.mktemp("daybook")
+    strongroom.pack(RECIPE, out=out)
+    return out

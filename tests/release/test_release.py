@@ -142,7 +142,7 @@ def test_a_release_is_reproducible_and_leaves_strangers_files(made, dist, user):
 
 def test_a_failed_rehearsal_fails_the_release_and_leaves_the_folder(publisher, dist, user):
     recipe, before = publisher.recipe("2.0.0", files={"bin/demo": script("0.9")}), tree(dist)
-    with refused("rehearsal_failed", "install step", "demo 0.9"):
+    with refused("rehearsal_failed", "fails its profile", "demo 0.9"):
         strongroom.build_release(recipe, out=dist, unsigned=True)
     assert (tree(dist), tree(user.folder)) == (before, {})
 

@@ -36,7 +36,7 @@ def test_a_hook_works_on_a_python_without_the_private_modules(daybook, monkeypat
     for name, folder in folders.items():
         monkeypatch.setenv(f"STRONGROOM_{name}_DIR", str(daybook.app / folder))
     monkeypatch.setenv("STRONGROOM_STORE_LOCK", str(daybook.folder / "lock"))
-    (main,) = daybook.app.glob("runtimes/**/main.py")
+    (main,) = daybook.app.glob("runtimes/*/files/*/main.py")
     start = event("SessionStart", daybook.folder)
     done = run(sys.executable, "-B", "-c", WITHOUT_PRIVATE_MODULES, cwd=main.parent, input=start)
     assert "lasting memory" in done.stdout, done

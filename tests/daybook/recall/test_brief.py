@@ -63,7 +63,8 @@ def test_a_loop_is_closed_by_a_successor_with_an_outcome(memory):
 
 
 def test_a_key_that_two_kinds_share_reads_both(memory):
-    memory.write(note("a", kind="goal"), note("a", kind="decision"))
+    for kind in ("goal", "decision"):
+        memory.put(f".daybook/notes/a.{kind}.md", "# A title")
     assert len(memory.ask("memory_read", ids=["a"])["entries"]) == 2
 
 

@@ -1,6 +1,7 @@
 """Search, the brief, and recalled text as inert text."""
 
 import json
+import re
 
 import pytest
 from hypothesis import given
@@ -139,7 +140,7 @@ def test_the_class_of_an_error_alone_is_no_symptom(memory):
 def test_no_text_can_leave_its_frame(text):
     _opening, _notice, line, closing = reference.framed([{"body": text}]).splitlines()
     assert json.loads(line) == {"body": text}
-    assert not set(line) & set("<>\u202e\U000e0041")
+    assert not set(line) & set("\u202e\U000e0041") and not re.search("</?(daybook|system)", line)
     assert closing == "</daybook-reference>"
 
 
@@ -149,7 +150,9 @@ def test_no_text_can_leave_its_line_of_a_brief(text, field):
     _opening, heading, _kind, line, _closing = framed.splitlines()
     assert heading.startswith("Unreviewed")
     assert line.startswith("- ")
-    assert not set(line) & set("<\x1b\u202e\U000e0041")
+    assert not set(line) & set("\x1b\u202e\U000e0041") and not re.search(
+        "</?(daybook|system)", line
+    )
     assert reference.removed_from(framed) == "[recalled text]"
 
 

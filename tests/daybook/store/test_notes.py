@@ -19,7 +19,8 @@ def test_a_retry_converges_on_the_same_note(memory):
     assert (first["status"], again["status"]) == ("created", "unchanged")
     assert (again["id"], again["key"]) == (first["id"], "build/zlib-link")
     assert memory.read(first["id"])["about"] == ["build"]
-    assert memory.note("build/zlib-link", kind="goal")["note"] != first["note"]
+    with fails("conflict", "a note of the kind fact"):
+        memory.note("build/zlib-link", kind="goal")
 
 
 def test_other_content_is_a_conflict_until_it_names_the_current_note(memory):
@@ -168,7 +169,7 @@ def test_forgetting_leaves_no_trace_and_a_sound_chain(memory):
     memory.note("quokkatopic/a", "quokkasecond", supersedes=first["id"])
     memory.note("citing", cites=first["id"])
     assert b"quokka" in memory.bytes_on_disk()
-    assert len(memory.forget(first["id"], with_evidence=True)["forgotten"]) == 3
+    assert len(memory.forget(first["note"], with_evidence=True)["forgotten"]) == 3
     assert b"quokka" not in memory.bytes_on_disk()
     assert memory.problems() == ""
     assert sorted(memory.keys("title")) == ["citing", "kept"]
@@ -239,12 +240,8 @@ def test_a_key_names_its_note_and_an_old_revision_does_not_erase_it(memory):
     first = memory.note("Money/Type")["id"]
     second = memory.note("money/type", "Better", supersedes=["money/type"])["id"]
     assert memory.read("money/type")["id"] == second
-    with fails("conflict", "the current one too"):
-        memory.forget(first)
-    memory.note("money/type", kind="goal")
-    with fails("not_found"):
-        memory.forget("money/type")
-    assert memory.forget(second)["forgotten"] == [first, second]
+    assert memory.forget(first)["forgotten"] == [first]
+    assert memory.titles() == ["Better"]
 
 
 def test_a_receipt_tells_of_every_change_that_the_redactor_makes(memory):

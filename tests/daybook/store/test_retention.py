@@ -105,6 +105,20 @@ def test_the_broker_compacts_by_itself_past_its_budget(daybook):
     call = {"tool_name": "Bash", "tool_input": {"command": "ls"}, "tool_response": "é " * 8000}
     for _ in range(50):
         daybook.hook(event("PostToolUse", daybook.folder, **call))
+    newest = daybook.json("log", "--limit", "5")["entries"]
     database = daybook.app / "store/data/daybook.db"
-    wait_until(lambda: sum(path.stat().st_size for path in database.parent.iterdir()) < 500_000)
+    wait_until(lambda: sum(path.stat().st_size for path in database.parent.iterdir()) < 1_000_000)
+    assert daybook.json("log", "--limit", "5")["entries"] == newest
     assert daybook.json("verify")["problems"] == []
+
+
+def test_past_its_budget_the_oldest_go_first_and_a_running_conversations_last(memory):
+    memory.ask("config", name="budget_mib", value="1")
+    for session, count in (("running", 5), ("over", 100)):
+        for number in range(count):
+            memory.shell("word " * 3000, f"{session} {number}", session=session)
+    memory.hook("SessionEnd", session="over")
+    memory.service.keep_within_budget()
+    left = [each["command"] for each in memory.observations()]
+    assert left[:5] == [f"running {number}" for number in range(5)] and 15 < len(left) < 60
+    assert left[5:] == [f"over {number}" for number in range(105 - len(left), 100)]

@@ -44,15 +44,22 @@ def thaw(number, store):
     return entries
 
 
-@pytest.mark.parametrize("number", [1, 2, 3, 4])
+def assert_whole(found, frozen):
+    """A later format may say more of an entry, but nothing else."""
+    assert len(found) == len(frozen)
+    for now, then in zip(found, frozen, strict=True):
+        assert {name: now.get(name) for name in then} == then
+
+
+@pytest.mark.parametrize("number", [1, 2, 3, 4, 5])
 def test_a_frozen_store_opens_whole(number, daybook, monkeypatch):
     monkeypatch.setenv("DAYBOOK_PROJECT", "frozen")
     entries, store = thaw(number, daybook.app / "store"), tree(daybook.app / "store", times=True)
     assert daybook.json("store-status")["format"] == number
     assert tree(daybook.app / "store", times=True) == store
-    assert daybook.json("migrate")["changed"] == (number < 4)
+    assert daybook.json("migrate")["changed"] == (number < 5)
     assert daybook.json("store-status")["state"] == "current"
-    assert daybook.json("export", "--observations")["entries"] == entries
+    assert_whole(daybook.json("export", "--private")["entries"], entries)
     assert daybook.keys(SAME_ERROR)[0] == "build/zlib"
     assert daybook.keys("東京") == ["db/engine"]
     assert daybook.json("config")["settings"]["idle_seconds"] == 300
@@ -69,15 +76,15 @@ def test_a_kill_at_each_step_of_a_migration_leaves_one_format_or_the_other(tmp_p
         if abs(done.returncode) != 9:
             break
         formats.add(schema.format_of(path))
-        assert memory.ask("page", after=0, types=["note", "observation"])["entries"] == entries
+        assert_whole(memory.ask("page", after=0, types=["note", "observation"])["entries"], entries)
         assert memory.problems() == ""
         assert memory.keys("東京") == ["db/engine"]
         memory.service.close()
-    assert (done.returncode, formats) == (0, {1, 4})
+    assert (done.returncode, formats) == (0, {1, 5})
 
 
 @pytest.mark.parametrize(
-    ("pragma", "state"), [("user_version = 5", "newer"), ("application_id = 1", "unknown")]
+    ("pragma", "state"), [("user_version = 6", "newer"), ("application_id = 1", "unknown")]
 )
 def test_a_newer_or_unknown_store_is_refused_unchanged(pragma, state, daybook):
     thaw(1, daybook.app / "store")
@@ -110,3 +117,11 @@ def test_a_store_of_format_4_keeps_what_was_set_for_one_project(daybook, monkeyp
     (daybook.folder / ".daybook/notes").mkdir(parents=True)
     (daybook.folder / ".daybook/notes/gone.md").write_text("# To be forgotten\n")
     assert daybook.keys("forgotten") == []
+
+
+def test_a_store_of_format_5_keeps_its_cues_scopes_and_masked_texts(daybook, monkeypatch):
+    monkeypatch.setenv("DAYBOOK_PROJECT", "frozen")
+    thaw(5, daybook.app / "store")
+    assert daybook.keys("marsupial") == ["db/engine"]
+    assert daybook.write(note("animal", "A Wombat"))["title"] == "A [redacted]"
+    assert "benchmark" not in daybook.run("brief").stdout

@@ -5,6 +5,7 @@ import os
 import shutil
 import sqlite3
 from contextlib import closing, contextmanager
+from itertools import count
 
 import pytest
 
@@ -32,6 +33,12 @@ def git(folder, *arguments, code=0, **options):
     done = run("git", *identity, "-C", folder, *arguments, **options)
     assert (done.returncode == 0) == (code == 0), done
     return (done.stderr if code else done.stdout).strip()
+
+
+def commit(folder, name, text):
+    (folder / name).write_text(text)
+    git(folder, "add", name)
+    git(folder, "commit", "-qm", text)
 
 
 def repository(folder):
@@ -66,6 +73,7 @@ class Memory:
             launcher.setenv("STRONGROOM_STORE_LOCK", str(root / "lock"))
             self.places = Places()
         self.service = Service(self.places, b"k" * 32)
+        self._sessions = count()
 
     def reopen(self, key=b"k" * 32):
         self.service.close()
@@ -76,8 +84,22 @@ class Memory:
         self.service.tidy()
         return json.loads(answer or "null")
 
-    def ask(self, operation, **arguments):
-        return self._send(operation, json.dumps({"arguments": arguments, "author": "agent"}))
+    def ask(self, operation, by="agent", **arguments):
+        return self._send(operation, json.dumps({"arguments": arguments, "author": by}))
+
+    def confirmed(self, *values, **fields):
+        return self.ask("confirm", ids=[self.note(*values, **fields)["id"]])["notes"][0]
+
+    def brief(self, **fields):
+        """That of a new conversation."""
+        return self.context("SessionStart", session=f"new {next(self._sessions)}", **fields)
+
+    def edit(self, name, **fields):
+        arguments = {"file_path": str(self.folder / name)}
+        return self.context("PreToolUse", tool_name="Edit", tool_input=arguments, **fields)
+
+    def talks_to(self, host):
+        self.variables = {"PLUGIN_ROOT" if host == "codex" else "CLAUDE_PLUGIN_ROOT": "here"}
 
     def write(self, *notes):
         return self.ask("memory_note", notes=list(notes))["receipts"][0]
@@ -94,8 +116,8 @@ class Memory:
     def read(self, id_):
         return self.ask("memory_read", ids=[id_])["entries"][0]
 
-    def forget(self, *ids, with_evidence=False):
-        return self.ask("forget", ids=ids, with_evidence=with_evidence)
+    def forget(self, *ids, with_evidence=False, **selection):
+        return self.ask("forget", ids=ids, with_evidence=with_evidence, **selection)
 
     def put(self, name, text):
         """Write a file into the project."""

@@ -3,6 +3,7 @@
 import ctypes
 import json
 import os
+import re
 import subprocess
 import threading
 from contextlib import contextmanager
@@ -69,6 +70,7 @@ class Host:
         if not (programs / self.name).exists():
             missing(f"{build}, from scripts/fetch-tools,")
         self.user, self.model = user, model
+        self.has_default_permissions = False
         self.config = user.folder / f"{self.name} config"
         self.config.mkdir()
         self.workspace = user.folder / "work"
@@ -84,8 +86,10 @@ class Host:
         assert done.returncode == 0, done
         return done.stdout
 
-    def talk(self, *steps, text="go", flags=(), **options):
+    def talk(self, *steps, text="go", flags=(), is_marked=True, **options):
         script = self.model.script(*steps, text=text)
+        if not is_marked:
+            script.prompt = text
         script.output = self.run(*self.conversation(script.prompt, flags), **options)
         assert script.requests, script.output
         return script
@@ -110,7 +114,11 @@ class Codex(Host):
 
     def conversation(self, prompt, flags):
         unguarded = ["--skip-git-repo-check", "--dangerously-bypass-approvals-and-sandbox"]
-        return ["exec", *unguarded, *flags, prompt]
+        return ["exec", *([] if self.has_default_permissions else unguarded), *flags, prompt]
+
+    def follow(self, allow_rule):
+        line, table = re.fullmatch(r"put (.*) under (.*) in its config.toml", allow_rule).groups()
+        self.settings.write_text(f"{self.settings.read_text()}\n{table}\n{line}\n")
 
     def plugins(self):
         listed = json.loads(self.run("plugin", "list", "--json"))["installed"]
@@ -173,7 +181,13 @@ class Claude(Host):
     def conversation(self, prompt, flags):
         server = f"mcp__plugin_{self.model.plugin}_{self.model.plugin}"
         allowed = ["--allowedTools", "Bash", "Write", "Agent", server]
+        if self.has_default_permissions:
+            allowed = []
         return ["-p", prompt, *flags, "--permission-mode", "default", *allowed]
+
+    def follow(self, allow_rule):
+        permissions = {"permissions": {"allow": [allow_rule.split('"')[1]]}}
+        self.settings.write_text(json.dumps(json.loads(self.settings.read_text()) | permissions))
 
     def plugins(self):
         listed = json.loads(self.run("plugin", "list", "--json"))

@@ -87,6 +87,8 @@ class Model:
             parts = [{"text": content}] if isinstance(content, str) else content
             said += [part.get("text", "") for part in parts]
         markers = re.findall(r"\[\[(\d+)\]\]", " ".join(said))
+        unmarked = [at for at, each in enumerate(self.scripts) if "[[" not in each.prompt]
+        markers = markers or [at for at in unmarked if self.scripts[at].prompt in " ".join(said)]
         if not markers or not body.get("tools"):  # a title, or a summary
             return say("A summary.")
         return self.scripts[int(markers[-1])].next_step(body)

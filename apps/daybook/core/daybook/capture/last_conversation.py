@@ -147,7 +147,7 @@ def _follow_command(
 ) -> None:
     """A failure stands until its program runs again, with any flags, or the work is committed.
 
-    Codex gives no status, and output proves nothing. There, only a check's error is worth a word.
+    Codex gives no status, so there it is only known that an error was printed.
     """
     command, output = content["command"], content["output"]
     has_failed = content.get("failed") or (False if content.get("author") == "claude" else None)
@@ -158,9 +158,7 @@ def _follow_command(
         said, message = _COMMIT_LINE.search(output), _MESSAGE.search(command)
         text = f"{said[1][:7]} {said[2]}" if said else (message[1] if message else "a commit")
         committed.append(_one_line(text, _COMMAND_LENGTH))
-    elif commands.kind_of_command(command, output, has_failed) == "failure" and (
-        has_failed or commands.is_a_check(command)
-    ):
+    elif commands.kind_of_command(command, output, has_failed) == "failure":
         failed[program] = row
 
 

@@ -39,11 +39,7 @@ def kind_of_command(command: str, output: str, has_failed: bool | None) -> str |
         return None
     if has_failed or (has_failed is None and _ERROR_LINE.search(output)):
         return "failure"
-    return "verification" if is_a_check(command) else None
-
-
-def is_a_check(command: str) -> bool:
-    return any(map(_CHECK.match, _without_prefixes(command)))
+    return "verification" if any(map(_CHECK.match, _without_prefixes(command))) else None
 
 
 def program_of(command: str) -> str:

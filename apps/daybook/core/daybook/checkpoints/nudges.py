@@ -8,8 +8,8 @@ from daybook.request import Request
 from daybook.store.log import Log
 
 _FIXED = (
-    "Daybook: that failed before and now passes. If the cause was not obvious, keep it with "
-    "memory_note: an attempt, with its symptom and fix."
+    "Daybook: that showed an error before and now passes. If the cause was not obvious, keep it "
+    "with memory_note: an attempt, with its symptom and fix."
 )
 _COMMITTED = "Daybook: if this commit settles something that it does not explain, use memory_note."
 _EDITED = (

@@ -23,7 +23,8 @@ _UNWRITTEN_NOTES = 200  # are counted in, so that no word of a new store seems c
 _CANDIDATES = 12
 _EVERYDAY = 0.5
 _IN_HEADING = 1.4
-_IN_CUES = 1.0
+_IN_CUES = 0.9
+_CUES_BY_CHANCE = 0.2  # is taken off what a note's cues add, since they offer so many more words
 _IDENTIFIER = 2.0
 _A_NAME = 1.6
 _FINISHED = 0.4  # for a milestone, or a goal or a loop that is closed
@@ -103,11 +104,14 @@ def _score(note: Row, matches: list[_Match]) -> float:
     title = content.get("title", "")  # An edited store that the user accepted may lack it.
     names = {name.lower() for name in _NAME.findall(f"{title}\n{text}")}
     dilution = math.sqrt(max(1, len(text) / _ORDINARY_LENGTH))
-    score = 0.0
+    score = by_cues = 0.0
     for word, weight, column in matches:
-        place = {"heading": _IN_HEADING, "cues": _IN_CUES, "text": 1 / dilution}[column]
-        score += weight * place * (_A_NAME if word in names else 1)
-    return score
+        if column == "cues":
+            by_cues += weight * _IN_CUES * (_A_NAME if word in names else 1)
+        else:
+            place = _IN_HEADING if column == "heading" else 1 / dilution
+            score += weight * place * (_A_NAME if word in names else 1)
+    return score + max(0, by_cues - _CUES_BY_CHANCE)
 
 
 def _is_finished(note: Row) -> bool:
@@ -136,11 +140,15 @@ def _weigh_words(searcher: Searcher, text: str) -> _Evidence:
         if not holders or stem in counted:
             continue
         counted.add(stem)
-        weight *= math.log(notes / len(holders)) / math.log(notes)
         if term.text in identifiers and not _CLASS_OF_ERROR.search(term.text):
             weight *= _IDENTIFIER
+        # One note's cues must not make a word of another's own text seem common.
+        in_text = sum(column != "cues" for column in holders.values())
         for seq, column in holders.items():
-            matches.setdefault(seq, []).append(_Match(term.text, weight, column))
+            rarity = math.log(notes / (len(holders) if column == "cues" else in_text)) / math.log(
+                notes
+            )
+            matches.setdefault(seq, []).append(_Match(term.text, weight * rarity, column))
     return _Evidence(matches, asked)
 
 
