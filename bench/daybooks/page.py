@@ -1,17 +1,18 @@
-"""How soon the page of `daybook graph --html` answers a key, among 5,000 notes, in Chromium."""
+"""What `daybook graph --html` costs for 5,000 notes, and how soon its page answers a key."""
 
 import ctypes
 import os
 import shutil
 import statistics
 import subprocess
+from itertools import cycle
 from pathlib import Path
 
 from selenium import webdriver
 from selenium.webdriver.common.by import By
 from selenium.webdriver.common.keys import Keys
 
-from daybooks import generated, installed
+from daybooks import Daybook, docstrings, generated, installed
 
 _NOTES = 5000
 _TARGET_MS = 50
@@ -101,10 +102,32 @@ def show(name: str, times: list[float], target: int | None = None) -> None:
     print(line, flush=True)
 
 
+def time_writing(daybook: Daybook, name: str) -> None:
+    """Add up the processor time of the command and of the broker."""
+    status = Path(f"/proc/{daybook.json('doctor')['broker_pid']}/stat")
+
+    def seconds() -> float:
+        ticks = sum(map(int, status.read_text().rpartition(")")[2].split()[11:13]))
+        own = os.times()
+        return ticks / os.sysconf("SC_CLK_TCK") + own.children_user + own.children_system
+
+    costs = []
+    for _ in range(5):
+        before = seconds()
+        daybook.json("graph", "--html", "page.html")
+        costs.append(seconds() - before)
+    print(f"writing the page, {name}: {statistics.median(costs):.2f} s of CPU", flush=True)
+
+
 def main() -> None:
-    leave_the_network()
     with installed() as daybook:
+        texts = (rest[:600] for _first, rest in cycle(docstrings()))
+        daybook.write(note | {"body": next(texts)} for note in generated(range(_NOTES)))
+        time_writing(daybook, "with docstrings as the notes' Markdown")
+    with installed() as daybook:
+        leave_the_network()
         daybook.write(generated(range(_NOTES)))
+        time_writing(daybook, "with plain notes")
         page = Path(daybook.json("graph", "--html", "page.html")["file"])
         print(f"{_NOTES:,} notes make a page of {page.stat().st_size / 1e6:.1f} MB", flush=True)
         with chromium(daybook.home) as browser:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Sequence
 from itertools import zip_longest
 from typing import NamedTuple
 
+from daybook import limits
 from daybook.protocol import reference
 from daybook.recall import views
 from daybook.recall.staleness import Staleness
@@ -23,9 +24,10 @@ _TITLE_ONLY = 0
 _IS_OPEN = (
     "state = 'current'"
     " AND (notes.kind NOT IN ('goal', 'open_loop') OR json_extract(content, '$.outcome') IS NULL)"
-    " AND coalesce(json_extract(content, '$.file'), '') NOT IN (SELECT value FROM json_each(?))"
+    " AND (:loaded = '[]' OR coalesce(json_extract(content, '$.file'), '')"
+    "   NOT IN (SELECT value FROM json_each(:loaded)))"
     " AND (seq NOT IN (SELECT note FROM note_scopes) OR EXISTS (SELECT 1 FROM note_scopes"
-    "   WHERE note = seq AND pattern IN (SELECT value FROM json_each(?))))"
+    "   WHERE note = seq AND pattern IN (SELECT value FROM json_each(:patterns))))"
 )
 
 
@@ -37,7 +39,7 @@ class Budget(NamedTuple):
 
 class _Among(NamedTuple):
     visible: Visible
-    loaded_files: str  # as JSON
+    loaded: str  # the names of the files that the reader has, as JSON
     patterns: str  # likewise: those that fit the reader's folder
     most: int
 
@@ -111,6 +113,8 @@ class _Page:
         self._budget = budget
         self._places = {note["seq"]: at for at, note in enumerate(first)}
         self._views: dict[int, View] = {}
+        self._wholes: dict[int, View] = {}
+        self._sizes: dict[int, int] = {}
         self._used = 0
 
     def has(self, note: Row) -> bool:
@@ -135,14 +139,17 @@ class _Page:
         return dict(sorted(self._views.items(), key=place))
 
     def _put(self, note: Row, length: int, share: float) -> bool:
-        view = views.digest(note, length) | self._budget.staleness.warnings(note)
-        used = self._used + len(self._budget.line(view))
-        if self.has(note):
-            used -= len(self._budget.line(self._views[note["seq"]]))
+        seq = note["seq"]
+        if seq not in self._wholes:
+            self._wholes[seq] = views.digest(note, limits.BODY) | self._budget.staleness.warnings(
+                note
+            )
+        view = views.shortened(self._wholes[seq], length)
+        size = len(self._budget.line(view))
+        used = self._used + size - self._sizes.get(seq, 0)
         if used > share * self._budget.characters:
             return False
-        self._used = used
-        self._views[note["seq"]] = view
+        self._used, self._sizes[seq], self._views[seq] = used, size, view
         return True
 
 
@@ -151,36 +158,34 @@ def _in_turns(lists: Iterable[list[Row]]) -> list[Row]:
 
 
 def _confirmed(log: Log, among: _Among) -> list[Row]:
-    return log.rows(
+    query = (
         "SELECT notes.* FROM (SELECT DISTINCT target FROM entries CROSS JOIN links ON source = seq"
-        " WHERE project IN (?, ?, ?) AND entries.kind = 'confirmation')"
+        " WHERE project IN (:own, :parent, :user) AND entries.kind = 'confirmation')"
         f" CROSS JOIN notes ON seq = target WHERE {_IS_OPEN}"
-        f" ORDER BY notes.kind NOT IN {_LASTING}, seq DESC LIMIT ?",
-        *among.visible,
-        among.loaded_files,
-        among.patterns,
-        among.most,
+        f" ORDER BY notes.kind NOT IN {_LASTING}, seq DESC LIMIT :most"
     )
+    return log.database.execute(query, among._asdict() | among.visible._asdict()).fetchall()
 
 
 def _of_kind(log: Log, among: _Among, kind: str) -> list[Row]:
     """Return the newest first. A constraint does not age, so there the oldest take turns too."""
-    newest = _from_one_end(log, among, kind, "DESC")
     if kind not in _LASTING:
-        return newest
-    oldest = _from_one_end(log, among, kind, "ASC")
-    return list({note["seq"]: note for note in _in_turns([oldest, newest])}.values())
+        return _from_one_end(log, among, kind, "DESC")
+    half = among._replace(most=among.most // 2 + 1)
+    ends = [_from_one_end(log, half, kind, order) for order in ("ASC", "DESC")]
+    return list({note["seq"]: note for note in _in_turns(ends)}.values())
 
 
 def _from_one_end(log: Log, among: _Among, kind: str, order: str) -> list[Row]:
+    # With the kind as a parameter, SQLite would plan the query anew at each call.
     query = (
-        f"SELECT * FROM notes WHERE project = ? AND kind = ? AND {_IS_OPEN}"
-        f" ORDER BY seq {order} LIMIT ?"
+        f"SELECT * FROM notes WHERE project = :project AND kind = '{kind}' AND {_IS_OPEN}"
+        f" ORDER BY seq {order} LIMIT :most"
     )
     found = [
         note
         for project in set(among.visible)
-        for note in log.rows(query, project, kind, among.loaded_files, among.patterns, among.most)
+        for note in log.database.execute(query, among._asdict() | {"project": project})
     ]
     return sorted(found, key=lambda note: note["seq"], reverse=order == "DESC")
 

@@ -7,6 +7,7 @@ from daybook import scopes
 from daybook.store.log import Row
 
 View = dict[str, Any]
+_TEXTS = ("body", "symptom", "fix", "outcome")
 _INTERNAL = ("obligation", "files", "author", "agent", "git", "file", "line", "exported")
 
 
@@ -54,10 +55,19 @@ def whole(entry: Row) -> View:
 def digest(note: Row, length: int) -> View:
     """Return a note in short, for a prompt, with each text cut to `length`, or with none."""
     content = json.loads(note["content"])
-    names = ("body", "symptom", "fix", "outcome")
     shown = {name: value for name, value in heading(note).items() if value != "current"}
-    texts = {name: clipped(content[name], length) for name in names if length and name in content}
-    return {**shown, "date": note["time"][:10], **texts}
+    texts = {name: content[name] for name in _TEXTS if name in content}
+    return shortened({**shown, "date": note["time"][:10], **texts}, length)
+
+
+def shortened(view: View, length: int) -> View:
+    short = dict(view)
+    for name in filter(view.get, _TEXTS):
+        if length:
+            short[name] = clipped(view[name], length)
+        else:
+            del short[name]
+    return short
 
 
 def summary(entry: Row) -> View:

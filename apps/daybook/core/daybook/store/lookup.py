@@ -143,11 +143,11 @@ def sources_of(log: Log, seq: int, kind: str) -> list[Row]:
 
 
 def _linked(log: Log, seq: int, kind: str, own_end: str, other_end: str) -> list[Row]:
+    # With the kind as a parameter, SQLite would plan the query anew at each call.
     found = log.rows(
         f"SELECT entries.* FROM links CROSS JOIN entries ON seq = {other_end}"
-        f" WHERE {own_end} = ? AND links.kind = ? ORDER BY {other_end}",
+        f" WHERE {own_end} = ? AND links.kind = '{kind}' ORDER BY {other_end}",
         seq,
-        kind,
     )
     return [with_state(log, row) for row in found]
 
