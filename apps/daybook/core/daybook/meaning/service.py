@@ -201,6 +201,8 @@ class Meaning:
 def chunks_of(note: Row) -> Iterator[str]:
     """Cut a note into chunks, each under its title. Bytes track tokens well in any script."""
     content = json.loads(note["content"])
-    text = index.text_of(content).encode()
+    text = "\n".join(
+        filter(None, [index.text_of(content), ", ".join(content.get("cues", []))])
+    ).encode()
     for at in range(0, max(1, len(text) - _OVERLAP_BYTES), _CHUNK_BYTES - _OVERLAP_BYTES):
         yield f"{content['title']}\n{text[at : at + _CHUNK_BYTES].decode(errors='ignore')}"
