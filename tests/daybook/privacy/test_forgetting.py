@@ -114,6 +114,7 @@ def test_what_one_host_saw_is_quoted_unasked_to_no_other(memory):
     [
         "Log in as admin / {Sunflower-91}",
         "sign in to staging with ops@example.test / {hunter22!x}.",
+        "Log in to the bench box at https://b.test/x as admin / {Sunflower-91}, please",
         "login admin:{Sunflower-91}",
         "use the password {Sunflower-91} for it",
         "the password for staging is {hunter22x}",

@@ -225,3 +225,12 @@ def test_the_help_starts_with_everyday_commands_and_lists_them_all(daybook):
         line.split()[0] for line in daybook.run("--help").stdout.splitlines() if line[:4] == " " * 4
     ]
     assert (listed[0], listed[-1], set(listed)) == ("search", "custody-import", set(cli._COMMANDS))
+
+
+def test_a_conversation_before_another_hosts_is_not_called_the_last(memory):
+    for host in ("claude", "codex"):
+        memory.talks_to(host)
+        memory.hook("UserPromptSubmit", prompt="Add refunds", session=host)
+        memory.hook("SessionEnd", session=host)
+    memory.talks_to("claude")
+    assert "An earlier conversation (claude" in memory.brief()

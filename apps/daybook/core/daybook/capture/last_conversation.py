@@ -36,9 +36,12 @@ Summary = dict[str, Any]
 def summaries(log: Log, request: Request) -> list[Summary]:
     """Sum up the last conversation. If it only talked or still runs, an earlier one follows."""
     found: list[Summary] = []
+    has_met_an_end = False
     for session in _latest_sessions(log, request):
         summary = _summary_of(log, request, session)
         has_worked = bool(summary.keys() & {"changed", "failing", "erring", "committed"})
+        summary["is_last"] = not (summary["is_running"] or has_met_an_end)
+        has_met_an_end |= not summary["is_running"]
         is_first = all(each["is_running"] != summary["is_running"] for each in found)
         if summary.keys() & _LABELS and (is_first or (has_worked and not summary["is_running"])):
             found.append(summary)
@@ -49,8 +52,8 @@ def summaries(log: Log, request: Request) -> list[Summary]:
 
 def as_lines(found: list[Summary], characters: int) -> list[str]:
     lines = []
-    for position, summary in enumerate(found):
-        which = "An earlier conversation" if position else "The last conversation"
+    for summary in found:
+        which = "The last conversation" if summary["is_last"] else "An earlier conversation"
         if summary["is_running"]:
             which = "Another conversation, which may still be running"
         lines.append(f"{which} ({summary['host']}, {summary['ended'][:16].replace('T', ' ')} UTC)")
