@@ -245,3 +245,33 @@ def test_a_purge_takes_the_git_hooks_out_and_puts_the_users_back(daybook):
     assert {path.name: path.read_bytes() for path in hooks.iterdir()} == before
     assert not (hooks.parent / "daybook-bridge").exists()
     git(daybook.folder, "commit", "--allow-empty", "-m", "Free")
+
+
+def test_a_key_erases_a_retired_note_too(memory):
+    memory.ask("retire", ids=[memory.note("target", "Zorblatt")["id"]])
+    memory.forget("target")
+    assert b"Zorblatt" not in memory.bytes_on_disk()
+
+
+def test_a_later_text_to_mask_brings_nothing_forgotten_back(memory):
+    told_and_noted(memory)
+    memory.put("AGENTS.md", "- Gwendolyn is leaving next month")
+    memory.forget("target", memory.take_in("AGENTS.md")["notes"][0]["key"])
+    for text in ("Gwendolyn", "Remember"):
+        memory.ask("redact", literal=text)
+    assert memory.take_in("AGENTS.md")["notes"] == [] and "Zorblatt" not in memory.brief()
+
+
+def test_a_note_stays_private_without_its_file_under_a_new_key_and_in_an_export(daybook, user):
+    folder = repository(daybook.folder)
+    commit(folder, ".gitignore", "mine.md")
+    (folder / "mine.md").write_text("- Never tell of Zorblatt\n- Never tell of my salary")
+    first, _second = daybook.json("import", "mine.md")["notes"]
+    daybook.write(note("other", "Zorblatt again", supersedes=[first["id"]]))
+    for name in ("mine.md", ".gitignore"):
+        (folder / name).unlink()
+    elsewhere = repository(user.folder / "elsewhere")
+    daybook.json("export", "--private", "--out", elsewhere / "all.json")
+    assert len(daybook.json("import", "all.json", cwd=elsewhere)["notes"]) == 2
+    for each in (folder, elsewhere):
+        assert daybook.json("export", cwd=each)["entries"] == []

@@ -164,3 +164,54 @@ def test_a_folder_outside_git_keeps_its_notes_and_no_later_folder_gets_them(memo
         folder.mkdir()
         memory.folder = folder
         assert memory.titles() == []
+
+
+def test_an_adoption_loses_no_confirmed_note_and_ends_none_of_the_others(memory):
+    memory.note("cap", "cap 512", "decision")
+    first = memory.ask("projects", adopt=None)["current"]
+    memory.folder = repository(memory.root / "second")
+    memory.confirmed("cap", "cap 128", "decision")
+    memory.ask("retire", ids=[memory.note("cap", "cap 512", "decision", supersedes=["cap"])["id"]])
+    assert memory.ask("projects", adopt=first)["renamed"] == ["cap-2"]
+    assert memory.titles() == ["cap 128!", "cap 512"]
+
+
+def test_a_rebase_alone_merges_nothing(memory, folder):
+    change_on(memory, "spike", "cap 512")
+    git(folder, "switch", "-q", "main")
+    commit(folder, "b.txt", "later")
+    git(folder, "rebase", "-q", "main", "spike")
+    assert [seen_on(memory, each) for each in ("spike", "main")] == [["cap 512"], ["cap 128"]]
+
+
+def test_a_later_branch_of_the_same_name_merges_nothing_of_an_abandoned_one(memory, folder):
+    change_on(memory, "fix", "cap 512")
+    commit(folder, "b.txt", "abandoned")
+    git(folder, "switch", "-q", "main")
+    git(folder, "branch", "-D", "fix")
+    commit(folder, "c.txt", "later")
+    git(folder, "switch", "-qc", "fix")
+    commit(folder, "d.txt", "another fix")
+    assert memory.titles() == ["cap 128"]
+    git(folder, "switch", "-q", "main")
+    git(folder, "merge", "-q", "fix")
+    assert memory.titles() == ["cap 128"]
+
+
+def test_a_withdrawal_on_a_branch_stays_there_whatever_is_masked(memory, folder):
+    memory.note("cap", "cap 256", "decision", supersedes=["cap"])
+    memory.ask("redact", literal="zorblatt")
+    git(folder, "switch", "-qc", "zorblatt-deal")
+    memory.ask("memory_note", withdraw=["cap"])
+    assert (memory.titles(), seen_on(memory, "main")) == (["cap 128"], ["cap 256"])
+
+
+def test_a_renamed_repository_stays_one_project_and_no_outdated_note_leaves(memory, published):
+    second = clone(memory, published, "second")
+    memory.note("cap", "cap 512", "decision", supersedes=["cap"])
+    for each in (published, second):
+        git(each, "remote", "set-url", "origin", "https://example.test/acme/renamed.git")
+    memory.folder = published
+    assert memory.titles() == ["cap 512"]
+    git(published, "remote", "set-url", "origin", "https://example.test/acme/other.git")
+    assert memory.titles() == []

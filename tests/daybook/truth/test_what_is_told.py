@@ -1,7 +1,5 @@
 """Scopes, failures, text as it was written, cues, search, and the files that people write."""
 
-import json
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -192,6 +190,14 @@ def test_front_matter_cannot_grow_through_aliases():
         front_matter.split(f"---\na: &a {'x' * 9000}\nb: [{'*a, ' * 9000}]\n---\n")
 
 
+@pytest.mark.parametrize("value", ['"\\U00110000"', '"C:\\UFFFFFFFF"', "[" * 5000, "error: x"])
+def test_a_value_that_is_no_yaml_is_taken_as_it_stands(value):
+    assert front_matter.split(f"---\nkey: a # b\nfix: {value}\n---\n")[0] == {
+        "key": "a",
+        "fix": value,
+    }
+
+
 def test_blocks_are_found_as_commonmark_says():
     text = (
         "- One\n  ```\n  - in a fence\n  ```\n<!-- - hidden -->\n\n    # code\n\n<rules>\n- Two\n"
@@ -217,7 +223,9 @@ def test_retirements_and_successors_travel_in_an_export(daybook, user, format_):
     assert carry("second") == ["B2", "D"]
     daybook.at_terminal("revert", "b")
     assert carry("third") == ["B", "D"]
-    assert json.loads(daybook.run("export", "--json", cwd=elsewhere).stdout)["entries"]
+    daybook.json("import", user.folder / f"second.{format_[:4]}", cwd=elsewhere)
+    assert daybook.json("read", "b", cwd=elsewhere)["entries"][0]["title"] == "B"
+    assert daybook.json("export", cwd=elsewhere)["entries"]
 
 
 def test_the_help_starts_with_everyday_commands_and_lists_them_all(daybook):

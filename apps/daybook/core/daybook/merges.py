@@ -6,6 +6,7 @@ Answers are cached under a `stamp` from `git.stamp_of_refs`, since every hook ma
 import hashlib
 import os
 import re
+from collections.abc import Iterator
 from functools import lru_cache
 
 from daybook import files, git
@@ -49,9 +50,37 @@ def tip_of(root: str, branch: str, _stamp: Stamp) -> str | None:
     """Return a branch's last commit. For a deleted one, the reflog knows where it was left."""
     if tip := git.ask(root, "rev-parse", "--quiet", "--verify", f"refs/heads/{branch}"):
         return tip
+    return next((commit for commit, _action in _moves_on(root, branch)), None)
+
+
+@lru_cache(maxsize=1024)
+def was_made_on(root: str, branch: str, commit: str, _stamp: Stamp) -> bool:
+    """Say whether the branch got this commit by its own work, and not by a pull or a rebase."""
+    made = ("commit", "cherry-pick", "revert", "am")
+    return any(each == commit and how.startswith(made) for each, how in _moves_on(root, branch))
+
+
+def birth_of(checkout: Checkout, branch: str) -> str | None:
+    """Return what tells a branch from an earlier one of its name, if it exists and has a reflog."""
+    try:
+        with open(os.path.join(str(checkout.common), "logs/refs/heads", branch), "rb") as reflog:
+            return os.fsdecode(reflog.readline())
+    except OSError:
+        return None
+
+
+def _moves_on(root: str, branch: str) -> Iterator[tuple[str, str]]:
+    """Yield each commit at which this worktree stood on a branch, with the cause, newest first."""
     reflog = git.ask(root, "log", "-g", f"-{_REFLOG_LINES}", "--format=%H %gs", "HEAD", "--") or ""
-    left = re.search(rf" checkout: moving from {re.escape(branch)} to .*\n(\w+) ", reflog)
-    return left[1] if left else None
+    on = git.branch_of(git.checkout_of(root))
+    for line in reflog.splitlines():
+        commit, _, action = line.partition(" ")
+        if on == branch:
+            yield commit, action
+        if left := re.match(r"checkout: moving from (\S+) to ", action):
+            on = left[1]
+        elif "(start): checkout" in action:
+            on = ""  # A rebase may have been begun from any branch.
 
 
 def changes_up_to(root: str, tip: str) -> list[Change]:

@@ -101,8 +101,14 @@ def _record(log: Log, request: Request, clone: str, project: str, *, has_joined:
 
 
 def _parts_from_others(log: Log, clone: Row, origin: str) -> bool:
-    query = "SELECT origin FROM clones WHERE project = ? AND id != ?"
-    others = {row[0] for row in log.rows(query, clone["project"], clone["id"])}
+    """The others may have got the same new origin, as after a repository was renamed."""
+    query = "SELECT * FROM clones WHERE project = ? AND id != ?"
+    others = set()
+    for other in log.rows(query, clone["project"], clone["id"]):
+        folder = os.path.expanduser(other["folder"])
+        others.add(
+            _digest_of(log, git.origin_of(folder)) if os.path.isdir(folder) else other["origin"]
+        )
     return bool(others) and not (origin and origin in others)
 
 

@@ -5,7 +5,7 @@ import os
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from daybook import limits, scopes
+from daybook import limits, redact, scopes
 from daybook.capture import notes
 from daybook.capture.notes import Content, Note
 from daybook.errors import DaybookError
@@ -13,7 +13,7 @@ from daybook.markdown.reading import Unreadable
 from daybook.protocol import shapes, tools
 from daybook.recall import views
 from daybook.request import Request
-from daybook.store import cues, fingerprints, index, lookup
+from daybook.store import cues, fingerprints, forgotten, index, lookup
 from daybook.store.log import Log, Row, make_id
 
 _SCOPE = {"applies_to": shapes.many(shapes.text(limits.PATH), limits.PATHS)}
@@ -45,6 +45,18 @@ def checked(request: Request, note: Note) -> Arrival:
     topics = (lookup.normal_key(request.redactor.text(each)) for each in note.get("about", []))
     about = [each for each in topics if any(map(str.isalnum, each))]
     return Arrival(note["kind"], content, about[: limits.PARENTS - 1])
+
+
+def is_forgotten(log: Log, request: Request, note: Note, arrival: Arrival) -> bool:
+    """The user may have added a text to mask since they forgot it, so look without those too."""
+    forms = [arrival]
+    if request.redactor.has_own_texts:
+        forms.append(checked(without_own_texts(request), note))
+    return any(forgotten.is_marked(log, str(request.project), each.content) for each in forms)
+
+
+def without_own_texts(request: Request) -> Request:
+    return request._replace(redactor=redact.load([]))
 
 
 def revision_with(log: Log, request: Request, arrival: Arrival) -> Row | None:

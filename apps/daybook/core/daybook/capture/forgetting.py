@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from daybook import limits
+from daybook.errors import DaybookError
 from daybook.recall import everyday, search, views
 from daybook.request import Request
 from daybook.store import chain, cues, erasing, forgotten, index, lookup, terms, worktrees
@@ -67,6 +68,16 @@ def _named(log: Log, request: Request, ids: list[str]) -> Entries:
     """A revision's id names it alone. A key, or an id without the revision, names them all."""
     chosen: Entries = {}
     for id_ in ids:
+        identities = lookup.identities_of(request.visible, id_)
+        if revisions := [row for each in identities for row in lookup.revisions(log, each)]:
+            if len({each["project"] for each in revisions if each["state"] == "current"}) > 1:
+                message = f"{id_} is a key here, and of a note for all your projects."
+                raise DaybookError("conflict", message, f"Give an id from `daybook read {id_}`.")
+            first = next((each for each in revisions if each["state"] == "current"), revisions[0])
+            chosen |= {
+                each["seq"]: each for each in revisions if each["project"] == first["project"]
+            }
+            continue
         entry = lookup.require(log, request.visible, id_, id_, "note", "observation")
         is_whole = entry["type"] == "note" and id_.strip().lower() != entry["id"]
         named = lookup.revisions(log, lookup.identity_of(entry)) if is_whole else [entry]

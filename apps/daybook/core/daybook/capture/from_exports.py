@@ -9,7 +9,7 @@ from daybook.kinds import IMPORT
 from daybook.markdown.exports import Exported
 from daybook.recall import staleness
 from daybook.request import Request
-from daybook.store import forgotten, index, lookup
+from daybook.store import index, lookup
 from daybook.store.log import Log, Row
 
 Receipt = dict[str, Any]
@@ -20,7 +20,7 @@ def bring_in(log: Log, request: Request, name: str, found: list[Exported]) -> li
     ended = _ended_there(log, request, [arrival for each, arrival in arrivals if each.has_ended])
     receipts = []
     for each, arrival in arrivals:
-        if each.has_ended or forgotten.is_marked(log, str(request.project), arrival.content):
+        if each.has_ended or file_notes.is_forgotten(log, request, each.note, arrival):
             continue
         known = file_notes.revision_with(log, request, arrival)
         here = ended.pop(arrival.identity_in(request.project), None)
@@ -29,14 +29,15 @@ def bring_in(log: Log, request: Request, name: str, found: list[Exported]) -> li
             known is not None
             and known["state"] == "superseded"
             and here is not None
-            and json.loads(here["content"]).get("author") == IMPORT
+            and json.loads(here["content"]).get("exported_revision", each.revision) < each.revision
         )
         if known and not known["is_absent"] and not has_gone_back:
             index.add_cues(log, known, arrival.content.get("cues", []), {"author": IMPORT})
             receipts.append(receipt_of(known, "unchanged", name, each.line))
         else:
-            openness = "in private" if each.is_private else "in the open"
-            source = {"author": IMPORT, "file": name, "line": each.line, "exported": openness}
+            source = {"author": IMPORT, "file": name, "line": each.line}
+            source["privacy"] = "private" if each.is_private else "open"
+            source["exported_revision"] = each.revision
             note = file_notes.append(log, request, arrival, source)
             receipts.append(receipt_of(note, file_notes.status_of(note), name, each.line))
     return receipts + [_end(log, note, name) for note in ended.values()]

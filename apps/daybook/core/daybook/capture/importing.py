@@ -15,6 +15,7 @@ from daybook.markdown import exports, points, reading
 from daybook.markdown.reading import Unreadable
 from daybook.recall import staleness
 from daybook.recall.loaded_files import imported_files
+from daybook.recall.private import private_files
 from daybook.request import Request
 from daybook.store import fingerprints, forgotten, index, lookup
 from daybook.store.log import Log, Row
@@ -41,6 +42,7 @@ def import_files(log: Log, request: Request, paths: list[str]) -> dict[str, Any]
     """Call this in a transaction. A file that cannot be read is named, and changes no note."""
     receipts: list[Receipt] = []
     passed_over = []
+    private = set(private_files(request.workspace, [_name_of(request, each) for each in paths]))
     for path in paths:
         name = _name_of(request, path)
         try:
@@ -48,7 +50,9 @@ def import_files(log: Log, request: Request, paths: list[str]) -> dict[str, Any]
                 request.workspace.checkout.root, name
             ):
                 raise Unreadable("is a link, or lies below one")
-            receipts += _import_file(log, request, path, request.redactor.text(name))
+            receipts += _import_file(
+                log, request, path, request.redactor.text(name), is_private=name in private
+            )
         except Unreadable as problem:
             passed_over.append({"file": request.redactor.text(name), "problem": str(problem)})
     added = {receipt["title"] for receipt in receipts if receipt["status"] == "added"}
@@ -64,7 +68,9 @@ def _name_of(request: Request, path: str) -> str:
     return path.removeprefix(root).replace(os.sep, "/") if path.startswith(root) else path
 
 
-def _import_file(log: Log, request: Request, path: str, name: str) -> list[Receipt]:
+def _import_file(
+    log: Log, request: Request, path: str, name: str, *, is_private: bool
+) -> list[Receipt]:
     text = reading.text_of(
         path, limits.EXPORT_BYTES if _may_be_export(path) else limits.MARKDOWN_BYTES
     )
@@ -72,10 +78,21 @@ def _import_file(log: Log, request: Request, path: str, name: str) -> list[Recei
         return from_exports.bring_in(log, request, name, exports.of_json(text))
     if exports.is_markdown_export(text):
         return from_exports.bring_in(log, request, name, exports.of_markdown(text))
-    # A secret may span lines or stand in a heading, so it is masked before the text is cut up.
-    masked = request.redactor.text_keeping_lines(text)
+    arriving = _points_of(request, text, name)
+    if request.redactor.has_own_texts:  # The user may have added one since they forgot a point.
+        unmasked = _points_of(file_notes.without_own_texts(request), text, name)
+        project = str(request.project)
+        gone = {line for line, each in unmasked if forgotten.is_marked(log, project, each.content)}
+        arriving = [each for each in arriving if each.line not in gone]
+    receipts = list(_Document(log, request, name, is_private=is_private).bring_in_step(arriving))
+    staleness.remember_source(log, request, name)
+    return receipts
+
+
+def _points_of(request: Request, text: str, name: str) -> list[_Arriving]:
     prefix = _prefix_of(name)
-    found = points.of_file(masked, name)
+    # A secret may span lines or stand in a heading, so it is masked before the text is cut up.
+    found = points.of_file(request.redactor.text_keeping_lines(text), name)
     if len(found) > limits.POINTS_IN_A_FILE:
         raise Unreadable(f"has more than {limits.POINTS_IN_A_FILE:,} points")
     arriving = []
@@ -84,9 +101,7 @@ def _import_file(log: Log, request: Request, path: str, name: str) -> list[Recei
         patterns = scopes.in_file(name, note.get("applies_to", []))
         placed = note | {"key": key, "paths": _files_named(request, note), "applies_to": patterns}
         arriving.append(_Arriving(line, file_notes.checked(request, placed)))
-    receipts = list(_Document(log, request, name).bring_in_step(arriving))
-    staleness.remember_source(log, request, name)
-    return receipts
+    return arriving
 
 
 def _may_be_export(path: str) -> bool:
@@ -124,7 +139,8 @@ def _files_named(request: Request, note: dict[str, Any]) -> list[str]:
 class _Document:
     """The notes that earlier imports made of one file, to be matched with what it says now."""
 
-    def __init__(self, log: Log, request: Request, name: str) -> None:
+    def __init__(self, log: Log, request: Request, name: str, *, is_private: bool = False) -> None:
+        self._privacy = {"privacy": "private"} if is_private else {}
         self._log = log
         self._request = request
         self._name = name
@@ -186,7 +202,7 @@ class _Document:
         replaced = []
         if predecessor and predecessor["kind"] != arrival.kind:
             replaced = lookup.heads(self._log, lookup.identity_of(predecessor))
-        source = {"author": IMPORT, "file": self._name, "line": line}
+        source = {"author": IMPORT, "file": self._name, "line": line, **self._privacy}
         note = file_notes.append(self._log, self._request, arrival, source, replaced)
         return file_notes.receipt_of(
             note,

@@ -34,7 +34,8 @@ class _Batch(NamedTuple):
 def write(log: Log, request: Request, notes: list[Note]) -> list[Receipt]:
     """Call this in a transaction, so that all of the notes are written or none."""
     git_state = git.state_of(request.workspace.checkout)
-    source = request.redactor.value({**request.author.as_content(), "git": git_state})
+    on_branch = branches.work_here(log, request.workspace.checkout, git_state.get("head", ""))
+    source = request.redactor.value({**request.author.as_content(), "git": git_state, **on_branch})
     project = projects.ensure(log, request.workspace, request.redactor)
     request = request.with_project(project)
     batch = _Batch(request, source, obligations.OpenGroups(log, project))
@@ -115,7 +116,7 @@ def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> R
     show_again(log, replaced)
     written = lookup.note_at(log, seq)
     if owner != projects.USER:
-        branches.record(log, request.workspace.checkout, written, replaced)
+        branches.keep_to_its_branch(log, request.workspace.checkout, written, replaced)
     return receipt_of(written, "proposed" if written["is_proposal"] else "created")
 
 

@@ -15,7 +15,7 @@ from daybook.markdown.note_files import FOLDER
 from daybook.markdown.reading import Unreadable
 from daybook.recall import views
 from daybook.request import Request
-from daybook.store import forgotten, index, lookup, projects, worktrees
+from daybook.store import index, lookup, projects, worktrees
 from daybook.store.log import Log, Row
 
 _UNFINISHED = ""  # as the digest of a listing, which then fits none
@@ -135,7 +135,7 @@ def _read(log: Log, request: Request, path: str, stamp: str, old: Row | None) ->
     except Unreadable as problem:
         worktrees.record(log, root, path, stamp, had, str(problem))
         return "passed over"
-    if forgotten.is_marked(log, str(request.project), arrival.content):
+    if file_notes.is_forgotten(log, request, note, arrival):
         worktrees.record(log, root, path, stamp, None, None)
         return "forgotten"
     twin = worktrees.file_of(log, arrival.identity_in(request.project))

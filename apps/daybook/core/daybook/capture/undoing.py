@@ -2,12 +2,13 @@
 
 import json
 
+from daybook import git
 from daybook.capture import notes, review
 from daybook.capture.notes import Receipt
 from daybook.errors import DaybookError
 from daybook.kinds import AGENTS
 from daybook.request import Request
-from daybook.store import branches, cues, index, lookup
+from daybook.store import branches, cues, index, lookup, projects
 from daybook.store.log import Log, Row
 
 
@@ -68,6 +69,10 @@ def _restore(log: Log, request: Request, earlier: Row, wrong: Row) -> Receipt:
     """The log only grows, so the earlier text returns as a new revision."""
     identity = lookup.identity_of(earlier)
     content = json.loads(earlier["content"]) | {"restores": lookup.revision_of(earlier)}
+    checkout = request.workspace.checkout
+    on_branch = branches.work_here(log, checkout, git.state_of(checkout).get("head", ""))
+    content.pop(branches.FIELD, None)
+    content |= request.redactor.value(on_branch)
     if had_cues := cues.of(log, earlier):
         content["cues"] = had_cues
     replaced = [*notes.with_proposals(log, [wrong]), *notes.earlier_revisions(log, identity)]
@@ -83,8 +88,8 @@ def _restore(log: Log, request: Request, earlier: Row, wrong: Row) -> Receipt:
         links=links | notes.supersedes_links(replaced),
     )
     index.add(log, seq, earlier["project"], content)
-    query = "INSERT INTO branch_notes SELECT ?, project, branch, head FROM branch_notes"
-    log.rows(f"{query} WHERE note = ?", seq, wrong["seq"])
+    if earlier["project"] != projects.USER:
+        branches.keep_to_its_branch(log, checkout, lookup.note_at(log, seq), [wrong])
     if earlier["is_confirmed"]:
         log.append("act", "confirmation", earlier["project"], {}, links=[("cites", seq)])
     return notes.receipt_of(lookup.note_at(log, seq), "restored")

@@ -9,7 +9,7 @@ from daybook.markdown.reading import Unreadable
 
 _FIELDS = ("kind", "key", "title", "body", "symptom", "fix", "outcome", "work")
 _LISTS = ("paths", "about", "cues", "applies_to")
-_FACT = re.compile(r"(\w+): (`+) ?(.*?) ?\2")
+_FACT = re.compile(r"(\w+): (`.*`)")
 _FENCED = re.compile(r"(`{3,})text\n(.*)\n\1", re.DOTALL)
 
 
@@ -18,6 +18,7 @@ class Exported(NamedTuple):
     note: dict[str, Any]  # As memory_note takes it.
     has_ended: bool  # It was retired, or superseded.
     is_private: bool
+    revision: int
 
 
 def is_markdown_export(text: str) -> bool:
@@ -44,7 +45,8 @@ def of_markdown(text: str) -> list[Exported]:
         label = "body"
         for block in section.blocks:
             if block.marker and (fact := _FACT.fullmatch(block.text)):
-                entry[fact[1]] = fact[3].split(", ") if fact[1] in _LISTS else fact[3]
+                value = fact[2].strip("`").removeprefix(" ").removesuffix(" ")
+                entry[fact[1]] = value.split(", ") if fact[1] in _LISTS else value
             elif fenced := _FENCED.fullmatch(block.text):
                 entry[label] = fenced[2]
             else:
@@ -64,4 +66,6 @@ def _exported(line: int, entry: dict[str, Any]) -> Exported:
     """Links to other entries are left out, since their ids are of another store."""
     topics = [each for each in entry.get("about", []) if not each.startswith("n_")]
     note = {name: entry[name] for name in (*_FIELDS, *_LISTS) if name in entry} | {"about": topics}
-    return Exported(line, note, entry["state"] != "current", bool(entry.get("private")))
+    number = re.search(r"\.([0-9]{1,9})$", entry.get("id", ""))
+    has_ended, is_private = entry["state"] != "current", bool(entry.get("private"))
+    return Exported(line, note, has_ended, is_private, int(number[1]) if number else 0)

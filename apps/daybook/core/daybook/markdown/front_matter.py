@@ -15,6 +15,7 @@ Fields = dict[str, str | list[str]]
 _BLOCK = re.compile(r"\s*---[ \t]*\n(.*?\n)??(?:---|\.\.\.)[ \t]*(?:\n|$)", re.DOTALL)
 _FIELD = re.compile(r"""^(?=["']?[A-Za-z][\w-]*["']?[ \t]*:(?:\s|$))""", re.MULTILINE)
 _NULL = ("", "~", "null", "Null", "NULL")
+_DEEPEST = 8
 _TEXT = "tag:yaml.org,2002:str"
 
 
@@ -43,9 +44,10 @@ def _parsed(written: str) -> Fields | None:
     from ruamel.yaml.error import YAMLError
 
     yaml: Any = YAML(typ="base", pure=True)
+    yaml.Scanner = _shallow_scanner()
     try:
         root = yaml.compose(written)
-    except (YAMLError, RecursionError):
+    except (YAMLError, RecursionError, ValueError, OverflowError):  # The last are for escapes.
         return None
     if root is None or root.id != "mapping":
         return None
@@ -66,6 +68,20 @@ def _parsed(written: str) -> Fields | None:
                 raise Unreadable("repeats too much at its top, through aliases")
         fields[text_of(name).lower()] = items if node.id == "sequence" else items[0]
     return fields
+
+
+@cache
+def _shallow_scanner() -> type:
+    """Return a scanner that gives up on deep brackets, which take it quadratic time."""
+    from ruamel.yaml.scanner import Scanner
+
+    class ShallowScanner(Scanner):
+        def fetch_flow_collection_start(self, *arguments: Any, **options: Any) -> None:
+            if self.flow_level > _DEEPEST:
+                raise RecursionError
+            super().fetch_flow_collection_start(*arguments, **options)
+
+    return ShallowScanner
 
 
 def dump(fields: Fields) -> str:

@@ -15,17 +15,20 @@ _NAMES_AT_ONCE = 200
 
 
 class Private:
-    """For one request. A note stays private through its revisions, until the user shares it."""
+    """For one request. What replaces a private note is private too, until the user shares it."""
 
     def __init__(self, log: Log, workspace: Workspace) -> None:
         names = imported_files(log, workspace.project)
         found = log.rows(
-            "SELECT id FROM entries INDEXED BY notes_by_file WHERE project = ?"
-            " AND json_extract(content, '$.file') IN (SELECT value FROM json_each(?))"
-            " AND json_extract(content, '$.file') IS NOT NULL"
-            " AND json_extract(content, '$.exported') IS NOT 'in the open'",
+            "WITH RECURSIVE private (seq) AS (SELECT seq FROM entries INDEXED BY notes_by_file"
+            " WHERE project = ? AND json_extract(content, '$.file') IS NOT NULL"
+            " AND coalesce(json_extract(content, '$.privacy') = 'private',"
+            "   json_extract(content, '$.file') IN (SELECT value FROM json_each(?)))"
+            " UNION SELECT source FROM private CROSS JOIN links"
+            "   ON target = private.seq AND kind = 'supersedes'"
+            ") SELECT id FROM private CROSS JOIN entries USING (seq)",
             workspace.project,
-            json.dumps(_private_files(workspace, names)),
+            json.dumps(private_files(workspace, names)),
         )
         self._identities = {lookup.identity_of(row) for row in found}
 
@@ -41,19 +44,12 @@ def is_outside(name: str) -> bool:
     return os.path.isabs(name) or name.startswith(("~", "/"))
 
 
-def _private_files(workspace: Workspace, names: list[str]) -> list[str]:
+def private_files(workspace: Workspace, names: list[str]) -> list[str]:
     """Return those that are personal by their names, lie elsewhere, or are ignored by Git."""
     private = [name for name in names if is_outside(name) or _PERSONAL.fullmatch(name)]
     others = sorted(set(names) - set(private)) if workspace.checkout.common else []
-    ignored = [
-        "--literal-pathspecs",
-        "ls-files",
-        "-z",
-        "--others",
-        "--ignored",
-        "--exclude-standard",
-    ]
+    ask = ["-c", "core.quotePath=false", "check-ignore", "--"]
     for at in range(0, len(others), _NAMES_AT_ONCE):
-        listed = git.ask(workspace.checkout.root, *ignored, "--", *others[at : at + _NAMES_AT_ONCE])
-        private += filter(None, (listed or "").split("\0"))
+        listed = git.ask(workspace.checkout.root, *ask, *others[at : at + _NAMES_AT_ONCE])
+        private += (listed or "").splitlines()
     return private

@@ -79,9 +79,9 @@ class Staleness:
         ):
             reasons.append(reason)
         checkout = self._workspace.checkout
-        work = None if vouched else branches.work_of(checkout, note["project"], content)
+        work = None if vouched else branches.work_of(checkout, content)
         if work and branches.is_unmerged(self._log, checkout, work):
-            reasons.append(f"its branch {work.branch} was never merged")
+            reasons.append(f"its branch {work.name} was never merged")
         return reasons
 
     def _reason_in_source(self, note: Row, content: dict[str, Any], vouched: dict[str, Any]) -> str:

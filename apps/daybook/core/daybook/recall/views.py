@@ -8,7 +8,8 @@ from daybook.store.log import Row
 
 View = dict[str, Any]
 _TEXTS = ("body", "symptom", "fix", "outcome")
-_INTERNAL = ("obligation", "files", "author", "agent", "git", "file", "line", "exported")
+_INTERNAL: tuple[str, ...] = ("obligation", "files", "author", "agent", "git", "file", "line")
+_INTERNAL += ("privacy", "exported_revision", "on_branch")
 
 
 def heading(note: Row) -> View:

@@ -9,7 +9,8 @@ _VALUE = r"""["'`]?(?P<value>[^\s"'`]{6,200}?)["'`]?(?=[.,;:!?)]*(?:\s|$))"""
 # Such as: log in as admin / Sunflower-91
 _LOGIN = re.compile(
     r"(?i)(?:(?:log|sign)(?:g?ed)?[ -]?(?:in|on)|cred(?:ential)?s|account|user\w{0,4}/pass\w{0,4})"
-    r"\b(?::? [\w.:/'-]{1,60}){0,10}?:? [\w.@-]{2,60}(?: / |(?P<tight>[:/]))" + _VALUE
+    r"\b(?::? [\w.:/'-]{1,60}){0,10}?:? [\w.@-]{2,60}(?: / |(?P<tight>[:/]))"
+    r"(?=[^\s/]{0,200}[0-9])" + _VALUE
 )
 # Such as: the token for it: 0123abcd, or: with the password Sunflower-91
 _TOLD = re.compile(

@@ -108,14 +108,15 @@ def _by_key(log: Log, visible: Visible, key: str) -> list[Row]:
     return current if len(current) == 1 else []
 
 
+def identities_of(visible: Visible, key: str) -> list[str]:
+    """Return the identity that a note with this key would have, for each project and kind."""
+    owners = dict.fromkeys(visible)
+    return [make_id("n", owner, kind, normal_key(key)) for owner in owners for kind in NOTE_KINDS]
+
+
 def all_with_key(log: Log, visible: Visible, key: str) -> list[Row]:
     """Return the current notes with this key. They differ in their kinds or their projects."""
-    identities = [
-        make_id("n", owner, kind, normal_key(key))
-        for owner in dict.fromkeys(visible)
-        for kind in NOTE_KINDS
-    ]
-    notes = [row for identity in identities for row in heads(log, identity)]
+    notes = [row for identity in identities_of(visible, key) for row in heads(log, identity)]
     return [row for row in notes if row["state"] == "current"]
 
 

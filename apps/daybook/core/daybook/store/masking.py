@@ -7,11 +7,11 @@ from typing import Any
 
 from daybook import redact
 from daybook.redact import Redactor
-from daybook.store import index, lookup
+from daybook.store import forgotten, index, lookup
 from daybook.store.log import Log, Row, make_id
 
 # These fields hold Daybook's own words, and ids.
-_OUR_OWN = {"id", "type", "kind", "trust", "state", "author", "agent", "obligation", "exported"}
+_OUR_OWN = {"id", "type", "kind", "trust", "state", "author", "agent", "obligation", "privacy"}
 _OUR_OWN |= {"supersedes", "superseded_by", "proposal", "cites", "cited_by"}
 _OUR_OWN |= {"sha", "tree", "parent", "parents", "head", "scope", "time", "conversation", "dropped"}
 
@@ -53,7 +53,12 @@ def mask_stored(log: Log, redactor: Redactor, project: str | None) -> list[str]:
             if (masked := masking.again(entry, content)) != content:
                 changed.append((entry, masked))
         changes = list(_with_ids(log, changed))
+        silenced = [entry["seq"] for entry, _ in changed if forgotten.is_silenced(log, entry)]
         log.rewrite(changes)
+        for seq in silenced:
+            forgotten.silence(log, log.rows("SELECT * FROM entries WHERE seq = ?", seq)[0])
+        for name, value in log.rows("SELECT * FROM memos WHERE name GLOB 'branch *'"):
+            log.set_memo(name, json.dumps(redact.within(json.loads(value), redactor.own_texts)))
         _index_again(log, [entry for entry, _content in changed])
         for table, column in (("edited", "path"), ("conversations", "folder")):
             for (text,) in log.rows(f"SELECT DISTINCT {column} FROM {table} WHERE {column} != ''"):

@@ -63,6 +63,11 @@ def split_off(log: Log, seqs: list[int], old: str, new: str) -> int:
         mover.copy(entry)
         if seq in moving:
             entries[seq] = lookup.with_state(log, entry)
+    for seq, entry in entries.items():  # What a note that stays has replaced is still outdated.
+        has_ended = entry["type"] == "note" and entry["state"] == "superseded"
+        copy = lookup.note_at(log, mover.copies[seq]) if has_ended else None
+        if copy and copy["state"] != "superseded" and not entry["is_absent"]:
+            log.append("act", "retirement", new, {}, links=[("supersedes", copy["seq"])])
     log.rows("INSERT INTO forgotten SELECT ?, digest FROM forgotten WHERE project = ?", new, old)
     erasing.erase(log, entries, "split")
     return len(mover.keys)
@@ -90,16 +95,16 @@ class _Mover:
         self._log = log
         self._old = old
         self._new = new
-        self._copies: dict[int, int] = {}  # by an entry's old number
+        self.copies: dict[int, int] = {}  # by an entry's old number
 
     def copy(self, entry: Row) -> None:
         log = self._log
         content = json.loads(entry["content"])
         id_ = None
         if entry["type"] == "note" and (twin := self._twin_of(entry)):
-            # Its marks go to the twin, unless the other project has moved on from that.
-            if twin["state"] == "current" and lookup.has_same_text(twin, content):
-                self._copies[entry["seq"]] = twin["seq"]
+            is_current = lookup.note_at(log, entry["seq"])["state"] == "current"
+            if is_current and twin["state"] == "current":  # Its marks go to the twin.
+                self.copies[entry["seq"]] = twin["seq"]
                 index.add_cues(log, twin, content.get("cues", []), {})
             return
         if entry["type"] == "project":
@@ -111,17 +116,20 @@ class _Mover:
             identity = make_id("n", self._new, entry["kind"], content["key"])
             id_ = f"{identity}.{lookup.revision_of(entry)}"
         if shared := log.row("SELECT seq FROM entries WHERE id = ?", id_):
-            self._copies[entry["seq"]] = shared["seq"]
+            self.copies[entry["seq"]] = shared["seq"]
             return
         links = self._links_of(entry)
         if entry["kind"] in erasing.MARKS and not links:
             return
         seq = log.append_copy(entry, self._new, id_, content, links)
-        self._copies[entry["seq"]] = seq
+        self.copies[entry["seq"]] = seq
         if entry["type"] == "note":
             index.add(log, seq, self._new, content)
-            query = "INSERT INTO branch_notes SELECT ?, ?, branch, head FROM branch_notes"
-            log.rows(f"{query} WHERE note = ?", seq, self._new, entry["seq"])
+            log.rows(
+                "INSERT INTO branch_notes SELECT ? FROM branch_notes WHERE note = ?",
+                seq,
+                entry["seq"],
+            )
         elif entry["kind"] == "cues":
             for note in lookup.targets_of(log, seq, "cites"):
                 index.update_cues(log, note)
@@ -133,20 +141,31 @@ class _Mover:
             if target is None:
                 continue
             is_a_place = target["type"] in ("topic", "project")
-            if is_a_place and not self._is_whole and seq not in self._copies:
+            if is_a_place and not self._is_whole and seq not in self.copies:
                 self.copy(target)
-            if seq in self._copies or target["project"] != self._old:
-                links.add((kind, self._copies.get(seq, seq)))
+            if seq in self.copies or target["project"] != self._old:
+                links.add((kind, self.copies.get(seq, seq)))
         return links
 
     def _twin_of(self, note: Row) -> Row | None:
-        """Return the other project's revision that says what this note last said."""
+        """Return the other project's revision that says what this note says now.
+
+        If that one is superseded, this one is outdated, unless the user has confirmed it.
+        """
         identity = lookup.identity_of(note)
         if identity not in self._twins:
-            last = json.loads(lookup.revisions(self._log, identity, most=1)[0]["content"])
-            theirs = lookup.revisions(self._log, make_id("n", self._new, note["kind"], last["key"]))
-            equal = [each for each in theirs if lookup.has_same_text(each, last)]
-            self._twins[identity] = equal[-1] if equal else None
+            self._twins[identity] = None
+            heads = lookup.heads(self._log, identity)
+            if [each["state"] for each in heads] == ["current"]:
+                content = json.loads(heads[0]["content"])
+                theirs = make_id("n", self._new, note["kind"], content["key"])
+                for each in lookup.revisions(self._log, theirs):
+                    has_counted = each["is_confirmed"] or not each["is_proposal"]
+                    is_past = has_counted and not (heads[0]["is_confirmed"] or each["is_absent"])
+                    if lookup.has_same_text(each, content) and (
+                        each["state"] == "current" or is_past
+                    ):
+                        self._twins[identity] = each
         return self._twins[identity]
 
     def _key_for(self, note: Row, key: str) -> str:

@@ -127,9 +127,7 @@ CREATE TABLE note_scopes (
 ) WITHOUT ROWID;
 CREATE INDEX proposals ON entries (project) WHERE is_proposal;
 -- The revisions that count only on their own branch, until it is merged.
-CREATE TABLE branch_notes (
-    note INTEGER PRIMARY KEY, project TEXT NOT NULL, branch TEXT NOT NULL, head TEXT NOT NULL
-);
+CREATE TABLE branch_notes (note INTEGER PRIMARY KEY);
 CREATE TABLE clones (
     id TEXT PRIMARY KEY, project TEXT NOT NULL, origin TEXT NOT NULL, root TEXT NOT NULL,
     folder TEXT NOT NULL, has_joined INTEGER NOT NULL
