@@ -2,17 +2,24 @@
 
 import ipaddress
 import os
+import re
 import ssl
+import warnings
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache
 from typing import Any
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
-import urllib3
+from strongroom.system import limits, tls
 
-from strongroom.system import tls
+with warnings.catch_warnings():
+    # The embedded installer leaves out charset_normalizer, since it decodes no reply as text.
+    warnings.filterwarnings("ignore", "Unable to find acceptable character detection")
+    import requests
 
 _BUNDLE_VARIABLES = ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
+_PROXY_SCHEMES = ("http", "https", "socks4", "socks4a", "socks5", "socks5h")
 
 
 class BadSetting(Exception):
@@ -23,41 +30,64 @@ class BadSetting(Exception):
         self.hint = hint
 
 
-def pool_for(url: str) -> urllib3.PoolManager:
-    # Plain HTTP is for this machine alone, so it must not travel to a proxy.
-    if urlsplit(url).scheme != "https":
-        return urllib3.PoolManager()
-    settings = _tls_settings()
-    proxy = _proxy_for(url)
-    if proxy is None:
-        return urllib3.PoolManager(**settings)
-    try:
-        return _through(proxy if "://" in proxy else f"http://{proxy}", settings)
-    except ValueError:
-        problem = "the proxy's address is not valid"
-        raise BadSetting(problem, "Check HTTPS_PROXY and ALL_PROXY.") from None
+class Session(requests.Session):
+    """Makes one request to one address. The caller follows redirects, and gives any login."""
+
+    def __init__(self, url: str) -> None:
+        super().__init__()
+        self._url = url
+        self.trust_env = False  # Otherwise a `default` entry in netrc would go to every server.
+        # Plain HTTP is for this machine alone, so it must not travel to a proxy.
+        if urlsplit(url).scheme == "https":
+            self.mount("https://", _Adapter(_tls_context()))
+            if proxy := _proxy_for(url):
+                self.proxies = {"https": _checked(proxy)}
+
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Return None, since requests would otherwise read a redirect's whole body."""
+
+    def open(
+        self, method: str, headers: Mapping[str, str], body: Iterable[bytes] | None
+    ) -> requests.Response:
+        """Send the request, and return the reply with its body unread."""
+        request = requests.Request(method, self._url, dict(headers)).prepare()
+        request.url = self._url  # requests quotes it anew, which can break a signed address.
+        request.body = body  # Set only now, it keeps the caller's Content-Length.
+        return self.send(
+            request, stream=True, allow_redirects=False, timeout=limits.SILENCE_SECONDS
+        )
 
 
-def _through(proxy: str, settings: dict[str, Any]) -> urllib3.PoolManager:
-    parts = urlsplit(proxy)
-    user, password = unquote(parts.username or ""), unquote(parts.password or "")
-    host_and_port = parts.netloc.rpartition("@")[2]
-    # Asking for the port refuses a bad one, such as the start of a password that has a slash.
-    if not parts.hostname or parts.port == 0:
-        raise ValueError
-    if parts.scheme.startswith("socks"):
-        from urllib3.contrib.socks import SOCKSProxyManager
+class _Adapter(requests.adapters.HTTPAdapter):
+    """Checks certificates with a context of ours, which has the system's authorities too."""
 
-        # Desktops write plain `socks`, and mean version 5 with names looked up by the proxy.
-        scheme = "socks5h" if parts.scheme == "socks" else parts.scheme
-        address = f"{scheme}://{host_and_port}"
-        return SOCKSProxyManager(address, user or None, password or None, **settings)
-    headers = urllib3.make_headers(proxy_basic_auth=f"{user}:{password}") if user else {}
-    address = f"{parts.scheme}://{host_and_port}"
-    return urllib3.ProxyManager(address, proxy_headers=headers, **settings)
+    def __init__(self, context: ssl.SSLContext) -> None:
+        super().__init__()
+        self._context = context
+
+    def build_connection_pool_key_attributes(
+        self, request: requests.PreparedRequest, verify: Any, cert: Any = None
+    ) -> Any:
+        host, settings = super().build_connection_pool_key_attributes(request, True, cert)
+        return host, {**settings, "ssl_context": self._context}
+
+    def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
+        """Do nothing, since requests would add certifi's authorities to the context each time."""
 
 
-def _tls_settings() -> dict[str, Any]:
+def _checked(proxy: str) -> str:
+    """Return a proxy's address as requests takes it, or raise BadSetting."""
+    # Desktops write plain `socks`, and mean version 5 with names looked up by the proxy.
+    address = re.sub("^socks://", "socks5h://", proxy if "://" in proxy else f"http://{proxy}")
+    with suppress(ValueError):
+        parts = urlsplit(address)
+        # Asking for the port refuses a bad one, such as the start of a password that has a slash.
+        if parts.scheme in _PROXY_SCHEMES and parts.hostname and parts.port != 0:
+            return address
+    raise BadSetting("the proxy's address is not valid", "Check HTTPS_PROXY and ALL_PROXY.")
+
+
+def _tls_context() -> ssl.SSLContext:
     """Trust the system's authorities, and beside them the named bundle or else Mozilla's."""
     import certifi
 
@@ -66,8 +96,7 @@ def _tls_settings() -> dict[str, Any]:
     if not os.path.exists(bundle):
         problem = f"there are no certificates at {bundle}"
         raise BadSetting(problem, f"Check {' and '.join(_BUNDLE_VARIABLES)}.")
-    context = _context_with(bundle, *map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
-    return {"ssl_context": context, "cert_reqs": "CERT_REQUIRED"}
+    return _context_with(bundle, *map(os.environ.get, ("SSL_CERT_FILE", "SSL_CERT_DIR")))
 
 
 @cache

@@ -1,4 +1,4 @@
-"""One HTTP request on urllib3. Each redirect is checked, and a deadline ends any wait."""
+"""One HTTP request. Each redirect is checked, and a deadline ends any wait."""
 
 import os
 import socket
@@ -158,15 +158,15 @@ def _opened(
 ) -> Iterator[BaseHTTPResponse]:
     """Yield one reply, with its body unread, and close its connection afterwards."""
     try:
-        pool = connections.pool_for(url)
+        session = connections.Session(url)
     except connections.BadSetting as error:
         raise Failure(str(error), retry=False, hint=f"{error.hint} {OFFLINE_ADVICE}") from None
-    with pool, closing(_send(pool, method, url, headers, body, deadline)) as response:
+    with session, closing(_send(session, method, url, headers, body, deadline)) as response:
         yield response
 
 
 def _send(
-    pool: urllib3.PoolManager,
+    session: connections.Session,
     method: str,
     url: str,
     headers: Mapping[str, str],
@@ -177,17 +177,7 @@ def _send(
 
     def ask() -> None:
         try:
-            response = pool.urlopen(
-                method,
-                url,
-                body=body,
-                headers=headers,
-                redirect=False,
-                retries=False,
-                preload_content=False,
-                decode_content=False,
-                timeout=limits.SILENCE_SECONDS,
-            )
+            response = session.open(method, headers, body).raw
         except Exception as error:
             answer.set_exception(error)
         else:
@@ -275,13 +265,13 @@ def _explain(error: BaseException, url: str) -> Failure:
         )
         return Failure("the proxy needs a login, or another one", retry=False, hint=hint)
     is_socks_error = any(kind.__module__ == "socks" for kind in kinds)
-    if is_socks_error or isinstance(error, urllib3.exceptions.ProxyError):
+    if is_socks_error or urllib3.exceptions.ProxyError in kinds:
         hint = f"Check HTTPS_PROXY and ALL_PROXY. {OFFLINE_ADVICE}"
         if isinstance(root, socket.gaierror) and is_socks_error:
             hint = f"With socks5h:// in place of socks5://, the proxy looks the name up. {hint}"
         return Failure(f"the proxy failed ({reason})", retry=True, hint=hint)
     # urllib3 files a refused connection and an unknown name under this one too.
-    if isinstance(error, urllib3.exceptions.ConnectTimeoutError):
+    if any(issubclass(kind, urllib3.exceptions.ConnectTimeoutError) for kind in kinds):
         has_proxy = any(name.lower() in ("https_proxy", "all_proxy") for name in os.environ)
         advice = "" if has_proxy else " If you need a proxy: HTTPS_PROXY is not set here."
         hint = f"Check the network, then run the command again.{advice} {OFFLINE_ADVICE}"

@@ -26,6 +26,7 @@ LIBRARIES = {
     "idna": "idna",
     "packaging": "packaging",
     "PySocks": "socks.py",
+    "requests": "requests",
     "securesystemslib": "securesystemslib",
     "tomli": "tomli",
     "tomli-w": "tomli_w",

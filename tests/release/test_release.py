@@ -118,7 +118,7 @@ def test_what_a_release_holds(made, dist):
     }
     assert len(inside["strongroom.pyz"]) < 1_500_000
     assert (
-        all(f"\n{name} " in notices for name in ("urllib3", "certifi", "strongroom"))
+        all(f"\n{name} " in notices for name in ("requests", "certifi", "strongroom"))
         and "not found" not in notices
     )
 

@@ -208,11 +208,14 @@ def test_memory_is_flat(tmp_path):
 @pytest.mark.parametrize("container", FORMATS)
 def test_a_mutated_program_is_read_or_passed_over(tmp_path, container):
     subject = document.Subject("demo", "1.0.0", "any", "0" * 64, None)
+    were_read = set()
     for data in mutants([container(build_info()), container(build_info_before_1_18())]):
         (tmp_path / "demo").write_bytes(data)
         found = go.find({"demo": tmp_path / "demo"}, "demo", tmp_path)
+        were_read.add(bool(found.parts))
         if found.parts:
             check.parse_checked(document.write(subject, found, None))
+    assert were_read == {True, False}
 
 
 @pytest.mark.slow

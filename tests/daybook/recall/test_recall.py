@@ -67,7 +67,7 @@ def test_any_query_is_only_text(memory):
         | st.lists(st.sampled_from([*"\"'*^:-(){}\0\ud800 ", "NEAR", "text:"])).map("".join)
     )
     def search(query):
-        assert memory.keys(f"{query} title") == ["build/zlib"] or len(query) > 64
+        assert memory.keys(f"zlib {query}") == ["build/zlib"]
 
     search()
     assert memory.keys("NOT") == ["build/zlib"]
