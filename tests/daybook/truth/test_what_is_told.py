@@ -242,3 +242,12 @@ def test_a_conversation_before_another_hosts_is_not_called_the_last(memory):
         memory.hook("SessionEnd", session=host)
     memory.talks_to("claude")
     assert "An earlier conversation (claude" in memory.brief()
+
+
+def test_a_no_break_space_after_a_marker_counts_as_a_space():
+    assert note_files.parse("#\xa0Cents", "a.md")["title"] == "Cents"
+    text = "##\xa0Rules\n-\xa0Never unwrap in a library\n-\xa0Always format it first"
+    assert [made["title"][:6] for _line, made in points.of_file(text, "a.md")] == [
+        "Never ",
+        "Always",
+    ]

@@ -56,7 +56,7 @@ def parse(text: str, name: str) -> Note:
     title, body = _text(fields, "title"), text.strip()
     if not title:
         first, _, body = body.partition("\n")
-        title = re.sub(r"^#{1,6}[ \t]+", "", first)
+        title = re.sub(r"^#{1,6}\s+", "", first)
         if title == first:
             body = re.sub(r"\A=+[ \t]*(\n|\Z)", "", body)
     if not title.strip():

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from daybook.markdown import commonmark
 
-_ITEM = re.compile(r"( {0,3})([-*+•]|[0-9]{1,9}[.)])(?:[ \t]+|$)")
+_ITEM = re.compile(r"( {0,3})([-*+•]|[0-9]{1,9}[.)])(?:[ \t\xa0]+|$)")
 _BULLET = re.compile(r"(?m)^([ \t]*)•")  # as pasted from a word processor
 
 
@@ -39,7 +39,7 @@ def text_of(blocks: list[Block]) -> str:
 
 
 def sections_of(text: str) -> list[Section]:
-    tokens = commonmark.for_blocks().parse(_BULLET.sub(r"\1-", text))
+    tokens = commonmark.for_blocks().parse(_BULLET.sub(r"\1-", text.replace("\xa0", " ")))
     lines: list[str | None] = list(text.split("\n"))
     for token in tokens:
         if token.type == "html_block" and token.map:  # Of a comment, only what follows it stays.
