@@ -6,7 +6,8 @@ import strongroom
 from support.agents.daybook import RECIPE, Installed, Memory
 from support.machine import WINDOWS
 
-collect_ignore = ["test_page.py" if WINDOWS else "test_pipe.py"]  # Debian's Chromium; a named pipe
+# They need Debian's Chromium and POSIX's links, or else a named pipe.
+collect_ignore = ["test_page.py", "test_page_file.py"] if WINDOWS else ["test_pipe.py"]
 
 
 @pytest.fixture(autouse=True)

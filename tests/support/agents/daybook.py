@@ -18,6 +18,7 @@ from support.machine import EXE, ROOT, WINDOWS, missing, run
 RECIPE = ROOT / "apps/daybook/strongroom.toml"
 ERROR = "/srv/a/src/main.c:3:10: fatal error: zlib.h: No such file or directory"
 SAME_ERROR = "cc -c util.c\n../lib/util.c:41:7: fatal error: zlib.h: No such file or directory\n"
+MARKUP = "</script><img src=x onerror=\"document.title='pwned'\"><!-- $js ```\n# Heading"
 
 
 def note(key="build/zlib", title="A title", kind="fact", **fields):
