@@ -7,6 +7,7 @@ import os
 import re
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from importlib import metadata
@@ -15,7 +16,7 @@ from pathlib import Path
 from strongroom.installer.installed import toolkit
 from strongroom.installer.installed.toolkit import Toolkit
 from strongroom.release import extras
-from strongroom.system import handover, pip, process
+from strongroom.system import pip, process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import programs
@@ -74,7 +75,7 @@ def _new_environment(parent: str, reporter: Reporter) -> Iterator[tuple[str, str
     python = os.path.join(environment, programs.VENV_PYTHON)
     try:
         _run(
-            [handover.python_for_launching(), "-I", "-m", "venv", environment],
+            [sys.executable, "-I", "-m", "venv", environment],
             "Install Python's venv module (on Debian and Ubuntu: python3-venv).",
         )
         yield python, _code_folder_of(python)

@@ -50,8 +50,9 @@ def for_key(
             "Another key has signed the earlier releases, so their users would refuse this one.",
             expected=f"--sign with key {current.id}",
             found=found,
-            hint="Use that key. To move users to a new one, use `strongroom rotate`. If the old "
-            "one is lost, add --break-updates, and each user must pin the new one by hand.",
+            hint="Use that key. To move users to a new one, use `strongroom rotate`. If that was "
+            "done in another folder, add --previous with the site's address. If the old "
+            "key is lost, add --break-updates, and each user must pin the new one by hand.",
         )
     return history._replace(roots=(new_root(1, key.public, key.public, [key]),) if key else ())
 

@@ -1,6 +1,7 @@
 """What a Linux machine releases, used on a bare Windows Python. The commands are a user's own."""
 
 import json
+import re
 import shutil
 import sys
 
@@ -87,6 +88,7 @@ def test_ripgrep_from_a_bundle_and_what_stops_it(windows, tmp_path):
 def test_install_cmd_from_a_fresh_clone(windows, tmp_path):
     """pip's wheels are fetched here, since Wine may not share this machine's settings for it."""
     needed = tomli.loads((ROOT / "pyproject.toml").read_text())["project"]["dependencies"]
+    needed += re.findall(r"(?m)^(\S+==\S+)", RECIPE.with_name("requirements.txt").read_text())
     target = ["--platform=win_amd64", "--python-version=3.11", "--only-binary=:all:"]
     fetch = ["pip", "download", *target, "--dest", tmp_path / "wheels", "colorama", "setuptools"]
     assert run(sys.executable, "-m", *fetch, *needed).returncode == 0

@@ -7,6 +7,7 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from importlib import import_module
 
 from strongroom import cli
 
@@ -47,6 +48,8 @@ def traced(strace, arguments, log, injection=None):
         try:
             ctypes.CDLL(None).prctl(_PR_SET_PTRACER, ctypes.c_ulong(_ANYONE))
             sys.stdout = sys.stderr = io.StringIO()
+            # Other processes come and go, which would shift the numbers of the calls to `openat`.
+            import_module("strongroom.system.posix.processes")._listed_in_proc = lambda _matches: []
             os.read(wait_end, 1)
             code = cli.main(list(map(str, arguments)))
         finally:

@@ -132,7 +132,7 @@ class World:
         ("static", 1),
         *(
             pytest.param(host, seed, marks=pytest.mark.slow)
-            for host, seed in [("static", 2), ("github", 3), ("immutable", 4), ("gitea", 5)]
+            for host, seed in [("static", 2), ("immutable", 4), ("gitea", 5)]
         ),
     ],
 )

@@ -93,7 +93,7 @@ def test_a_job_that_took_no_turn_is_noticed_afterwards_and_merged(team, monkeypa
     folder = team.release("1.2.0")
     monkeypatch.setattr(history_lock, "held", lambda *_: nullcontext())
     monkeypatch.setattr(publish, "_go_public", be_overtaken_and_go_public)
-    with refused("destination_refused", "withdrawal of 1.1.0", "This release is public"):
+    with refused("destination_refused", "withdrawal of 1.1.0", "The release is public"):
         team.publish(folder)
     team.publish(team.release("1.2.0", folder))
     assert team.published() == {"1.0.0": None, "1.1.0": "It eats data.", "1.2.0": None}

@@ -88,7 +88,7 @@ def test_a_site_that_cannot_be_reached_stops_no_release(site):
 def test_pack_leaves_a_released_folder_alone(site, publisher):
     site.release("1.0.0")
     with unchanged(site.folder, "destination_refused", "another --out"):
-        publisher.release("2.0.0", out=site.folder)
+        strongroom.pack(publisher.recipe("2.0.0"), out=site.folder)
 
 
 def test_a_forgotten_or_another_key_is_refused(site, publisher):
