@@ -13,11 +13,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT))
 
+# Nothing is installed yet. These modules need only the standard library.
 import strongroom  # noqa: E402
-
-# Nothing is installed yet, so find the floors here. Those below need only the standard library.
-strongroom.__path__.append(str(ROOT))
-
 from strongroom import cli  # noqa: E402
 from strongroom.embedded import first_run  # noqa: E402
 from strongroom.installer.installed import toolkit  # noqa: E402

@@ -13,10 +13,6 @@ FIRST_CALL_SECONDS = 50.0
 
 def main(host: str) -> int:
     sys.path[:0] = [ROOT, os.path.join(ROOT, "apps", "daybook", "core")]
-    import strongroom
-
-    strongroom.__path__.append(ROOT)  # Nothing is installed yet, so find the floors here.
-
     from daybook import VERSION
     from daybook.clients.mcp import INSTRUCTIONS
     from daybook.protocol.tools import TOOLS

@@ -3,6 +3,8 @@
 The names in `__all__` are the public API. Everything in the submodules may change.
 """
 
+import os
+
 __version__ = "0.3.0"
 __all__ = [
     "Reporter",
@@ -31,6 +33,11 @@ __all__ = [
     "verify",
     "withdraw",
 ]
+
+# In a clone, `installer/` and four more layers lie beside this package. A wheel has them inside.
+_CLONE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+if os.path.isfile(os.path.join(_CLONE, "locks", "lock.py")):
+    __path__.append(_CLONE)
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

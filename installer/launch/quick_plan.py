@@ -1,6 +1,6 @@
 """What a quick command does next time, in place of this launcher. The launcher imports this module.
 
-system/quick/launch.c says what each letter means. A plan is only a cache, and every stamp in it
+strongroom/system/quick/launch.c says what each letter means. A plan is only a cache, and every stamp in it
 must be taken before the check that it vouches for.
 """
 

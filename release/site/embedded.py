@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 FILE_NAME = toolkit.EMBEDDED_INSTALLER
 OLDEST_PYTHON = "3.10"
-_FLOORS = ("release", "lifecycle", "hosts", "installer", "locks", "sbom", "system")
+_ROOT_FOLDERS = ("release", "lifecycle", "installer", "locks", "sbom")
 # Each distribution, with the package or module that it installs.
 LIBRARIES = {
     "certifi": "certifi",
@@ -76,8 +76,8 @@ def build(key: PublicKey | None = None) -> Embedded:
     # Without an __init__.py, that folder would not be found in a ZIP.
     members = {"__main__.py": _MAIN, "securesystemslib/_internal/__init__.py": b""}
     members |= _sources(resources.files("strongroom"), "strongroom")
-    for floor in _FLOORS:  # An editable install keeps the floors outside the package's folder.
-        members |= _sources(resources.files(f"strongroom.{floor}"), f"strongroom/{floor}")
+    for layer in _ROOT_FOLDERS:  # In a clone, they lie outside the package's folder.
+        members |= _sources(resources.files(f"strongroom.{layer}"), f"strongroom/{layer}")
     described: dict[str, Path] = {}
     for name in ("strongroom", *LIBRARIES):
         distribution = _portable(name)

@@ -151,3 +151,8 @@ def test_install_sh_takes_an_older_wheel_before_newer_source(tmp_path):
     options = ["--no-index", "--find-links", tmp_path, "--target", tmp_path / "installed"]
     assert run(sys.executable, *toolkit_building._PIP_INSTALL, *options, "library").returncode == 0
     assert (tmp_path / "installed/library-1.dist-info").is_dir()
+
+
+def test_python_m_strongroom_works_in_a_bare_clone():
+    done = run(sys.executable, "-S", "-B", "-m", "strongroom", "--version", cwd=ROOT)
+    assert done.stdout.strip() == f"strongroom {strongroom.__version__}"

@@ -208,10 +208,7 @@ def test_a_core_for_any_python_outlives_its_own(publisher, user, monkeypatch):
 def test_on_python_3_10_the_launcher_leaves_the_toolkits_environment(tmp_path):
     python = ROOT / "build/tools/python3.10/bin/python3"
     assert run(python, "-m", "venv", "--without-pip", tmp_path / "venv").returncode == 0
-    code = (
-        f"import strongroom; strongroom.__path__.append({str(ROOT)!r})\n"
-        "from strongroom.system import handover; print(handover.python_for_launching())"
-    )
+    code = "from strongroom.system import handover; print(handover.python_for_launching())"
     found = run(tmp_path / "venv/bin/python", "-B", "-c", code, cwd=ROOT).stdout.strip()
     assert Path(found).parent.resolve() == python.parent.resolve()
 

@@ -19,7 +19,7 @@ from support.machine import ROOT, run
 from support.quick import CountingPython
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it is for Linux alone")
-SOURCE = ROOT / "system/quick"
+SOURCE = ROOT / "strongroom/system/quick"
 
 
 @pytest.fixture
