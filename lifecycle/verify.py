@@ -68,12 +68,12 @@ def verify_source(
     cores = [_describe(admitted.lock, admitted.signed_by) for admitted in front.locks]
     if opened is None or archive:
         return Verified(changed=False, verified=cores, history=[], warnings=front.warnings)
-    warnings = opened.warnings + history_audit.check_front(opened.index, front)
     history, gaps = history_audit.check_versions(site, opened.index, front, reporter)
-    for warning in warnings + gaps:
+    warnings = opened.warnings + gaps
+    for warning in warnings:
         reporter.warn(warning)
     return Verified(
-        changed=False, verified=cores, history=history, warnings=front.warnings + warnings + gaps
+        changed=False, verified=cores, history=history, warnings=front.warnings + warnings
     )
 
 

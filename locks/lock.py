@@ -17,9 +17,8 @@ from strongroom.locks.sections import Data, Profile, Requires
 from strongroom.locks.table import Table
 from strongroom.system.archives import registry
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import names
 
-NEWEST_FORMAT = 2
+FORMAT = 2
 EVIDENCE_KINDS = ("sbom", "notices", "license")
 
 
@@ -56,7 +55,7 @@ class Lock(NamedTuple):
     commands: Mapping[str, Executable] = {}  # Without any, there is one, named like the app.
     man: tuple[str, ...] = ()
     completions: Mapping[str, tuple[str, ...]] = {}  # By shell.
-    format: int = 1
+    format: int = FORMAT
 
     @property
     def command_names(self) -> list[str]:
@@ -79,25 +78,6 @@ class Lock(NamedTuple):
     def system_for_names(self) -> str:
         """The system whose rules the core's names must meet. In format 1 they must suit all."""
         return system_of(self.platform) if self.format >= 2 else ANY
-
-    def newer_keys(self) -> list[str]:
-        """List what the lock uses that format 1 cannot hold."""
-        uses = {
-            "archive.kind": self.archive.kind != "zip",
-            "executable.interpreter": self.executable.interpreter not in (None, "python"),
-            "executable.link": self.executable.link is not None,
-            "profile": self.profile and (self.profile.mentions or not self.profile.expect),
-            "data.snapshot": self.data.snapshot,
-            "links": self.links,
-            "commands": self.commands,
-            "man": self.man,
-            "completions": self.completions,
-        }
-        return [key for key, is_used in uses.items() if is_used]
-
-    def in_lowest_format(self, tree: names.Tree) -> "Lock":
-        """A lock that needs nothing new, for a core with these names, stays format 1."""
-        return self._replace(format=2 if self.newer_keys() or tree.misfit_on(ANY) else 1)
 
     @property
     def core_name(self) -> str:
@@ -138,16 +118,16 @@ def parse(data: bytes, file: str) -> Lock:
 
 
 def from_table(table: Table) -> Lock:
-    if "format" in table and table.integer("format") > NEWEST_FORMAT:
+    if "format" in table and table.integer("format") > FORMAT:
         raise StrongroomError(
             "newer_format",
             f"{table.file}: format is newer than this Strongroom reads.",
-            expected=f"format {NEWEST_FORMAT} or lower",
+            expected=f"format {FORMAT} or lower",
             found=f"format {table.integer('format')}",
             hint="Upgrade Strongroom.",
         )
     table.allow(*Lock._fields)
-    lock = Lock(
+    return Lock(
         format=table.integer("format"),
         name=sections.read_name(table),
         version=table.text("version", sections.VERSION),
@@ -168,10 +148,6 @@ def from_table(table: Table) -> Lock:
         man=programs.read_man_pages(table),
         completions=programs.read_completions(table),
     )
-    if lock.format == 1 and lock.newer_keys():
-        problem = f"is too low for {', '.join(lock.newer_keys())}"
-        raise table.error("format", problem, expected=2, found=1)
-    return lock
 
 
 def read_updates(table: Table) -> str | None:
@@ -207,7 +183,8 @@ def _read_sha256(table: Table) -> Sha256:
 def to_table(lock: Lock) -> dict[str, Any]:
     """Return the lock as plain values, without the keys that say nothing."""
     table: dict[str, Any] = {"format": lock.format, **_plain(lock)}
-    if lock.format == 1:
+    # The name of a runtime's folder holds a digest of this table, and format 1 had no such key.
+    if lock.format == 1 and lock.archive.kind == "zip":
         del table["archive"]["kind"]
     return table
 

@@ -113,7 +113,6 @@ def _read_pin(table: Table, name: str, version: str, platform: str) -> PlatformP
     # A program that is required is run to learn its version, and this file must not choose one.
     table.table("requires").allow("glibc", "python", "interpreter")
     lock = Lock(
-        format=2,
         name=name,
         version=version,
         platform=platform,

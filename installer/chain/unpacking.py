@@ -63,13 +63,12 @@ class Unpacker:
     def write_receipt(self, about: dict[str, Any]) -> None:
         runtime = self._runtime
         receipt = {
-            "format": 2 if self._links else 1,
+            "format": integrity.RECEIPT_FORMAT,
             **about,
             "folders": self._layout.tree.folders,
             "files": self._files,
+            "links": self._links,
         }
-        if self._links:
-            receipt["links"] = self._links
         digests.write_new_file(runtime.receipt, [records.encode(receipt, compact=True)])
         stamps = integrity.stamps_record(runtime, receipt)
         digests.write_new_file(runtime.stamps, [records.encode(stamps, compact=True)])

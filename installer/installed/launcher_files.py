@@ -118,13 +118,8 @@ def _script(app: App, role: str, if_no_python: str | None) -> PythonCommand:
         code=_START.replace("MEND", "doctor --fix"),
         arguments=[role],
         advice=if_no_python,
-        quick_plan=None if _keeps_plain_scripts(app) else app.quick_plan(role),
+        quick_plan=app.quick_plan(role),
     )
-
-
-def _keeps_plain_scripts(app: App) -> bool:
-    """Strongroom 0.1.0 knows only those as its own, and must go on updating what it installed."""
-    return scripts.is_plain_script(app.run_script)
 
 
 def are_current(app: App) -> bool:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from strongroom.installer.installed import moves
 from strongroom.installer.installed.moves import Move
-from strongroom.installer.launch.home import App
+from strongroom.installer.launch.home import STATE_FORMAT, App
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Offer
 from strongroom.locks import lock as locks
@@ -182,9 +182,8 @@ def require_installed(app: App) -> State:
 
 
 def save(app: App, state: State) -> None:
-    needs = _features_needed(state)
     record: dict[str, Any] = {
-        "format": 2 if needs else 1,
+        "format": STATE_FORMAT,
         "active": _release_record(state.active),
         "previous": _release_record(state.previous) if state.previous else None,
         "installed": state.installed,
@@ -193,24 +192,10 @@ def save(app: App, state: State) -> None:
         "command": state.command,
         "home": app.home,
     }
-    if needs:
-        record["needs"] = needs
     for key in _OPTIONAL_KEYS:
         if not record[key]:
             del record[key]
     records.write(app.state, record)
-
-
-def _features_needed(state: State) -> list[str]:
-    """List what a reader of this state must understand, beyond format 1."""
-    needs = []
-    if any(release.lock.format >= 2 for release in state.releases):
-        needs.append("lock-2")
-    if any(release.vouched for release in state.releases):
-        needs.append("upstream")
-    if state.following.held:
-        needs.append("held")
-    return needs
 
 
 def named_app(home: str, name: str) -> App:

@@ -11,8 +11,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 CARRIED_PYTHON = "carried-python.json"  # This lies at the top of a Python that a release carries.
-# A state of format 2 lists under `needs` the features that its reader must understand.
-_NEWEST_STATE_FORMAT = 2
+STATE_FORMAT = 2
+# A state may list under `needs` the features that its reader must understand.
 _KNOWN_STATE_FEATURES = ("lock-2", "held", "upstream")
 
 
@@ -132,7 +132,7 @@ class App:
 
     def read_state(self) -> "dict[str, Any] | None":
         """Return the state's record, or None if there is none."""
-        record = records.read(self.state, _NEWEST_STATE_FORMAT) if self.exists() else None
+        record = records.read(self.state, STATE_FORMAT) if self.exists() else None
         needs = record.get("needs", []) if record else []
         if not isinstance(needs, list):
             raise records.damaged(self.state)

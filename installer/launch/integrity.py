@@ -17,7 +17,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-_NEWEST_RECEIPT_FORMAT = 2  # Format 2 adds `links`.
+RECEIPT_FORMAT = 2  # Format 2 adds `links`.
 _STAMPS_FORMAT = 1
 _SHOWN_CHANGES = 5
 _COMPARED_BITS = ~stat.S_ISGID if disk.HAS_MODES else ~0o7777
@@ -103,7 +103,7 @@ def unchanged_paths(runtime: Runtime, receipt: "dict[str, Any]") -> set[str]:
 def read_receipt(runtime: Runtime) -> "dict[str, Any]":
     try:
         is_there = files.is_own_folder(runtime.folder)
-        receipt = records.read(runtime.receipt, _NEWEST_RECEIPT_FORMAT) if is_there else None
+        receipt = records.read(runtime.receipt, RECEIPT_FORMAT) if is_there else None
     except PermissionError as error:
         raise changed(runtime, f"{error.filename} cannot be read", Mendable) from None
     except (StrongroomError, OSError) as error:

@@ -1,7 +1,7 @@
 """What a quick command does next time, in place of this launcher. The launcher imports this module.
 
-strongroom/system/quick/launch.c says what each letter means. A plan is only a cache, and every stamp in it
-must be taken before the check that it vouches for.
+strongroom/system/quick/launch.c says what each letter means. A plan is only a cache. Take each
+stamp before the check that it stands for.
 """
 
 import os

@@ -131,6 +131,9 @@ def _commands(app: App, state: State) -> Iterator[Finding]:
         message = f"The launcher in {app.folder} is gone or broken."
         yield problem(app, "command_missing", message, advice.mending(app))
         return
+    if scripts.could_be_native(app.run_script):
+        message = "Its commands are shell scripts, which start more slowly than native ones."
+        yield remark(app, "command_outdated", message, advice.mending(app))
     if state.command is None or commands.other_home_of(app, state.command):
         return
     for path in commands.paths_of(state.active.lock, state.command).values():

@@ -147,12 +147,12 @@ def _write_and_pin(
 
     url = recipe.filled(recipe.url, platform)
     mirrors = tuple(recipe.filled(mirror, platform) for mirror in recipe.mirrors)
-    lock = Lock(
+    return Lock(
         name=recipe.name,
         version=recipe.version,
         platform=platform,
         archive=Archive(url, written.size, written.sha256, mirrors),
-        executable=pinned(_without_link(found.executable, contents)),
+        executable=pinned(_main_program(found, contents)),
         updates=recipe.filled(recipe.updates, platform) if recipe.updates else None,
         profile=_filled_profile(recipe, recipe.profile, platform) if recipe.profile else None,
         requires=requires,
@@ -171,23 +171,15 @@ def _write_and_pin(
             for shell, paths in found.completions.items()
         },
     )
-    lock = lock.in_lowest_format(contents.tree)
-    return lock if lock.format == 1 else lock._replace(executable=pinned(found.executable))
 
 
-def _without_link(program: Program, contents: Inputs) -> Program:
-    """Express an executable in lock format 1, which cannot give it its link's name.
-
-    Where the link's copy lies beside the target, that copy has both the name and the neighbours.
-    """
-    link = program.link
-    if (
-        link
-        and link in contents.files
-        and posixpath.dirname(link) == posixpath.dirname(program.path)
-    ):
-        return program._replace(path=link, link=None)
-    return program._replace(link=None)
+def _main_program(found: Programs, contents: Inputs) -> Program:
+    """Return the executable. For a link, prefer its copy, since a script sees only its own path."""
+    program, link = found.executable, found.executable.link
+    if link and not found.commands and link in contents.files:
+        is_beside_target = posixpath.dirname(link) == posixpath.dirname(program.path)
+        return program._replace(path=link, link=None) if is_beside_target else program
+    return program
 
 
 def _filled_profile(recipe: Recipe, profile: Profile, platform: str) -> Profile:

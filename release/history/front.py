@@ -1,6 +1,6 @@
 """The files with no version in their names: `locks/`, the scripts and the marketplace.
 
-They follow the newest stable version, for older installers and for whoever starts from a line.
+They follow the newest stable version, for users who start from a script or a lock.
 """
 
 import shutil

@@ -122,9 +122,7 @@ def _audit_folder(job: Job, key: PublicKey | None, reporter: Reporter) -> list[s
         if opened and not any(version.entry == newest for version, _wanted in job.versions):
             return opened.warnings
         front = history_audit.audit_front(site, opened, key, None, reporter)
-        if opened:
-            return opened.warnings + front.warnings + history_audit.check_front(opened.index, front)
-        return front.warnings
+        return (opened.warnings if opened else []) + front.warnings
     except StrongroomError as error:
         if error.code == "signature_invalid":
             error.hint = "Check --key, or run your last `release` into that folder again."

@@ -87,7 +87,7 @@ def audit_front(
     archive: str | None,
     reporter: Reporter,
 ) -> Audited:
-    """Audit the locks that older installers read, under the key that the given one has led to."""
+    """Audit `locks/`, the scripts and the bundles, under the key that `key` has led to."""
     if opened and opened.index.newest() is None:
         return Audited([], [])
     if opened and not site.is_local and next(site.find_locks(PLATFORMS), None) is None:
@@ -98,23 +98,6 @@ def audit_front(
     return audit.audit(
         site, archive, policy_for(present), reporter, AnyKeyOf([*opened.former_keys, present])
     )
-
-
-def check_front(index: Index, front: Audited) -> list[str]:
-    """Older installers read only these locks, so they must be ones that the index has."""
-    warnings = []
-    for admitted in front.locks:
-        lock, shown = admitted.lock, admitted.offer.location.shown
-        entry = index.entry(lock.version)
-        if entry is None or lock.platform not in entry.locks:
-            warnings.append(f"{shown} is not in the index, so only older installers will see it.")
-        elif entry.locks[lock.platform] != digests.sha256_of([admitted.offer.data]):
-            raise StrongroomError(
-                "digest_mismatch", f"{shown} is not the lock that the index lists.", hint=_FINISH
-            )
-        elif entry != index.newest(platforms=[lock.platform]):
-            warnings.append(f"{shown} is of {lock.version}, and not of the newest stable version.")
-    return warnings
 
 
 def check_versions(

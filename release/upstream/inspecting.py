@@ -103,9 +103,8 @@ def requirements_of(binaries: Iterable[Binary]) -> Requires:
 
 
 def finished(lock: Lock, opened: Opened) -> Lock:
-    """Hold the file's names to the rules of the lock's platform, and choose the lock's format."""
+    """Check the archive's names against the lock's platform, and record whether it has links."""
     if misfit := opened.layout.tree.misfit_on(platforms.system_of(lock.platform)):
         with refusing_bad_archives():
             raise BadArchive(misfit)
-    with_links = lock._replace(links="keep" if opened.layout.links else None)
-    return with_links.in_lowest_format(opened.layout.tree)
+    return lock._replace(links="keep" if opened.layout.links else None)

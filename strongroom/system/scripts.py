@@ -137,8 +137,9 @@ def is_runnable(path: str) -> bool:
     return not quick.is_for_another_machine(files.read_unfollowed(path))
 
 
-def is_plain_script(path: str) -> bool:
-    return label_of(path) is not None and not quick.is_quick(files.read_unfollowed(path))
+def could_be_native(path: str) -> bool:
+    """Return True if one of our commands is a shell script, and this machine has a faster kind."""
+    return quick.program() is not None and not quick.is_quick(files.read_unfollowed(path))
 
 
 def path_trouble(command: str) -> str | None:

@@ -10,7 +10,7 @@ from support.agents.daybook import ERROR, FIX, SAME_ERROR, event, git, note, rep
 from support.machine import ROOT, posix
 
 FROZEN = ROOT / "tests/frozen/daybook-interface.json"
-# CHANGELOG.md tells of these. A model paid for them in every receipt.
+# CHANGELOG.md tells of these.
 DROPPED = {
     f"result of memory_note: {name}"
     for name in (
@@ -18,7 +18,7 @@ DROPPED = {
         *(f"receipts.{name}" for name in ("masked", "note", "revision", "state", "title")),
         *(f"receipts.similar.{name}" for name in ("id", "kind", "state", "title", "trust")),
     )
-}
+} | {"flags of graph: --out"}
 HOST_TOOL = "mcp__plugin_daybook_daybook__memory_search"
 
 

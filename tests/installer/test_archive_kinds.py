@@ -9,7 +9,6 @@ import zlib
 from pathlib import Path
 
 import pytest
-import tomli
 
 import strongroom
 from strongroom.system import libraries, limits
@@ -41,12 +40,6 @@ def test_each_kind_is_told_by_its_bytes_and_installs(kind, publisher, user):
     assert strongroom.verify(pinned["lock"])["verified"][0]["version"] == "2.0.0"
     strongroom.install(pinned["lock"])
     assert user.version() == "2.0.0"
-
-
-def test_a_plain_zip_still_gets_a_lock_of_format_1(publisher):
-    (publisher.folder / "core.zip").write_bytes(make_zip([DEMO]))
-    lock = tomli.loads(Path(lock_file(publisher.folder / "core.zip")["lock"]).read_text())
-    assert lock["format"] == 1 and "kind" not in lock["archive"]
 
 
 def test_a_real_bare_program_is_pinned_from_a_url_under_the_apps_name(publisher, serve, user):

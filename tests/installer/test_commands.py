@@ -1,6 +1,5 @@
 """Several commands, their default arguments, man pages and completions."""
 
-import json
 import os
 
 import pytest
@@ -68,14 +67,6 @@ def test_the_table_is_the_whole_list(publisher, user):
     assert on_path(user) == ["other"] and not strongroom.install(release)["changed"]
     strongroom.rollback("demo")
     assert on_path(user) == ["demo"] and user.version() == "1.0.0"
-
-
-def test_the_state_is_format_2_only_while_it_holds_such_a_lock(publisher, user):
-    formats = []
-    for version, keys in (("1", {}), ("2", {"commands": TWO}), ("3", {}), ("4", {})):
-        strongroom.install(publisher.release(version, **keys))
-        formats.append(json.loads((user.app / "state.json").read_text())["format"])
-    assert formats == [1, 2, 2, 1]
 
 
 @posix("the test's app is a shell script")

@@ -4,7 +4,6 @@ import os
 from pathlib import Path
 
 import pytest
-import tomli
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -29,17 +28,13 @@ def packed(publisher, targets, **keys):
     return Release(recipe.parent / "dist", "1.0.0")
 
 
-def format_of(release):
-    return tomli.loads(release.lock.read_text())["format"]
-
-
 @needs_links
-@pytest.mark.parametrize(("keys", "lock_format"), [({}, 1), ({"links": "keep"}, 2)])
-def test_a_command_that_is_a_link_runs_its_target(keys, lock_format, publisher, user):
+@pytest.mark.parametrize("keys", [{}, {"links": "keep"}])
+def test_a_command_that_is_a_link_runs_its_target(keys, publisher, user):
     contents = {"lib/tool": BESIDE_ITSELF, "lib/version.txt": "demo 1.0.0\n"}
     release = packed(publisher, {"bin/demo": "../lib/tool"}, files=contents, **keys)
     strongroom.install(release)
-    assert (user.version(), format_of(release)) == ("1.0.0", lock_format)
+    assert user.version() == "1.0.0"
 
 
 @needs_links
@@ -97,7 +92,6 @@ def test_names_that_differ_by_case_are_for_linux_alone(publisher):
     release = packed(publisher, {}, files=TWINS)
     root = Path(strongroom.install(release)["executable"]).parents[1]
     assert {name: (root / name).read_text() for name in TWINS} == TWINS
-    assert format_of(release) == 2
     with refused("invalid_recipe", "only in case"):
         packed(publisher, {}, files=TWINS, platform="any")
     with refused("unsafe_layout", "only in case"):
@@ -111,14 +105,13 @@ def test_names_that_only_windows_forbids_are_for_the_other_systems(name, publish
     release = packed(publisher, {}, files={name: "text"}, **keys)
     installed = strongroom.install(release)
     assert (Path(installed["executable"]).parents[1] / name).read_text() == "text"
-    assert (format_of(release), len(installed["man_pages"])) == (2, len(keys))
+    assert len(installed["man_pages"]) == len(keys)
     with refused("invalid_recipe", "Windows"):
         packed(publisher, {}, files={name: "text"}, platform="any")
     with refused("unsafe_layout", "Windows"):
         strongroom.verify(release.edit(None, platform="any").lock)
     pinned = {"name": "demo", "version": "1", "executable": f"{release.core.stem}/bin/demo"}
     strongroom.lock(release.core, **pinned, out=release.lock, platform="macos-aarch64")
-    assert format_of(release) == 2
     with refused("unsafe_layout", "Windows"):
         strongroom.lock(
             release.core, **pinned, out=release.lock, platform="any", interpreter="node"

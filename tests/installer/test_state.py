@@ -21,7 +21,7 @@ def test_the_lock_is_kept_byte_for_byte(publisher, user):
     release.lock.write_bytes(saved)
     strongroom.install(release)
     state = json.loads((user.app / "state.json").read_text())
-    assert (state["format"], state["active"]["kept_lock"]["text"].encode()) == (1, saved)
+    assert (state["format"], state["active"]["kept_lock"]["text"].encode()) == (2, saved)
 
 
 def test_a_kept_lock_is_checked_against_the_pinned_key_again(publisher, user):
@@ -33,7 +33,7 @@ def test_a_kept_lock_is_checked_against_the_pinned_key_again(publisher, user):
     strongroom.uninstall("demo", purge_runtime=True, confirm="DELETE-DEMO")
     assert strongroom.install("demo")["checks"][0] == "signature"
     state = user.app / "state.json"
-    state.write_text(state.read_text().replace("format = 1", "format =  1"))
+    state.write_text(state.read_text().replace("format = 2", "format =  2"))
     with refused("signature_invalid"):
         strongroom.install("demo")
 

@@ -33,7 +33,6 @@ def test_a_version_is_held_until_a_channel_ends_that(site, user):
     with refused("no_such_version", "1.1.0, 2.0.0, 1.0.0"):
         strongroom.update("demo", version="3")
     assert strongroom.update("demo", version="v1.0.0")["held"] == "1.0.0"
-    assert json.loads((user.app / "state.json").read_text())["needs"] == ["held"]
     for stays in (strongroom.update("demo"), strongroom.install(site.url)):
         assert (stays["changed"], user.version()) == (False, "1.0.0")
     assert status("held", "available") == ("1.0.0", "2.0.0")
@@ -42,7 +41,6 @@ def test_a_version_is_held_until_a_channel_ends_that(site, user):
     (warning,) = strongroom.update("demo")["warnings"]
     user.json(*shlex.split(warning.partition("To follow: strongroom ")[2]))
     assert (user.version(), *status("held", "available")) == ("2.0.0", None, None)
-    assert json.loads((user.app / "state.json").read_text())["format"] == 1
 
 
 def test_a_channel_is_remembered_and_gets_stable_versions_too(site, user):

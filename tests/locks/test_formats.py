@@ -172,7 +172,6 @@ def test_utf16_is_refused_by_name(publisher):
 @pytest.mark.parametrize(
     ("section", "values", "texts"),
     [
-        (None, {"links": "keep"}, ["format is too low for links"]),
         ("archive", {"kind": "tgz"}, ["archive.kind", "tar.gz"]),
         (None, {"commands": {"../x": {}}}, ["commands.../x is not valid"]),
         (None, {"commands": {"Strongroom": {}}}, ["own command"]),

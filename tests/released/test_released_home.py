@@ -4,8 +4,6 @@ import json
 import os
 import re
 import shutil
-import sys
-import zipfile
 from pathlib import Path
 
 import pytest
@@ -16,12 +14,11 @@ from strongroom.installer.installed import state
 from strongroom.installer.launch.home import App
 from strongroom.release.site import embedded
 from strongroom.system.filesystem import trees
+from strongroom.system.quick import commands as quick
 from support.agents.plugins import start_hook, tally_recipe
-from support.machine import ROOT, missing, posix, run, tree
-from support.servers.sites import Site
+from support.machine import ROOT, posix, run, tree
 
 pytestmark = posix("the sample holds shell scripts")
-RELEASED_COMMIT = "ce402aa"
 
 
 class OldHome:
@@ -62,16 +59,6 @@ def old(tmp_path, monkeypatch):
 def test_its_command_and_its_hook_start_the_app(old):
     assert old.run("tally", "version") == "tally 2.0.0\n"
     assert old.count() == "So far, tally 2.0.0 counts 1."
-
-
-def test_its_launcher_reads_the_state_that_an_update_saves(old, publisher):
-    released = old.launch_files()
-    strongroom.install(tally_recipe(publisher, "3.0.0"), host="none")
-    strongroom.rollback("tally")
-    strongroom.rollback("tally")
-    for path, content in released.items():
-        path.write_bytes(content)
-    assert old.count() == "So far, tally 3.0.0 counts 1."
 
 
 def test_its_scripts_start_the_present_launcher(old, publisher):
@@ -115,57 +102,6 @@ def test_it_can_be_verified_rolled_back_and_purged(old):
     assert os.listdir(old.home / "apps") == []
 
 
-@pytest.fixture
-def released_installer(tmp_path):
-    """The command line of the released Strongroom, from this repository's history."""
-    archive, source = tmp_path / "released.zip", tmp_path / "released"
-    if run("git", "archive", "-o", archive, RELEASED_COMMIT, cwd=ROOT).returncode:
-        missing(f"The commit {RELEASED_COMMIT}")
-    with zipfile.ZipFile(archive) as files:
-        files.extractall(source)
-    for marker in list(source.glob("*/__init__.py")):
-        if marker.parent.name != "strongroom":
-            marker.parent.rename(source / "strongroom" / marker.parent.name)
-
-    def call(*arguments):
-        done = run(sys.executable, "-m", "strongroom", *arguments, "--json", cwd=source)
-        return json.loads(done.stdout)
-
-    assert "0.1.0" in run(sys.executable, "-m", "strongroom", "--version", cwd=source).stdout
-    return call
-
-
-def test_the_released_installer_and_this_one_take_turns_on_a_home(
-    released_installer, publisher, user
-):
-    site = publisher.new_folder()
-    publisher.release("1.0.0", out=site)
-    assert released_installer("install", site)["action"] == "install"
-    publisher.release("2.0.0", out=site)
-    assert strongroom.update("demo")["action"] == "update"
-    publisher.release("3.0.0", out=site)
-    assert released_installer("update", "demo")["version"] == user.version() == "3.0.0"
-    assert strongroom.rollback("demo")["version"] == user.version() == "2.0.0"
-    assert released_installer("rollback", "demo")["version"] == user.version() == "3.0.0"
-
-
-def test_the_released_installer_goes_on_updating_from_a_site_with_a_history(
-    released_installer, publisher, serve, monkeypatch, user
-):
-    site = Site(publisher, serve, monkeypatch, "key")
-    site.release("1.0.0")
-    assert released_installer("install", site.url, "--key", site.public("key"))["ok"]
-    site.release("2.0.0")
-    assert strongroom.update("demo")["version"] == "2.0.0"
-    site.release("3.0.0", "4.0.0-rc1")
-    site.rotate(None, recovery=site.secret("offline"))
-    assert released_installer("update", "demo")["version"] == user.version() == "3.0.0"
-    site.withdraw("3.0.0")
-    assert released_installer("update", "demo")["error"]["code"] == "downgrade_refused"
-    strongroom.update("demo", version="1.0.0")
-    assert released_installer("update", "demo")["error"]["code"] == "newer_format"
-
-
 @pytest.mark.parametrize("how", ["cp -a", "mv"])
 def test_it_can_be_moved_or_copied(old, how, monkeypatch):
     new = OldHome(old.folder.with_name("renamed"))
@@ -178,3 +114,14 @@ def test_it_can_be_moved_or_copied(old, how, monkeypatch):
     assert new.run("tally", "version") == "tally 2.0.0\n"
     assert new.count() == "So far, tally 2.0.0 counts 3."
     assert tree(old.folder, times=True) == left_behind
+
+
+@pytest.mark.skipif(quick.program() is None, reason="this machine has no native launcher")
+@pytest.mark.parametrize("by", ["update", "doctor"])
+def test_its_shell_commands_become_native_ones(by, old, publisher):
+    if by == "update":
+        strongroom.install(tally_recipe(publisher, "3.0.0"), host="none")
+    else:
+        assert "command_outdated" in [each["code"] for each in strongroom.doctor(fix=True)["fixed"]]
+    assert quick.is_quick((old.folder / ".local/bin/tally").read_bytes())
+    assert old.count().endswith("counts 1.")

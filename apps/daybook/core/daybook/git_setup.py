@@ -128,12 +128,9 @@ class Repository:
     def _bridge_state(self) -> str:
         content = files.read(self._bridge)
         ours = [_bridge_script(enforce=enforce) for enforce in (True, False)]
-        # Daybook 0.1.0 wrote the same, without the lines that follow a move.
-        earlier = [script.replace(os.fsencode(_following_lines()), b"") for script in ours]
-        is_ours = content in ours + earlier
         if content is None:
             return "missing"
-        return "current" if is_ours and os.access(self._bridge, os.X_OK) else "modified"
+        return "current" if content in ours and os.access(self._bridge, os.X_OK) else "modified"
 
     def _state(self, name: str) -> str:
         path = self._path(name)

@@ -181,7 +181,7 @@ GRAPH = Command(
     _graph,
     _render_graph,
     (
-        option("--html", "--out", metavar="FILE", help="write one self-contained page"),
+        option("--html", metavar="FILE", help="write one self-contained page"),
         flag("--history", "include retired notes and earlier revisions"),
         flag("--private", "put everything into the page, so that it is for you alone"),
         flag("--public", "leave all that is private out of the page (the default)"),
