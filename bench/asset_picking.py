@@ -12,8 +12,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Any
 
+from strongroom.installer.resolve import picking
 from strongroom.locks import tags
-from strongroom.release.upstream import picking
 
 ENDING = r"(\.exe)?(\.(tar\.[a-z0-9]+|tgz|zip|gz|xz))?$"
 BESIDE = (".sig", ".pem", ".asc", ".sha256", ".sha512", ".minisig", ".sbom.json", ".sigstore.json")

@@ -10,17 +10,11 @@ from strongroom.installer.chain import reuse
 from strongroom.installer.chain.probe import ProvenRuntime
 from strongroom.installer.components import copies
 from strongroom.installer.components.copies import ProvenComponent
-from strongroom.installer.installed import (
-    core_commands,
-    locking,
-    placements,
-    recovery,
-    runtimes,
-)
+from strongroom.installer.installed import core_commands, locking, placements, recovery, tree_store
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Following, KeptLock, Publisher, Release, State
 from strongroom.installer.launch import store
-from strongroom.installer.launch.home import App
+from strongroom.installer.launch.home import App, Runtime
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import ErrorContext
 from strongroom.system.filesystem import files
@@ -90,11 +84,12 @@ class Activated(NamedTuple):
     warnings: list[str]
 
 
-def prove_again(app: App, release: Release) -> ProvenRelease:
+def prove_again(app: App, release: Release, how_to_repair: str) -> ProvenRelease:
     """Hash every file of a release that is in the home already."""
-    runtime = reuse.prove_again(app.runtime(release.runtime), release.lock)
+    folder = app.runtime(release.runtime).folder
+    runtime = reuse.prove_again(Runtime(folder, how_to_repair), release.lock)
     components = {
-        name: copies.prove_again(app.component(identifier))
+        name: copies.prove_again(Runtime(app.component(identifier).folder, how_to_repair))
         for name, identifier in release.components.items()
     }
     return ProvenRelease(runtime, components, release.choices, release.kept_lock, release.signed_by)
@@ -116,6 +111,7 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
         changes_components = old.active.components != new.active.components
         stopped = would_stop(switch, new.active.lock, changes_components=changes_components)
     recovery_copy = None
+    saved = None
     try:
         # The launcher comes first, so that no state is ever saved that it cannot read.
         placements.before_switch(app, old, new)
@@ -126,9 +122,10 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
             # The version stays, so a store that was restored for a rollback keeps its format.
             with ErrorContext(_MAY_HAVE_SWITCHED):
                 states.save(app, new)
+        saved = new
     finally:
         main_commands = [new.command, old.command if old else None]
-        warnings = placements.after_switch(app, states.load(app), main_commands)
+        warnings = placements.after_switch(app, saved or states.load(app), main_commands)
     warnings += _clean_up(app, old, new)
     for warning in warnings:
         reporter.warn(warning)
@@ -197,8 +194,9 @@ def _clean_up(app: App, old: State | None, new: State) -> list[str]:
         if old and old.active.components != new.active.components:
             # A running server would go on with the components that it started with.
             core_commands.ask_to_stop(app, new.active)
-        warnings += runtimes.remove_unneeded_runtimes(app, new)
-        warnings += runtimes.remove_unneeded_components(app, new)
+        warnings += tree_store.runtimes_of(app).collect([each.runtime for each in new.releases])
+        components = [name for each in new.releases for name in each.components.values()]
+        warnings += tree_store.components_of(app).collect(components)
     except OSError as error:
         warnings.append(f"An old runtime stays until the next change: {error.strerror}.")
     return warnings

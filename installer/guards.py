@@ -9,7 +9,8 @@ from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Listing, Options
+from strongroom.installer.request import Choice, Options
+from strongroom.installer.selection import Reason
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.trust.pins import Pin
 from strongroom.locks import upstream, versions
@@ -24,38 +25,45 @@ def apply(
     held: Pin | None,
     admitted: AdmittedLock,
     options: Options,
-    listing: Listing | None,
+    choice: Choice,
 ) -> None:
     if options.updating and not (old and old.installed):
         raise app.not_installed()
     lock = admitted.lock
     # An older copy of a site does not take back what this home has heard since.
-    seen = None if options.replace_publisher and listing else last_check.load(app, old)
+    seen = None if options.replace_publisher and choice.check else last_check.load(app, old)
     withdrawals = {
         **(seen.withdrawals if seen else {}),
-        **(listing.check.withdrawals if listing else {}),
+        **(choice.check.withdrawals if choice.check else {}),
     }
     is_there = old is not None and old.installed and old.active.lock.version == lock.version
     is_exempt = is_there or options.is_repair or admitted.offer.is_built_here
     if lock.version in withdrawals and not is_exempt:
-        raise withdrawn(lock.name, lock.version, withdrawals[lock.version])
+        hint = "Install from its site, with no --version, to get the newest that is left."
+        raise withdrawn(lock.name, lock.version, withdrawals[lock.version], hint)
     # After an uninstall, the guards still protect any data and any pinned key.
     is_guarded = old and (old.installed or old.publisher.key or os.path.isdir(app.store.folder))
     if old and is_guarded and not options.is_repair:
-        before = old.active.lock
         if not options.replace_publisher:
             require_same_publisher(old, held, admitted)
-        is_meant = options.version is not None or (listing and before.version in withdrawals)
-        may_go_down = is_meant and lock.version != before.version
-        may_go_down = may_go_down or (listing and listing.disowns_installed)
-        if not (options.allow_downgrade or admitted.offer.is_built_here or may_go_down):
-            require_no_downgrade(before, lock)
+        if not (options.allow_downgrade or _may_step_back(old, admitted, choice.reason)):
+            require_no_downgrade(old.active.lock, lock)
     require_readable_store(app, admitted.lock)
+
+
+def _may_step_back(old: State, admitted: AdmittedLock, reason: Reason) -> bool:
+    """Return True if a lower version, or other bytes under the same one, need no flag."""
+    if admitted.offer.is_built_here or reason is Reason.LEAVES_DISOWNED:
+        return True
+    if admitted.lock.version == old.active.lock.version:
+        # Pinning another file of the same release has a guard of its own.
+        return bool(admitted.offer.vouched and old.active.vouched) and not admitted.offer.is_kept
+    return reason.allows_downgrade
 
 
 def require_may_build(app: App, version: str, options: Options) -> None:
     """Refuse a recipe before its build runs, if what it builds would be refused."""
-    old = states.load(app)
+    old = options.state_of(app)
     keys = pinning.keys_for(old, last_check.load(app, old), options.names_source, options)
     if None not in keys.acceptable():
         if old and keys.held and keys.held.is_first_use and not options.key:
@@ -121,12 +129,9 @@ def publisher_changed(name: str, how: str, expected: str, found: str) -> Strongr
     )
 
 
-def withdrawn(name: str, version: str, reason: str) -> StrongroomError:
-    return StrongroomError(
-        "withdrawn",
-        f"Its publisher has withdrawn {name} {version}: {reason}",
-        hint="Install from its site, with no --version, to get the newest that is left.",
-    )
+def withdrawn(name: str, version: str, reason: str, hint: str) -> StrongroomError:
+    message = f"Its publisher has withdrawn {name} {version}: {reason}"
+    return StrongroomError("withdrawn", message, hint=hint)
 
 
 def require_no_downgrade(old: Lock, new: Lock) -> None:

@@ -22,15 +22,14 @@ from strongroom.installer.installed import (
     locking,
     modes,
     placements,
-    runtimes,
+    tree_store,
 )
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Following, KeptLock, Release, State
 from strongroom.installer.launch import advice, store
 from strongroom.installer.launch.home import App, Runtime
-from strongroom.installer.request import Listing, Options
+from strongroom.installer.request import Choice, Options
 from strongroom.installer.sources.source import Offer, OfferedPatch
-from strongroom.locks import lock as locks
 from strongroom.locks.lock import Lock
 from strongroom.locks.options import Component
 from strongroom.system.errors import ErrorContext, StrongroomError
@@ -71,29 +70,29 @@ class Outcome(NamedTuple):
 
 
 def install(
-    home: str, offer: Offer, options: Options, reporter: Reporter, listing: Listing | None = None
+    home: str, offer: Offer, options: Options, reporter: Reporter, choice: Choice
 ) -> Outcome:
     # A lock is admitted before the app's folder is made, so that a refused one leaves nothing.
-    admitted = admit(home, offer, options, reporter, listing)
+    admitted = admit(home, offer, options, reporter, choice)
     app = App(home, admitted.lock.name)
     with locking.app_lock(app, reporter) as leftovers:
-        planned = plan(home, admitted, options, reporter, listing)
+        planned = plan(home, admitted, options, reporter, choice)
         proven = obtain(planned, reporter)
         activated = activate(planned.switch, proven, reporter)
         with ErrorContext("The app is installed."):
-            pinning.record_check(app, activated.state, options, listing)
+            pinning.record_check(app, activated.state, options, choice)
     checks = [*planned.admitted.checks, *proven.checks]
     warnings = [*leftovers, *planned.warnings, *proven.warnings, *activated.warnings]
     return Outcome(planned, activated, checks, warnings)
 
 
 def admit(
-    home: str, offer: Offer, options: Options, reporter: Reporter, listing: Listing | None = None
+    home: str, offer: Offer, options: Options, reporter: Reporter, choice: Choice
 ) -> AdmittedLock:
     """Check the lock's signature, requirements and addresses."""
     # Only the app's name tells whether a key is pinned, so the lock is read for that alone.
-    app = App(home, options.updating or locks.parse(offer.data, offer.location.shown).name)
-    trusted = pinning.keys_for_offer(app, states.load(app), offer, options, listing).trust(
+    app = App(home, options.updating or offer.unchecked_lock.name)
+    trusted = pinning.keys_for_offer(app, options.state_of(app), offer, options, choice).trust(
         offer, reporter
     )
     admitted = admission.admit(trusted, home, reporter)
@@ -106,25 +105,26 @@ def plan(
     admitted: AdmittedLock,
     options: Options,
     reporter: Reporter,
-    listing: Listing | None = None,
+    choice: Choice,
 ) -> Plan:
     """Apply the guards, and find out what is in the home already."""
     app = App(home, admitted.lock.name)
     old = states.load(app)
-    keys = pinning.keys_for_offer(app, old, admitted.offer, options, listing)
+    keys = pinning.keys_for_offer(app, old, admitted.offer, options, choice)
     if admitted.key not in keys.acceptable():
         # A command that was ahead of this one has changed the pinned key.
-        admitted = admit(home, admitted.offer, options, reporter, listing)
+        options = options._replace(updated=old if options.updated else None)
+        admitted = admit(home, admitted.offer, options, reporter, choice)
     lock = admitted.lock
-    guards.apply(app, old, keys.held, admitted, options, listing)
+    guards.apply(app, old, keys.held, admitted, options, choice)
 
     command = commands.choose_path(app, lock, options.bin_dir, old.command if old else None)
     pin = keys.pin_after(admitted.key)
-    following = _following(old, lock, options, listing)
+    following = _following(old, lock, choice)
     warnings = [
-        *(listing.warnings if listing else ()),
+        *choice.warnings,
         *pinning.warnings(old, keys.held, pin, admitted),
-        *_hold_warnings(old, following, options),
+        *_hold_warnings(old, following, choice),
         *_command_warnings(app, old, command),
     ]
     for warning in warnings:
@@ -143,9 +143,8 @@ def plan(
     changes_upstream = old is not None and old.active.vouched != admitted.offer.vouched
     action = _action(switch, lock, chosen, parts, changes_pin=pin != keys.held or changes_upstream)
     pins_first_use_key = pin is not None and pin.is_first_use and pin != keys.held
-    return Plan(
-        action, admitted, switch, chosen, options.archive, parts, pins_first_use_key, warnings
-    )
+    archive = admitted.offer.core or options.archive
+    return Plan(action, admitted, switch, chosen, archive, parts, pins_first_use_key, warnings)
 
 
 def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
@@ -161,7 +160,8 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
         parts = _find_parts(app, planned.switch.old, admitted.lock, planned.choices)
     if parts.runtime is None:
         # An earlier install may have left a runtime that it never activated.
-        kept_files += runtimes.remove_unneeded_runtimes(app, planned.switch.old)
+        releases = planned.switch.old.releases if planned.switch.old else []
+        kept_files += tree_store.runtimes_of(app).collect([each.runtime for each in releases])
     for warning in kept_files:
         reporter.warn(warning)
     runtime = parts.runtime or _obtain_runtime(planned, reporter)
@@ -187,31 +187,31 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
 
 
 def _may_be_mended(app: App, lock: Lock, parts: Parts) -> bool:
-    has_damaged_runtime = parts.runtime is None and bool(reuse.copies_of(app, lock, None))
+    has_damaged_runtime = parts.runtime is None and bool(reuse.copies_of(app, lock))
     return has_damaged_runtime or bool(parts.missing_components)
 
 
 def _damaged_copies(planned: Plan) -> list[Runtime]:
     """List the copies that the home has of the parts which the plan found no intact copy of."""
     app, old, parts = planned.switch.app, planned.switch.old, planned.parts
-    found = [] if parts.runtime else reuse.copies_of(app, planned.admitted.lock, None)
+    found = [] if parts.runtime else reuse.copies_of(app, planned.admitted.lock)
     in_use = old.active.components if old else {}
     components = [in_use[name] for name in parts.missing_components if name in in_use]
-    return [*map(app.runtime, found), *map(app.component, components)]
+    return [*found, *map(app.component, components)]
 
 
 def _obtain_runtime(planned: Plan, reporter: Reporter) -> ProvenRuntime:
     """Fetch, unpack and try the core. Each step takes only what the one before it returns."""
-    app = planned.switch.app
+    app, old = planned.switch.app, planned.switch.old
+    active = old.active.runtime if old else None
     if found := _fitting_patch(planned):
         with trees.scratch_folder(app.folder) as scratch:
             if staged := _stage_by_patch(planned, *found, scratch, reporter):
-                return reuse.keep(app, probe(staged, reporter))
+                return reuse.keep(app, probe(staged, reporter), active, reporter)
     with trees.scratch_folder(app.folder) as scratch:
         with fetch_core(planned.admitted, planned.archive, app.downloads, reporter) as archive:
             staged = stage(archive, scratch, app.home, reporter)
-        proven = probe(staged, reporter)
-        return reuse.keep(app, proven)
+        return reuse.keep(app, probe(staged, reporter), active, reporter)
 
 
 def _fitting_patch(planned: Plan) -> tuple[OfferedPatch, Runtime] | None:
@@ -246,20 +246,18 @@ def _stage_by_patch(
         return None
 
 
-def _following(
-    old: State | None, lock: Lock, options: Options, listing: Listing | None
-) -> Following:
+def _following(old: State | None, lock: Lock, choice: Choice) -> Following:
     before = old.following if old else Following()
-    held = before.held if before.held == lock.version and not options.channel else None
+    is_held = choice.holds or (before.held == lock.version and not choice.channel)
     return Following(
-        options.channel or (listing.channel if listing else None) or before.channel,
-        lock.version if options.version else held,
+        choice.channel or before.channel,
+        lock.version if is_held else None,
         tuple(version for version in before.rolled_back_from if version != lock.version),
     )
 
 
-def _hold_warnings(old: State | None, following: Following, options: Options) -> list[str]:
-    if old and old.following.held and not following.held and not options.channel:
+def _hold_warnings(old: State | None, following: Following, choice: Choice) -> list[str]:
+    if old and old.following.held and not following.held and not choice.channel:
         return [f"It was held at {old.following.held}, and no longer is."]
     return []
 

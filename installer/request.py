@@ -1,9 +1,13 @@
-"""What an install is given beside its lock: the user's wishes, and the site's word."""
+"""What an install is given beside its lock: the user's options, and how the lock was chosen."""
 
 from collections.abc import Mapping
 from typing import NamedTuple
 
+from strongroom.installer.installed import state as states
 from strongroom.installer.installed.last_check import LastCheck
+from strongroom.installer.installed.state import State
+from strongroom.installer.launch.home import App
+from strongroom.installer.selection import Reason
 from strongroom.locks.index import Index
 from strongroom.locks.minisign import PublicKey
 
@@ -18,7 +22,7 @@ class Options(NamedTuple):
     allow_downgrade: bool = False
     replace_publisher: bool = False
     choices: Mapping[str, str] = {}
-    updating: str | None = None  # For `update`: the app that the lock must be for.
+    updated: State | None = None  # For `update`: the app's state, as it was read before its lock.
     version: str | None = None
     channel: str | None = None
     name: str | None = None  # This and the next two are for a release that has no locks.
@@ -27,6 +31,15 @@ class Options(NamedTuple):
     is_repair: bool = False  # A lock that was accepted once is fetched again, past the guards.
     is_by_name: bool = False  # For `install NAME`, whose source comes from the app's state.
     may_build: bool = True  # False for `update --all`.
+
+    @property
+    def updating(self) -> str | None:
+        """For `update`, the name of the app that the lock must be for."""
+        return self.updated.active.lock.name if self.updated else None
+
+    def state_of(self, app: App) -> State | None:
+        """Return an app's state, for a caller that does not hold its lock."""
+        return self.updated if app.name == self.updating else states.load(app)
 
     @property
     def names_source(self) -> bool:
@@ -38,11 +51,12 @@ class Options(NamedTuple):
         return bool(self.name or self.assets or self.commands)
 
 
-class Listing(NamedTuple):
-    """What a site's index says about an offer."""
+class Choice(NamedTuple):
+    """How the offered lock was chosen."""
 
-    index: Index  # type: ignore[assignment]
-    check: LastCheck
-    disowns_installed: bool = False  # A key that was given up signed it, and none lists it now.
+    reason: Reason = Reason.NEWEST
+    holds: bool = False  # Whether `update` must stay at this version from now on.
+    channel: str | None = None  # The channel to follow from now on. It ends any hold.
+    site_index: Index | None = None  # This and `check` are only for a site with an index.
+    check: LastCheck | None = None
     warnings: tuple[str, ...] = ()
-    channel: str | None = None  # The one to follow from now on, if a script's version is in one.

@@ -1,10 +1,10 @@
 """`backup`: the store's two folders, as they were at one instant, in one new file."""
 
 import os
-from typing import IO, TypedDict
+from contextlib import AbstractContextManager
+from typing import TypedDict
 
 from strongroom.installer.installed import core_commands, locking, running
-from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App
@@ -31,29 +31,35 @@ class BackedUp(TypedDict):
     size: int | None  # None in a dry run.
 
 
-def backup(app: App, destination: str, passphrase: str | None, reporter: Reporter) -> BackedUp:
-    if passphrase is not None:
+def backup(
+    app: App, destination: str, passphrase: str | None, reporter: Reporter, *, dry_run: bool
+) -> BackedUp:
+    if passphrase is not None and not dry_run:
         libraries.require("cryptography")
-    with locking.locked_state(app, reporter) as state:
+    with locking.locked_state(app, reporter, dry_run=dry_run) as state:
         destination = require_new_destination(app, destination)
         _require_whole_store(app)
-        warnings = whereabouts.warn(app, state, reporter)
+        warnings = whereabouts.warnings(app, state)
         is_snapshot = steady_data.can_take_snapshot(app, state.active)
-        if is_snapshot:
-            stopped = []
-            at_rest = steady_data.snapshot(app, state.active)
+        stopped = [] if is_snapshot else core_commands.would_stop(app, state.active)
+        if dry_run:
+            store_size = trees.size_of(app.store.folder)
+            if not is_snapshot and not stopped and (users := running.store_users(app)):
+                warnings.append(
+                    f"{app.name} is in use by {', '.join(users)}, which must end first."
+                )
         else:
-            stopped = core_commands.would_stop(app, state.active)
-            at_rest = steady_data.stopped(app, state.active, reporter)
-        try:
-            with files.AtomicFile(destination, replace=False) as target, at_rest as data:
-                store_size = _write(app, state.active, data, target.file, passphrase, reporter)
-        except FileExistsError:
-            raise _refused(destination, "appeared while the backup was being made") from None
-        except OSError as error:
-            error.filename = error.filename or destination  # A failed write names no file.
-            raise
-    if passphrase is None and disk.is_open_to_others(destination, os.stat(destination)):
+            for warning in warnings:
+                reporter.warn(warning)
+            if is_snapshot:
+                at_rest = steady_data.snapshot(app, state.active)
+            else:
+                at_rest = steady_data.stopped(app, state.active, reporter)
+            store_size = _write_new_file(
+                app, state.active, at_rest, destination, passphrase, reporter
+            )
+    is_exposed = not dry_run and disk.is_open_to_others(destination, os.stat(destination))
+    if is_exposed and passphrase is None:
         warnings.append(
             f"The filesystem of {destination} cannot keep other users out, and the backup holds "
             "the app's keys. To protect it, use --encrypt."
@@ -61,7 +67,7 @@ def backup(app: App, destination: str, passphrase: str | None, reporter: Reporte
         reporter.warn(warnings[-1])
     return BackedUp(
         changed=True,
-        dry_run=False,
+        dry_run=dry_run,
         name=app.name,
         destination=destination,
         encrypted=passphrase is not None,
@@ -69,31 +75,7 @@ def backup(app: App, destination: str, passphrase: str | None, reporter: Reporte
         stopped=stopped,
         warnings=warnings,
         store_size=store_size,
-        size=os.path.getsize(destination),
-    )
-
-
-def preview(app: App, destination: str, passphrase: str | None) -> BackedUp:
-    state = states.require(app)
-    active = state.active
-    destination = require_new_destination(app, destination)
-    _require_whole_store(app)
-    is_snapshot = steady_data.can_take_snapshot(app, active)
-    stopped = [] if is_snapshot else core_commands.would_stop(app, active)
-    warnings = whereabouts.warnings(app, state)
-    if not is_snapshot and not stopped and (users := running.store_users(app)):
-        warnings.append(f"{app.name} is in use by {', '.join(users)}, which must end first.")
-    return BackedUp(
-        changed=True,
-        dry_run=True,
-        name=app.name,
-        destination=destination,
-        encrypted=passphrase is not None,
-        snapshot=is_snapshot,
-        stopped=stopped,
-        warnings=warnings,
-        store_size=trees.size_of(app.store.folder),
-        size=None,
+        size=None if dry_run else os.path.getsize(destination),
     )
 
 
@@ -117,22 +99,30 @@ def require_new_destination(app: App, given: str) -> str:
     return path
 
 
-def _write(
+def _write_new_file(
     app: App,
     active: Release,
-    data: str,
-    file: IO[bytes],
+    at_rest: AbstractContextManager[str],
+    destination: str,
     passphrase: str | None,
     reporter: Reporter,
 ) -> int:
-    if passphrase is None:
-        return write_backup(app, active, data, file.write, reporter)
-    from strongroom.lifecycle.backups.age import Encryptor
+    """Write the backup of the data folder that `at_rest` yields, and return the store's size."""
+    try:
+        with files.AtomicFile(destination, replace=False) as target, at_rest as data:
+            if passphrase is None:
+                return write_backup(app, active, data, target.file.write, reporter)
+            from strongroom.lifecycle.backups.age import Encryptor
 
-    encryptor = Encryptor(file.write, passphrase)
-    size = write_backup(app, active, data, encryptor.write, reporter)
-    encryptor.finish()
-    return size
+            encryptor = Encryptor(target.file.write, passphrase)
+            size = write_backup(app, active, data, encryptor.write, reporter)
+            encryptor.finish()
+            return size
+    except FileExistsError:
+        raise _refused(destination, "appeared while the backup was being made") from None
+    except OSError as error:
+        error.filename = error.filename or destination  # A failed write names no file.
+        raise
 
 
 def _refused(destination: str, why: str) -> StrongroomError:

@@ -4,9 +4,10 @@ from strongroom.installer.launch.home import App
 from strongroom.system.errors import StrongroomError
 
 
-def require(app: App, verb: str, given: str | None) -> None:
+def require(app: App, verb: str, given: str | None, *, dry_run: bool) -> None:
+    """Check the token. A dry run may leave it out, so that one can look before confirming."""
     token = f"{verb}-{app.name.upper()}"
-    if given != token:
+    if given != token and not (dry_run and given is None):
         raise StrongroomError(
             "confirmation_required",
             "This needs its exact token.",
@@ -14,9 +15,3 @@ def require(app: App, verb: str, given: str | None) -> None:
             found="none" if given is None else repr(given),
             hint=f"See what would happen with --dry-run, then add --confirm {token}",
         )
-
-
-def check_if_given(app: App, verb: str, given: str | None) -> None:
-    """A dry run needs no token, so that one can look before confirming."""
-    if given is not None:
-        require(app, verb, given)

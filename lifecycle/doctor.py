@@ -47,19 +47,11 @@ def diagnose(home: str, only: App | None) -> Diagnosis:
     )
 
 
-def preview(home: str, only: App | None) -> Diagnosis:
-    result = diagnose(home, only)
-    result["dry_run"] = True
-    result["fixed"] = [finding for finding in result["findings"] if finding["fixable"]]
-    result["changed"] = bool(result["fixed"])
-    return result
-
-
-def fix(home: str, only: App | None, reporter: Reporter) -> Diagnosis:
+def fix(home: str, only: App | None, reporter: Reporter, *, dry_run: bool) -> Diagnosis:
     before = diagnose(home, only)
     fixable = [finding for finding in before["findings"] if finding["fixable"]]
-    if not fixable:
-        return before
+    if dry_run or not fixable:
+        return {**before, "dry_run": dry_run, "fixed": fixable, "changed": bool(fixable)}
     for name in sorted({finding["app"] for finding in fixable}.intersection(before["apps"])):
         try:
             mending.mend(App(home, name), reporter)

@@ -5,21 +5,20 @@ import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
-from strongroom.installer import choosing, guards
+from strongroom.installer import guards
 from strongroom.installer.installed import source_owners
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import RECIPE_NAME, State
-from strongroom.installer.launch import advice, integrity
+from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Listing, Options
+from strongroom.installer.request import Choice, Options
+from strongroom.installer.resolve import app_lock
 from strongroom.installer.sources import finding
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import NoLock, Offer, Source
-from strongroom.locks import lock as locks
 from strongroom.locks import platforms, urls
 from strongroom.locks.index import STABLE
-from strongroom.locks.lock import Lock
 from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
 from strongroom.system import libraries
@@ -27,58 +26,25 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.scripts import shell
 
 if TYPE_CHECKING:
-    from strongroom.lifecycle.upstream import Chosen
+    from strongroom.lifecycle.upstream.apps import UnpinnedRelease
     from strongroom.release.recipes.recipe import Recipe
 
 
 class Request(NamedTuple):
-    """One install. It wants exactly one of a lock, a recipe and a release without locks."""
+    """One install: what to install, and how that was chosen."""
 
     home: str
     options: Options
-    offer: Offer | None = None
-    recipe: "Recipe | None" = None
-    upstream: "Chosen | None" = None
-    listing: Listing | None = None
+    target: "Offer | Recipe | UnpinnedRelease"
+    choice: Choice = Choice()
     hosts: Sequence[str] | None = ()  # To register a plugin with. None means each that is found.
     binary: str | None = None  # With a recipe: the program to use in place of its build.
-    warnings: tuple[str, ...] = ()  # Why the installed version is offered, and not another.
 
 
 def find(home: str, address: str, options: Options, lock: str | None = None) -> Request:
-    request = _find(home, address, options, lock)
-    # A source that has only one version is asked for that version.
-    has_choice = request.listing is not None or request.upstream is not None
-    return without_rolled_back(request) if has_choice else request
-
-
-def without_rolled_back(request: Request) -> Request:
-    """Offer the installed version in place of one that the user has rolled back from."""
-    offered: Chosen | Lock
-    if request.options.version or request.recipe:
-        return request
-    if request.upstream:
-        offered = request.upstream
-    else:
-        assert request.offer
-        offered = locks.parse(request.offer.data, request.offer.location.shown)
-    name, version = request.options.updating or offered.name, offered.version
-    old = states.load(App(request.home, name))
-    if old is None or not old.installed or version not in old.following.rolled_back_from:
-        return request
-    passed_over = f"You rolled back from {version}, so it is passed over."
-    take_it = advice.command(request.home, "update", name, "--version", version)
-    kept = old.offer_of(old.active)
-    if kept is None:
-        raise StrongroomError("downgrade_refused", passed_over, hint=f"To take it, run: {take_it}")
-    warning = f"{passed_over} To take it anyway, run: {take_it}"
-    return request._replace(offer=kept, upstream=None, warnings=(warning,))
-
-
-def _find(home: str, address: str, options: Options, lock: str | None) -> Request:
     if lock:
         source = source_at(address)
-        return _from_locks(home, source, options, finding.lock_at_hand(source, LocalSource(lock)))
+        return _from_locks(home, source, options, finding.script_lock(source, LocalSource(lock)))
     if not NAME.fits(address) or not os.path.lexists(App(home, address).state):
         return find_at(home, address, options)
     # An installed app's name means that app, whatever the working folder holds under that name.
@@ -132,13 +98,11 @@ def find_remembered(app: App, state: State, updates: str | None, options: Option
                 f"{app.name} came from a release at {address}, which holds a recipe now.",
                 hint=f"If you trust it, run `strongroom install {shell.line(address)}`.",
             )
-    request = find_at(app.home, address, options)
-    if request.recipe:
-        guards.require_same_app(app.name, request.recipe.name)  # Before its build is run.
-    return request
+    return find_at(app.home, address, options, app.name)
 
 
-def find_at(home: str, address: str, options: Options) -> Request:
+def find_at(home: str, address: str, options: Options, name: str | None = None) -> Request:
+    """Find what an address offers. A recipe there must be for the app `name`, if that is given."""
     is_url = urls.is_url(address)
     is_template = is_url and "{version}" in address
     if address.startswith("github:") or is_template or urls.is_github_repository(address):
@@ -162,16 +126,20 @@ def find_at(home: str, address: str, options: Options) -> Request:
 
     loaded = recipe.load(address)
     guards.require_may_build(App(home, loaded.name), loaded.version, options)
-    return Request(home, options, recipe=loaded)
+    guards.require_same_app(name, loaded.name)
+    return Request(home, options, loaded, Choice(channel=options.channel))
 
 
 def find_upstream(home: str, address: str, options: Options) -> Request:
-    from strongroom.lifecycle import upstream
+    from strongroom.lifecycle.upstream import apps
 
-    found = upstream.find(home, address, options)
-    if isinstance(found, upstream.Site):
-        return _from_locks(home, source_at(found.address), found.options)
-    return Request(home, found.options, upstream=found)
+    target, choice = apps.find(home, address, options)
+    if isinstance(target, Offer) and not target.vouched:
+        _require_nothing_to_pick(target.location, options)
+    elif options.archive and not isinstance(target, Offer):
+        message = "--archive goes with a lock, and this release has none."
+        raise StrongroomError("usage", message, hint="Pin that file with `strongroom lock` first.")
+    return Request(home, options, target, choice)
 
 
 def _from_site_or_repository(home: str, address: str, options: Options) -> Request:
@@ -184,7 +152,7 @@ def _from_site_or_repository(home: str, address: str, options: Options) -> Reque
         if not isinstance(error, NoLock) and error.code != "invalid_lock":  # A sign-in page.
             raise
         as_site = error
-    from strongroom.release.upstream.catalogs.repository import NoRepository
+    from strongroom.installer.resolve.forge import NoRepository
 
     try:
         return find_upstream(home, address, options)
@@ -194,11 +162,10 @@ def _from_site_or_repository(home: str, address: str, options: Options) -> Reque
 
 
 def _from_locks(
-    home: str, source: Source, options: Options, at_hand: Offer | None = None
+    home: str, source: Source, options: Options, script_lock: Offer | None = None
 ) -> Request:
     _require_nothing_to_pick(source, options)
-    offer, listing = choosing.choose(home, source, options, at_hand)
-    return Request(home, options, offer, listing=listing)
+    return Request(home, options, *app_lock.choose(home, source, options, script_lock))
 
 
 def _require_nothing_to_pick(source: Source, options: Options) -> None:

@@ -1,8 +1,7 @@
 """`install`: install from any SOURCE, building it first if it is a recipe, and tell the hosts."""
 
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
-from typing import Any, NamedTuple, TypedDict
+from contextlib import AbstractContextManager, nullcontext, suppress
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from strongroom.hosts import notify
 from strongroom.installer import activation
@@ -11,14 +10,18 @@ from strongroom.installer.install import Plan
 from strongroom.installer.installed import commands, help_files, last_check, locking, running
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.running import Running
-from strongroom.installer.launch.home import App
-from strongroom.installer.request import Listing, Options
+from strongroom.installer.launch.home import App, Runtime
+from strongroom.installer.request import Choice
 from strongroom.installer.sources.source import Offer
 from strongroom.lifecycle.finding import Request
 from strongroom.locks.index import STABLE
 from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
+
+if TYPE_CHECKING:
+    from strongroom.hosts.status import HostStatus
+
 
 UNTOUCHED = "Whatever was installed is still active, and its data is as it was."
 
@@ -55,16 +58,17 @@ class Installed(TypedDict):
     vouched_by: list[str] | None  # None unless its lock was made here, of a release with none.
     options: dict[str, str]
     offered: dict[str, list[str]]
-    hosts: list[Mapping[str, Any]]
+    hosts: "list[HostStatus]"
     warnings: list[str]
 
 
 def remember_check(request: Request) -> None:
     """Keep what the site of an app that is here has said, whatever becomes of the install."""
-    if request.listing is None:
+    index, check = request.choice.site_index, request.choice.check
+    if index is None or check is None:
         return
-    app, check = App(request.home, request.listing.index.name), request.listing.check
-    state = states.load(app)
+    app = App(request.home, index.name)
+    state = request.options.state_of(app)
     if state is None:
         return
     # Another publisher's site has no say until the guards have let it in.
@@ -80,98 +84,86 @@ def remember_check(request: Request) -> None:
             last_check.save_unless_older(app, state, check)
 
 
-def install(request: Request, reporter: Reporter) -> Installed:
+def install(request: Request, reporter: Reporter, *, dry_run: bool) -> Installed:
+    if dry_run and (unmade := unmade_lock(request)):
+        reporter.note(unmade.note)
+        return _describe_unmade(App(request.home, unmade.name), unmade.version)
+    if dry_run:
+        planned = plan(request, reporter)
+        parts, stopped = planned.parts, []
+        if planned.action != "none":
+            stopped = activation.would_stop(
+                planned.switch, planned.admitted.lock, changes_components=parts.changes_components
+            )
+        runtime = parts.runtime.runtime if parts.runtime else None
+        return {**_describe(planned, request.choice, runtime, stopped), "dry_run": True}
+
     remember_check(request)
-    with _offered(request, reporter) as (offer, options, build_warnings):
-        outcome = installer.install(request.home, offer, options, reporter, request.listing)
-    app = outcome.plan.switch.app
-    hosts = notify.tell_hosts(app, request.hosts, reporter)
-    result = _describe(outcome.plan, request.listing)
+    with _offered(request, reporter) as (offer, build_warnings):
+        outcome = installer.install(request.home, offer, request.options, reporter, request.choice)
+    app, activated = outcome.plan.switch.app, outcome.activated
+    active = activated.state.active
+    hosts = notify.tell_hosts(app, active.lock, request.hosts, reporter)
+    result = _describe(outcome.plan, request.choice, app.runtime(active.runtime), activated.stopped)
     result["changed"] = result["changed"] or any(host["changed"] for host in hosts.statuses)
-    result["executable"] = outcome.activated.state.active.executable(app)
-    result["recovery"] = outcome.activated.recovery_copy
-    result["stopped"] = outcome.activated.stopped
-    result["running"] = running.running_versions(
-        app, outcome.activated.state.active.runtime, result["stopped"]
-    )
+    result["recovery"] = activated.recovery_copy
     result["checks"] = outcome.checks
-    result["hosts"] = list(hosts.statuses)
+    result["hosts"] = hosts.statuses
     result["warnings"] = [*build_warnings, *outcome.warnings, *hosts.warnings]
     return result
 
 
-def preview(request: Request, reporter: Reporter) -> Installed:
-    """Describe the plan of an install, for a dry run."""
-    if unmade := unmade_lock(request):
-        reporter.note(unmade.note)
-        return _describe_unmade(App(request.home, unmade.name), unmade.version)
-    planned = plan(request, reporter)
-    parts = planned.parts
-    result = _describe(planned, request.listing)
-    result["dry_run"] = True
-    if planned.action != "none":
-        result["stopped"] = activation.would_stop(
-            planned.switch, planned.admitted.lock, changes_components=parts.changes_components
-        )
-    next_runtime = parts.runtime.runtime.identifier if parts.runtime else None
-    result["running"] = running.running_versions(
-        planned.switch.app, next_runtime, result["stopped"]
-    )
-    return result
-
-
 def plan(request: Request, reporter: Reporter) -> Plan:
-    with _offered(request, reporter) as (offer, options, build_warnings):
-        admitted = installer.admit(request.home, offer, options, reporter, request.listing)
-        planned = installer.plan(request.home, admitted, options, reporter, request.listing)
+    with _offered(request, reporter) as (offer, build_warnings):
+        admitted = installer.admit(request.home, offer, request.options, reporter, request.choice)
+        planned = installer.plan(request.home, admitted, request.options, reporter, request.choice)
     return planned._replace(warnings=[*build_warnings, *planned.warnings])
 
 
 def unmade_lock(request: Request) -> Unmade | None:
     """Describe a lock that only a build or a download could show, since a plan does neither."""
-    if request.upstream and not request.upstream.kept:
-        asset = next(iter(request.upstream.assets.values()))
-        note = f"A dry run does not download {asset}, so it was not checked."
-        return Unmade(request.upstream.name, request.upstream.version, note)
-    if request.recipe is None or request.binary:
+    target = request.target
+    if isinstance(target, Offer):
         return None
+    from strongroom.lifecycle.upstream.apps import UnpinnedRelease
+
+    if isinstance(target, UnpinnedRelease):
+        asset = next(iter(target.assets.values()))
+        note = f"A dry run does not download {asset}, so it was not checked."
+        return Unmade(target.request.name, target.release.version, note)
     from strongroom.release import pack
 
-    if not pack.target_for_here(request.recipe).build:
+    if request.binary or not pack.target_for_here(target).build:
         return None
     note = "A dry run does not run the recipe's build, so the core was not checked."
-    return Unmade(request.recipe.name, request.recipe.version, note)
+    return Unmade(target.name, target.version, note)
 
 
-@contextmanager
-def _offered(request: Request, reporter: Reporter) -> Iterator[tuple[Offer, Options, list[str]]]:
-    """Yield the lock to install, the options for it, and the warnings from making that lock."""
-    if request.recipe:
-        from strongroom.release import pack
+def _offered(
+    request: Request, reporter: Reporter
+) -> AbstractContextManager[tuple[Offer, list[str]]]:
+    """Make the lock if need be. The result yields it, with the warnings from making it."""
+    target = request.target
+    if not isinstance(target, Offer):
+        from strongroom.lifecycle.upstream import apps
 
-        with pack.built_for_here(request.recipe, request.binary, reporter) as built:
-            yield built.offer, request.options._replace(archive=built.core), built.warnings
-    elif request.binary:
-        raise StrongroomError("usage", "--binary goes with a recipe.", hint="Name one as SOURCE.")
-    elif request.upstream:
-        from strongroom.lifecycle import upstream
+        if not isinstance(target, apps.UnpinnedRelease):
+            from strongroom.release import pack
 
-        with upstream.pinned(request.upstream, request.home, reporter) as offered:
-            yield offered
-    else:
-        assert request.offer
-        for warning in request.warnings:
-            reporter.warn(warning)
-        yield request.offer, request.options, list(request.warnings)
+            return pack.built_for_here(target, request.binary, reporter)
+        if not request.binary:
+            return apps.pinned(target, request.home, reporter)
+    elif not request.binary:
+        return nullcontext((target, []))
+    raise StrongroomError("usage", "--binary goes with a recipe.", hint="Name one as SOURCE.")
 
 
-def _describe(planned: Plan, listing: Listing | None) -> Installed:
+def _describe(
+    planned: Plan, choice: Choice, runtime: Runtime | None, stopped: list[str]
+) -> Installed:
     lock = planned.admitted.lock
     switch = planned.switch
     vouched = planned.admitted.offer.vouched
-    executable = None
-    if planned.parts.runtime:
-        executable = planned.parts.runtime.runtime.path_of(lock.executable.path)
     return Installed(
         changed=planned.action != "none",
         dry_run=False,
@@ -182,8 +174,8 @@ def _describe(planned: Plan, listing: Listing | None) -> Installed:
         was=switch.old.active.lock.version if switch.old else None,
         channel=switch.following.channel,
         held=switch.following.held,
-        withdrawn=listing.check.withdrawals.get(lock.version) if listing else None,
-        executable=executable,
+        withdrawn=choice.check.withdrawals.get(lock.version) if choice.check else None,
+        executable=runtime.path_of(lock.executable.path) if runtime else None,
         data_dir=switch.app.store.data,
         command=switch.command,
         commands=commands.paths_of(lock, switch.command),
@@ -191,8 +183,10 @@ def _describe(planned: Plan, listing: Listing | None) -> Installed:
         completions=list(help_files.completions(lock, switch.command)),
         path_advice=scripts.path_advice(switch.command) if switch.command else None,
         recovery=None,
-        stopped=[],
-        running=[],
+        stopped=stopped,
+        running=running.running_versions(
+            switch.app, runtime.identifier if runtime else None, stopped
+        ),
         checks=list(planned.admitted.checks),
         pinned_key=switch.publisher.key if planned.pins_first_use_key else None,
         vouched_by=list(vouched.by) if vouched else None,

@@ -3,7 +3,6 @@
 from typing import TypedDict
 
 from strongroom.installer.installed import locking, mounts, recovery
-from strongroom.installer.installed import state as states
 from strongroom.installer.launch.home import App
 from strongroom.lifecycle import affected, confirmation
 from strongroom.lifecycle.affected import Affected
@@ -19,23 +18,13 @@ class Pruned(TypedDict):
     removed: list[Affected]
 
 
-def prune(app: App, confirm: str | None, reporter: Reporter) -> Pruned:
-    confirmation.require(app, "DELETE", confirm)
-    with locking.locked_state(app, reporter):
-        removed = _plan(app)
+def prune(app: App, confirm: str | None, reporter: Reporter, *, dry_run: bool) -> Pruned:
+    confirmation.require(app, "DELETE", confirm, dry_run=dry_run)
+    with locking.locked_state(app, reporter, dry_run=dry_run):
+        copies = recovery.paths(app)
+        mounts.require_none_in(copies)
+        removed = affected.measure(copies)
         with ErrorContext("The store is as it was. Each recovery copy is whole or gone."):
-            for copy in removed:
-                trees.discard(copy["path"], app.folder)
-    return Pruned(changed=bool(removed), dry_run=False, name=app.name, removed=removed)
-
-
-def preview(app: App, confirm: str | None) -> Pruned:
-    confirmation.check_if_given(app, "DELETE", confirm)
-    states.require(app)
-    removed = _plan(app)
-    return Pruned(changed=bool(removed), dry_run=True, name=app.name, removed=removed)
-
-
-def _plan(app: App) -> list[Affected]:
-    mounts.require_none_in(recovery.paths(app))
-    return affected.measure(recovery.paths(app))
+            for copy in () if dry_run else copies:
+                trees.discard(copy, app.folder)
+    return Pruned(changed=bool(removed), dry_run=dry_run, name=app.name, removed=removed)

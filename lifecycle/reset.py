@@ -3,7 +3,6 @@
 from typing import TypedDict
 
 from strongroom.installer.installed import locking, mounts
-from strongroom.installer.installed import state as states
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Store
 from strongroom.lifecycle import affected, confirmation
@@ -21,20 +20,15 @@ class Reset(TypedDict):
     recovery: str | None
 
 
-def reset(app: App, confirm: str | None, reporter: Reporter) -> Reset:
-    confirmation.require(app, "RESET", confirm)
-    with locking.locked_state(app, reporter) as state, trees.scratch_folder(app.folder) as folder:
+def reset(app: App, confirm: str | None, reporter: Reporter, *, dry_run: bool) -> Reset:
+    confirmation.require(app, "RESET", confirm, dry_run=dry_run)
+    kept = None
+    with locking.locked_state(app, reporter, dry_run=dry_run) as state:
         whereabouts.warn(app, state, reporter)
+        mounts.require_none_in([app.store.folder])
         replaced = affected.measure([app.store.data, app.store.custody])
-        fresh = Store(folder)
-        store.make_parts(fresh)
-        kept = locking.replace_store(app, state.active, fresh, "reset", reporter)
-    return Reset(changed=True, dry_run=False, name=app.name, replaced=replaced, recovery=kept)
-
-
-def preview(app: App, confirm: str | None) -> Reset:
-    confirmation.check_if_given(app, "RESET", confirm)
-    states.require(app)
-    mounts.require_none_in([app.store.folder])
-    replaced = affected.measure([app.store.data, app.store.custody])
-    return Reset(changed=True, dry_run=True, name=app.name, replaced=replaced, recovery=None)
+        if not dry_run:
+            with trees.scratch_folder(app.folder) as folder:
+                store.make_parts(Store(folder))
+                kept = locking.replace_store(app, state.active, Store(folder), "reset", reporter)
+    return Reset(changed=True, dry_run=dry_run, name=app.name, replaced=replaced, recovery=kept)

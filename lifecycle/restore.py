@@ -4,7 +4,6 @@ import os
 from typing import TypedDict
 
 from strongroom.installer.installed import added_files, locking, mounts, recovery
-from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Store
@@ -27,40 +26,33 @@ class Restored(TypedDict):
     recovery: str | None  # Where the replaced store went.
 
 
-def restore(app: App, backup: str, passphrase: str | None, reporter: Reporter) -> Restored:
+def restore(
+    app: App, backup: str, passphrase: str | None, reporter: Reporter, *, dry_run: bool
+) -> Restored:
+    """Replace the store. A dry run checks the whole backup, in the system's temporary folder."""
     backup = os.path.abspath(backup)
-    with locking.locked_state(app, reporter) as state, trees.scratch_folder(app.folder) as folder:
+    with (
+        locking.locked_state(app, reporter, dry_run=dry_run) as state,
+        trees.scratch_folder(None if dry_run else app.folder) as folder,
+    ):
         whereabouts.warn(app, state, reporter)
         staged = Store(folder)
         needs_import = _stage(app, state.active, backup, passphrase, staged, reporter)
-        if needs_import:
-            custody.run_import(app, state.active, staged)
-        result = _describe(app, backup, staged)
-        result["recovery"] = locking.replace_store(app, state.active, staged, "restore", reporter)
-    return result
-
-
-def preview(app: App, backup: str, passphrase: str | None, reporter: Reporter) -> Restored:
-    """Check the whole backup, in the system's temporary folder."""
-    backup = os.path.abspath(backup)
-    active = states.require(app).active
-    with trees.scratch_folder() as folder:
-        staged = Store(folder)
-        _stage(app, active, backup, passphrase, staged, reporter)
-        result = _describe(app, backup, staged)
-    result["dry_run"] = True
-    return result
-
-
-def _describe(app: App, backup: str, staged: Store) -> Restored:
+        store_format = store.marked_format(staged)
+        replaced = affected.measure([app.store.folder])
+        kept = None
+        if not dry_run:
+            if needs_import:
+                custody.run_import(app, state.active, staged)
+            kept = locking.replace_store(app, state.active, staged, "restore", reporter)
     return Restored(
         changed=True,
-        dry_run=False,
+        dry_run=dry_run,
         name=app.name,
         backup=backup,
-        store_format=store.marked_format(staged),
-        replaced=affected.measure([app.store.folder]),
-        recovery=None,
+        store_format=store_format,
+        replaced=replaced,
+        recovery=kept,
     )
 
 

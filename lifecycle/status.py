@@ -1,8 +1,7 @@
 """`status`: what is installed, and what its lock does not pin. Nothing here writes."""
 
 import os
-from collections.abc import Mapping
-from typing import Any, TypedDict, cast
+from typing import TYPE_CHECKING, TypedDict, cast
 
 from strongroom.installer.installed import commands, last_check, recovery, running
 from strongroom.installer.installed import state as states
@@ -14,6 +13,9 @@ from strongroom.installer.launch.home import App
 from strongroom.lifecycle.health import whereabouts
 from strongroom.locks import versions
 from strongroom.system.errors import StrongroomError
+
+if TYPE_CHECKING:
+    from strongroom.hosts.status import HostStatus
 
 
 class Status(TypedDict):
@@ -47,7 +49,7 @@ class Status(TypedDict):
     options: dict[str, str]
     running: list[Running]
     recovery: list[RecoveryCopy]
-    hosts: list[Mapping[str, Any]]
+    hosts: "list[HostStatus]"
     warnings: list[str]
     problem: str | None  # Only an app that cannot be read has one.
 
@@ -129,7 +131,7 @@ def _is_intact(app: App, release: Release) -> bool:
     return True
 
 
-def _host_statuses(app: App, state: State) -> list[Mapping[str, Any]]:
+def _host_statuses(app: App, state: State) -> "list[HostStatus]":
     if not os.path.lexists(app.hosts):
         return []
     from strongroom.hosts.status import survey

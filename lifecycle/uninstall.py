@@ -17,7 +17,7 @@ from strongroom.installer.installed import (
     mounts,
     placements,
     recovery,
-    runtimes,
+    tree_store,
 )
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
@@ -38,7 +38,7 @@ _IN_USE = (
 _SECONDS_TO_EXIT = 2
 
 
-class Options(NamedTuple):
+class Removal(NamedTuple):
     purge_data: bool
     purge_runtime: bool
     remove_marketplace: bool
@@ -49,7 +49,7 @@ class Options(NamedTuple):
         return self.purge_data or self.purge_runtime
 
 
-class Plan(NamedTuple):
+class RemovalPlan(NamedTuple):
     """What an uninstall will delete and keep. The marketplace's fate depends on the hosts."""
 
     app: App
@@ -73,9 +73,19 @@ class Uninstalled(TypedDict):
     warnings: list[str]
 
 
-def uninstall(app: App, options: Options, reporter: Reporter) -> Uninstalled:
+def uninstall(app: App, options: Removal, reporter: Reporter, *, dry_run: bool) -> Uninstalled:
     if options.purges:
-        confirmation.require(app, "DELETE", options.confirm)
+        confirmation.require(app, "DELETE", options.confirm, dry_run=dry_run)
+    if dry_run:
+        plan = _plan(app, options)
+        keeps_marketplace = os.path.lexists(app.hosts) and not options.remove_marketplace
+        hosts = [blank_status(place) for place in ledger.read(app)]
+        result = _describe(plan, options, hosts, keeps_marketplace=keeps_marketplace)
+        if plan.empties_app and not keeps_marketplace:
+            result["removed"] += affected.measure(
+                kept_pythons.unused(app.home, _bin_dirs(plan), app)
+            )
+        return {**result, "dry_run": True}
     if not app.exists():
         plan = _plan(app, options)
         result = _describe(plan, options, [], keeps_marketplace=False)
@@ -128,20 +138,7 @@ def remove_if_never_installed(app: App) -> None:
     _remove_empty_folders(app)
 
 
-def preview(app: App, options: Options) -> Uninstalled:
-    if options.purges:
-        confirmation.check_if_given(app, "DELETE", options.confirm)
-    plan = _plan(app, options)
-    hosts = [blank_status(place) for place in ledger.read(app)]
-    keeps_marketplace = os.path.lexists(app.hosts) and not options.remove_marketplace
-    result = _describe(plan, options, hosts, keeps_marketplace=keeps_marketplace)
-    if plan.empties_app and not keeps_marketplace:
-        result["removed"] += affected.measure(kept_pythons.unused(app.home, _bin_dirs(plan), app))
-    result["dry_run"] = True
-    return result
-
-
-def _plan(app: App, options: Options) -> Plan:
+def _plan(app: App, options: Removal) -> RemovalPlan:
     state = _readable_state(app)
     command = state.command if state else scripts.path_in(machine.user_command_folder(), app.name)
     purged = []
@@ -155,7 +152,7 @@ def _plan(app: App, options: Options) -> Plan:
     else:
         kept += affected.measure(_runtime_paths(app))
     mounts.require_none_in(each["path"] for each in purged)
-    return Plan(
+    return RemovalPlan(
         app=app,
         state=state,
         main_command=command,
@@ -178,14 +175,14 @@ def _data_paths(app: App) -> list[str]:
 
 
 def _runtime_paths(app: App) -> list[str]:
-    copies = runtimes.all_in(app.runtimes) + runtimes.all_in(app.components)
+    copies = tree_store.all_of(app)
     folders = [copy.folder for copy in copies]
     launch_files = [app.launcher, app.run_script, app.hook_script, app.quick_plans]
     return [*folders, app.downloads, *launch_files]
 
 
 def _describe(
-    plan: Plan, options: Options, hosts: list[HostStatus], *, keeps_marketplace: bool
+    plan: RemovalPlan, options: Removal, hosts: list[HostStatus], *, keeps_marketplace: bool
 ) -> Uninstalled:
     removed = plan.placed + plan.purged
     kept = list(plan.kept)
@@ -211,7 +208,7 @@ def _describe(
     )
 
 
-def _remove(plan: Plan, options: Options) -> list[str]:
+def _remove(plan: RemovalPlan, options: Removal) -> list[str]:
     """Return a warning for each runtime from which files went to a recovery copy."""
     app, state = plan.app, plan.state
     if state and state.move:
@@ -228,7 +225,7 @@ def _remove(plan: Plan, options: Options) -> list[str]:
             trees.discard(path, app.folder)
     kept_files = []
     if options.purge_runtime and not options.purge_data:
-        for copy in runtimes.all_in(app.runtimes) + runtimes.all_in(app.components):
+        for copy in tree_store.all_of(app):
             kept_files += added_files.keep_before_removal(copy, app.recovery)
     if options.purge_runtime:
         for path in _runtime_paths(app):
@@ -236,11 +233,11 @@ def _remove(plan: Plan, options: Options) -> list[str]:
     return kept_files
 
 
-def _bin_dirs(plan: Plan) -> list[str]:
+def _bin_dirs(plan: RemovalPlan) -> list[str]:
     return [os.path.dirname(plan.main_command)] if plan.main_command else []
 
 
-def _remove_unused_pythons(plan: Plan, result: Uninstalled, reporter: Reporter) -> None:
+def _remove_unused_pythons(plan: RemovalPlan, result: Uninstalled, reporter: Reporter) -> None:
     """This comes last of all, since this very process may run on one of them."""
     home = plan.app.home
     with kept_pythons.alone(home) as may_remove:
@@ -266,22 +263,22 @@ def _readable_state(app: App) -> State | None:
         return None
 
 
-def _lock_everything(plan: Plan, held: ExitStack, reporter: Reporter) -> None:
+def _lock_everything(plan: RemovalPlan, held: ExitStack, reporter: Reporter) -> None:
     """Lock the runtimes too, since a core that does its own locking may not hold the store."""
     app = plan.app
     active = plan.state.active if plan.state else None
     held.enter_context(locking.exclusive_store(app, active, reporter))
-    for runtime in runtimes.all_in(app.runtimes):
+    for runtime in tree_store.runtimes_of(app).all():
         lock = FileLock(runtime.use_lock)
         if not files.is_link(runtime.folder) and not lock.acquire(seconds=_SECONDS_TO_EXIT):
             raise locking.busy(app, lock.holders())
         held.callback(lock.release)
-        if workers := runtimes.started_from(runtime):
+        if workers := tree_store.started_from(runtime):
             raise locking.busy(app, workers)
         lock.release_before_removal()
 
 
-def _mark_uninstalled(app: App, state: State, options: Options) -> None:
+def _mark_uninstalled(app: App, state: State, options: Removal) -> None:
     """This comes first, so that nothing starts on what is half deleted."""
     previous = None if options.purge_runtime else state.previous
     uninstalled = state._replace(installed=False, previous=previous)

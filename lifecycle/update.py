@@ -8,7 +8,8 @@ from strongroom.installer.installed.state import State
 from strongroom.installer.installed.toolkit import EMBEDDED_INSTALLER
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Options
+from strongroom.installer.request import Choice, Options
+from strongroom.installer.selection import Reason
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.lifecycle import finding, install
 from strongroom.lifecycle.finding import Request
@@ -40,9 +41,9 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
         or options.channel
         or options.is_for_upstream
     )
-    warnings = nowhere_to_look(states.require_installed(app)) if is_search else []
-    request = request_for(app, options)
-    result = install.preview(request, reporter) if dry_run else install.install(request, reporter)
+    state = states.require_installed(app)
+    warnings = nowhere_to_look(state) if is_search else []
+    result = install.install(_request_for(app, state, options), reporter, dry_run=dry_run)
     if not result["changed"]:
         for warning in warnings:
             reporter.warn(warning)
@@ -50,13 +51,9 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
     return result
 
 
-def request_for(app: App, options: Options) -> Request:
+def _request_for(app: App, state: State, options: Options) -> Request:
     """Find what the app's source offers now."""
-    return finding.without_rolled_back(_offered_now(app, options._replace(updating=app.name)))
-
-
-def _offered_now(app: App, options: Options) -> Request:
-    state = states.require_installed(app)
+    options = options._replace(updated=state)
     if state.active.vouched:
         return finding.find_upstream(app.home, state.active.vouched.upstream.source, options)
     updates = state.active.lock.updates
@@ -66,12 +63,14 @@ def _offered_now(app: App, options: Options) -> Request:
             f"{app.name} came from a recipe, and --all builds nothing. To build it again, run: "
             f"{advice.command(app.home, 'update', app.name)}"
         )
-        return Request(app.home, options, state.offer_of(state.active), warnings=(warning,))
+        offer = state.offer_of(state.active)
+        assert offer is not None  # A recipe's build has no key.
+        return Request(app.home, options, offer, Choice(Reason.HELD, warnings=(warning,)))
     if not source_at(address).is_local or os.path.exists(address):
         return finding.find_remembered(app, state, updates, options)
     # The installed lock pins the components too, so a new choice needs no source.
     if options.choices and (offer := state.offer_of(state.active)):
-        return Request(app.home, options, offer)
+        return Request(app.home, options, offer, Choice(channel=options.channel))
     raise StrongroomError(
         "download_failed",
         f"{app.name} came from {address}, which is gone, and its lock names no place for updates.",
@@ -107,11 +106,11 @@ def check(app: App, options: Options) -> Checked:
     withdrawn = None
     warnings = []
     try:
-        request = request_for(app, options)
+        request = _request_for(app, state, options)
         install.remember_check(request)
-        if request.listing:
-            withdrawn = request.listing.check.withdrawals.get(version)
-            warnings = list(request.listing.warnings)
+        warnings = list(request.choice.warnings)
+        if request.choice.check:
+            withdrawn = request.choice.check.withdrawals.get(version)
         if unmade := install.unmade_lock(request):
             available = unmade.version if unmade.version != version else None
         else:

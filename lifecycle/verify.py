@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TypedDict
 
 from strongroom.installer import activation
-from strongroom.installer.installed import last_check, runtimes
+from strongroom.installer.installed import last_check, tree_store
 from strongroom.installer.installed import state as states
 from strongroom.installer.launch.home import App
 from strongroom.installer.sources import finding
@@ -36,7 +36,7 @@ class Verified(TypedDict):
 def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Verified:
     state = states.require(app)
     active = state.active
-    if not state.installed and not runtimes.identifiers_in(app.runtimes):
+    if not state.installed and not tree_store.runtimes_of(app).names():
         raise app.not_installed()
     seen = last_check.load(app, state) if key else None
     pinned = list(seen.metadata.keys) if seen and seen.metadata else []
@@ -50,7 +50,7 @@ def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Ver
             found=f"key {active.signed_by}" if active.signed_by else "no checked signature",
             hint="Install it again with --key.",
         )
-    activation.prove_again(app, active)
+    activation.prove_again(app, active, app.how_to_repair)
     reporter.passed("runtime", "every file has the digest and the mode in its receipt")
     return Verified(
         changed=False, verified=[_describe(active.lock, active.signed_by)], history=[], warnings=[]

@@ -2,7 +2,7 @@
 
 import json
 import os
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Mapping
 from typing import NamedTuple
 
 from strongroom.locks import sections, versions
@@ -78,9 +78,9 @@ class Index(NamedTuple):
             for entry in self.entries
             if not entry.withdrawn and any(platform in platforms for platform in entry.locks)
         ]
-        return _highest(each for each in offered if each.channel in (channel, STABLE)) or _highest(
-            offered
-        )
+        in_channel = [each for each in offered if each.channel in (channel, STABLE)] or offered
+        version = versions.highest(each.version for each in in_channel)
+        return self.entry(version) if version else None
 
     def file_name(self, entry: Entry, ending: str) -> str:
         """Name a version's own copy of `PLATFORM.toml` or of a script."""
@@ -92,15 +92,6 @@ class Index(NamedTuple):
 
 def default_channel(version: str) -> str:
     return BETA if versions.is_pre_release(version) else STABLE
-
-
-def _highest(entries: Iterable[Entry]) -> Entry | None:
-    """Of two that cannot be ordered, the later release wins."""
-    best = None
-    for entry in entries:
-        if best is None or not versions.is_surely_lower(entry.version, best.version):
-            best = entry
-    return best
 
 
 def parse(data: bytes, file: str) -> Index | None:

@@ -38,6 +38,17 @@ class PlatformPin(NamedTuple):
     vouched_by: tuple[str, ...]
 
 
+class PinRequest(NamedTuple):
+    """What is to be pinned, and what is pinned already."""
+
+    name: str
+    upstream: Upstream
+    before: Mapping[str, PlatformPin] = {}
+    is_named: bool = False  # Whether the user chose the name just now.
+    key_is_given: bool = False  # Likewise. Otherwise any key is a remembered one.
+    replace_publisher: bool = False
+
+
 class Vouched(NamedTuple):
     """How the lock of an installed app came to be."""
 

@@ -6,6 +6,7 @@ disagree, PEP 440 decides, except that `2.0.0-1` is a pre-release.
 """
 
 import re
+from collections.abc import Iterable
 
 ANY_VERSION = ("*", "")
 
@@ -79,6 +80,21 @@ def is_surely_lower(version: str, other: str) -> bool:
         return is_lower(version, other)
     except Unordered:
         return False
+
+
+def highest(oldest_first: Iterable[str]) -> str | None:
+    """Return the highest version. Of two that cannot be ordered, the later release wins."""
+    best = None
+    for version in oldest_first:
+        if best is None or not is_surely_lower(version, best):
+            best = version
+    return best
+
+
+def starts_with(version: str, start: str) -> bool:
+    """Return True if a version is in a range such as "1" or "1.2"."""
+    numbers = release_numbers(start)
+    return (*release_numbers(version), 0)[: len(numbers)] == numbers
 
 
 def is_orderable(version: str) -> bool:

@@ -3,7 +3,7 @@
 from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
 import tomli_w
 
@@ -42,16 +42,30 @@ class Packed(TypedDict):
     warnings: list[str]
 
 
-class Built(NamedTuple):
-    """A recipe's core for this machine, in a temporary folder."""
-
-    offer: Offer
-    core: str
-    warnings: list[str]
-
-
-def pack(recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter) -> Packed:
+def pack(
+    recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter, *, dry_run: bool
+) -> Packed:
     targets = chosen_targets(recipe, only)
+    locks: dict[str, Lock | None] = {target.platform: None for target in targets}
+    warnings: list[str] = []
+    if dry_run:
+        _require_room(out, recipe.name)
+    else:
+        written, warnings = _write(recipe, targets, out, reporter)
+        locks = {lock.platform: lock for lock in written}
+    return Packed(
+        changed=True,
+        dry_run=dry_run,
+        name=recipe.name,
+        version=recipe.version,
+        cores=[describe(recipe.stem(each), each, out, lock) for each, lock in locks.items()],
+        warnings=warnings,
+    )
+
+
+def _write(
+    recipe: Recipe, targets: Sequence[Target], out: Path, reporter: Reporter
+) -> tuple[list[Lock], list[str]]:
     with output.locked(out, reporter), output.staged(out) as staged:
         _require_room(out, recipe.name)
         source = source_commit.find(recipe.path.parent, out)  # Before a build changes anything.
@@ -62,29 +76,7 @@ def pack(recipe: Recipe, out: Path, only: Sequence[str], reporter: Reporter) -> 
             text = tomli_w.dumps({"patches": recipe.patches, "trust": trust})
             (staged.folder / output.settings_file_name(written[0])).write_bytes(text.encode())
         staged.publish()
-    return Packed(
-        changed=True,
-        dry_run=False,
-        name=recipe.name,
-        version=recipe.version,
-        cores=[describe(recipe.stem(lock.platform), lock.platform, out, lock) for lock in written],
-        warnings=warnings,
-    )
-
-
-def preview(recipe: Recipe, out: Path, only: Sequence[str]) -> Packed:
-    targets = chosen_targets(recipe, only)
-    _require_room(out, recipe.name)
-    return Packed(
-        changed=True,
-        dry_run=True,
-        name=recipe.name,
-        version=recipe.version,
-        cores=[
-            describe(recipe.stem(target.platform), target.platform, out, None) for target in targets
-        ],
-        warnings=[],
-    )
+    return written, warnings
 
 
 def _require_room(out: Path, name: str) -> None:
@@ -187,8 +179,10 @@ def target_for_here(recipe: Recipe) -> Target:
 
 
 @contextmanager
-def built_for_here(recipe: Recipe, binary: str | None, reporter: Reporter) -> Iterator[Built]:
-    """Pack a recipe for an install. Its core then goes through the whole chain like any other."""
+def built_for_here(
+    recipe: Recipe, binary: str | None, reporter: Reporter
+) -> Iterator[tuple[Offer, list[str]]]:
+    """Pack a recipe for an install, and yield its lock and any warnings. Every check follows."""
     target = target_for_here(recipe)._replace(pythons=())
     if binary:
         if not Path(binary).is_file():
@@ -202,4 +196,4 @@ def built_for_here(recipe: Recipe, binary: str | None, reporter: Reporter) -> It
         offer = Offer(
             path.read_bytes(), LocalSource(str(path)), str(recipe.path), is_built_here=True
         )
-        yield Built(offer, str(folder / lock.core_name), warnings)
+        yield offer._replace(core=str(folder / lock.core_name)), warnings

@@ -68,6 +68,7 @@ class Settings(NamedTuple):
     replace: bool  # Whether a version may get other bytes.
     unsigned: bool  # Whether a signed history may lose its signatures.
     break_updates: bool  # Whether users of the previous version may be unable to update.
+    dry_run: bool
 
 
 class _Made(NamedTuple):
@@ -83,6 +84,8 @@ def release(
     recipe: Recipe, only: Sequence[str], settings: Settings, reporter: Reporter
 ) -> Released:
     targets = pack.chosen_targets(recipe, only)
+    if settings.dry_run:
+        return _describe_dry_run(recipe, [target.platform for target in targets], settings)
     if recipe.patches:
         patches.require_library()
     with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
@@ -100,6 +103,8 @@ def release(
 def release_parts(found: Sequence[Part], settings: Settings, reporter: Reporter) -> Released:
     """Make a release of cores that were packed elsewhere. Nothing is built."""
     locks = [part.lock for part in found]
+    if settings.dry_run:
+        return _describe_dry_run(locks[0], [lock.platform for lock in locks], settings)
     if found[0].patches:
         patches.require_library()
     with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
@@ -114,16 +119,7 @@ def release_parts(found: Sequence[Part], settings: Settings, reporter: Reporter)
     return result
 
 
-def preview(recipe: Recipe, only: Sequence[str], settings: Settings) -> Released:
-    platforms = [target.platform for target in pack.chosen_targets(recipe, only)]
-    return _preview(recipe, platforms, settings)
-
-
-def preview_parts(found: Sequence[Part], settings: Settings) -> Released:
-    return _preview(found[0].lock, [part.lock.platform for part in found], settings)
-
-
-def _preview(app: Recipe | Lock, platforms: list[str], settings: Settings) -> Released:
+def _describe_dry_run(app: Recipe | Lock, platforms: list[str], settings: Settings) -> Released:
     output.require_no_secret_key(settings.out)
     _known, warnings = _history(app, platforms[0], settings, Reporter())
     nothing = Rehearsed([], "this is a dry run")

@@ -1,8 +1,10 @@
 """The MCP handshake: a core must start as a server and list exactly the tools that were pinned."""
 
+from __future__ import annotations
+
 import json
 import os
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from strongroom.installer.chain.trial import Trial
 from strongroom.installer.launch.home import Runtime
@@ -10,6 +12,10 @@ from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
 from strongroom.system.rpc_client import IDENTITY, BadAnswer, Client, Refused
+
+if TYPE_CHECKING:
+    from strongroom.system.rpc import Message
+
 
 _CODE = "handshake_failed"
 _PROTOCOL = "2025-11-25"
@@ -73,13 +79,13 @@ def _converse_without_state(client: Client) -> Listing:
     return _listing(client, greeting, _meta=_STATELESS_REQUEST)
 
 
-def _require_keys(reply: dict[str, Any], method: str, **kinds: type) -> None:
+def _require_keys(reply: Message, method: str, **kinds: type) -> None:
     for key, kind in kinds.items():
         if not isinstance(reply.get(key), kind):
             raise BadAnswer(f"a reply to {method} without {key}")
 
 
-def _listing(client: Client, greeting: dict[str, Any], **parameters: object) -> Listing:
+def _listing(client: Client, greeting: Message, **parameters: object) -> Listing:
     pages = [client.ask("tools/list", **parameters)] if "tools" in greeting["capabilities"] else []
     while pages and (cursor := pages[-1].get("nextCursor")):
         pages.append(client.ask("tools/list", cursor=cursor, **parameters))
@@ -110,7 +116,7 @@ def dump_listing(listing: Listing) -> bytes:
     return json.dumps(listing, indent=2).encode() + b"\n"
 
 
-def _checked(tools: object) -> list[dict[str, Any]]:
+def _checked(tools: object) -> list[Message]:
     if not isinstance(tools, list):
         raise BadAnswer("no list of tools")
     for tool in tools:
@@ -125,5 +131,5 @@ def _checked(tools: object) -> list[dict[str, Any]]:
     return tools
 
 
-def _by_name(listing: Listing) -> dict[str, Any]:
+def _by_name(listing: Listing) -> Message:
     return {tool["name"]: tool for tool in listing["tools"]}

@@ -2,32 +2,33 @@
 
 from strongroom.installer.chain import contents, staging
 from strongroom.installer.chain.probe import ProvenRuntime
-from strongroom.installer.installed import runtimes
+from strongroom.installer.installed import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
+from strongroom.system.report import Reporter
 
 
-def keep(app: App, proven: ProvenRuntime) -> ProvenRuntime:
-    """Move a runtime from its scratch folder into the app's. It is not yet active."""
-    folder = runtimes.add(proven.runtime.folder, app.runtimes, _prefix(proven.lock))
-    return proven._replace(runtime=Runtime(folder))
+def keep(app: App, proven: ProvenRuntime, active: str | None, reporter: Reporter) -> ProvenRuntime:
+    """Move a runtime from its scratch folder into the app's, in place of a damaged copy."""
+    store = tree_store.runtimes_of(app)
+    runtime, warnings = store.add(proven.runtime.folder, _prefix(proven.lock), active)
+    for warning in warnings:
+        reporter.warn(warning)
+    return proven._replace(runtime=runtime, warnings=(*proven.warnings, *warnings))
 
 
 def find_intact(app: App, lock: Lock, preferred: str | None) -> ProvenRuntime | None:
     """Return a runtime that passed the chain under this very lock, and has not changed since."""
-    for identifier in copies_of(app, lock, preferred):
-        try:
-            return prove_again(app.runtime(identifier), lock)
-        except StrongroomError:
-            continue
-    return None
+    store = tree_store.runtimes_of(app)
+    found = store.find(_prefix(lock), lambda runtime: prove_again(runtime, lock), preferred)
+    return ProvenRuntime(lock, found) if found else None
 
 
-def copies_of(app: App, lock: Lock, preferred: str | None) -> list[str]:
-    """List the runtimes that were made from this lock, whatever has become of them."""
-    return runtimes.starting_with(app.runtimes, _prefix(lock), preferred)
+def copies_of(app: App, lock: Lock) -> list[Runtime]:
+    """List the runtimes that were made from this lock, intact or not."""
+    return tree_store.runtimes_of(app).copies(_prefix(lock))
 
 
 def prove_again(runtime: Runtime, lock: Lock) -> ProvenRuntime:

@@ -3,13 +3,14 @@
 import os
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from strongroom.installer.chain import bytecode, contents, layout, pythons, virtual_environment
 from strongroom.installer.chain.fetch import VerifiedArchive
 from strongroom.installer.chain.patching import VerifiedPatch
 from strongroom.installer.chain.unpacking import Unpacker
 from strongroom.installer.launch.home import Runtime
+from strongroom.installer.launch.shapes import LaunchPlan, Program
 from strongroom.locks.lock import Executable, Lock
 from strongroom.system import limits
 from strongroom.system.archives.entries import Entry
@@ -70,11 +71,11 @@ def _read_sbom(runtime: Runtime, name: str) -> bytes | None:
     return files.read_unfollowed(path) if os.path.getsize(path) <= limits.SBOM_BYTES else None
 
 
-def launch_plan(lock: Lock, file_names: list[str]) -> dict[str, Any]:
+def launch_plan(lock: Lock, file_names: list[str]) -> LaunchPlan:
     """Return all that the launcher needs of the lock, so that it need not read one."""
     top = lock.executable.path.partition("/")[0]
     interpreter = lock.executable.interpreter or os.path.basename(lock.requires.interpreter or "")
-    plan: dict[str, Any] = {
+    plan: LaunchPlan = {
         "executable": lock.executable.path,
         "interpreter": lock.executable.interpreter,
         "root": top if all(name.startswith(f"{top}/") for name in file_names) else "",
@@ -84,7 +85,7 @@ def launch_plan(lock: Lock, file_names: list[str]) -> dict[str, Any]:
         "reads": lock.data.readable_formats,
         "writes_bytecode": interpreter.startswith("python"),
     }
-    # These are left out where they say nothing, so that an older installer accepts the plan.
+    # These are left out where they say nothing, as in the receipts that are stored already.
     if lock.executable.link:
         plan["link"] = lock.executable.link
     if lock.commands:
@@ -92,7 +93,7 @@ def launch_plan(lock: Lock, file_names: list[str]) -> dict[str, Any]:
     return plan
 
 
-def _program_plan(program: Executable) -> dict[str, Any]:
+def _program_plan(program: Executable) -> Program:
     return {
         "executable": program.path,
         "interpreter": program.interpreter,

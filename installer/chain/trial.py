@@ -8,7 +8,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from strongroom.installer.launch import environment, integrity, invocation
+from strongroom.installer.launch import environment, integrity
 from strongroom.installer.launch.home import Runtime, Store
 from strongroom.system import limits, process
 from strongroom.system.errors import StrongroomError
@@ -71,22 +71,16 @@ class Trial(NamedTuple):
         # These are thrown away, and syncing them would wait for the whole core to be written.
         for folder in (workspace.store.data, workspace.store.custody):
             files.make_private_folder(folder)
-        variables = environment.for_core(
-            process.bare_environment(home),
-            runtime,
-            plan,
-            workspace,
-            self.choices,
-            self.component_folders,
-        )
+        core = environment.for_core(runtime, plan, workspace, self.choices, self.component_folders)
+        variables = core.environment(process.bare_environment(home))
         # Not even the lock's `[env]` may point a trial at the user's real home.
         variables |= dict.fromkeys(programs.HOME_VARIABLES, home)
         try:
             return process.Child(
-                [*invocation.command(runtime, plan, plan), *self.arguments],
+                [*core.line, *self.arguments],
                 environment=variables,
                 folder=home,
-                own_name=invocation.own_name(runtime, plan),
+                own_name=core.own_name(),
                 seconds=self.seconds or limits.PROBE_SECONDS,
             )
         except OSError as error:

@@ -1,11 +1,12 @@
 """The one unpacker, for cores and components. Every entry passes check 6 on its way."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, NamedTuple
 
 from strongroom.installer.chain.layout import Layout, refusing_bad_archives
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
+from strongroom.installer.launch.shapes import ListedFile
 from strongroom.system.archives.entries import Entry
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, files, records
@@ -26,7 +27,7 @@ class Unpacker:
     def __init__(self, runtime: Runtime, layout: Layout) -> None:
         self._runtime = runtime
         self._layout = layout
-        self._files: dict[str, dict[str, Any]] = {}
+        self._files: dict[str, ListedFile] = {}
         self._links: dict[str, str] = {}
         files.make_private_folder(runtime.files)
 
@@ -60,9 +61,9 @@ class Unpacker:
         disk.make_link(target, self._path(name))
         self._links[name] = target
 
-    def write_receipt(self, about: dict[str, Any]) -> None:
+    def write_receipt(self, about: Mapping[str, object]) -> None:
         runtime = self._runtime
-        receipt = {
+        receipt: Any = {
             "format": integrity.RECEIPT_FORMAT,
             **about,
             "folders": self._layout.tree.folders,

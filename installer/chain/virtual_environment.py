@@ -48,11 +48,9 @@ def create(runtime: Runtime, lock: Lock, home: str | None) -> None:
 
 
 def has_lost_its_python(runtime: Runtime) -> bool:
-    try:
-        lines = os.fsdecode(files.read_unfollowed(runtime.venv_configuration))
-    except FileNotFoundError:
-        return os.path.isdir(runtime.venv)  # Strongroom 0.1.0 made no environments.
-    base = lines.partition("\nexecutable = ")[2].removesuffix("\n")
+    base = runtime.base_python()
+    if base is None:
+        return os.path.isdir(runtime.venv)
     return not (os.path.isfile(base) and os.path.isfile(runtime.python))
 
 

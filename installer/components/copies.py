@@ -15,7 +15,7 @@ from strongroom.installer.chain.fetch import PinnedFile
 from strongroom.installer.chain.layout import Layout
 from strongroom.installer.chain.unpacking import Unpacker
 from strongroom.installer.components import pip
-from strongroom.installer.installed import runtimes
+from strongroom.installer.installed import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.installer.sources.known.local import LocalSource
@@ -50,10 +50,8 @@ def prove_again(copy: Runtime) -> ProvenComponent:
 def find_intact(
     app: App, name: str, component: Component, preferred: str | None
 ) -> ProvenComponent | None:
-    for identifier in runtimes.starting_with(app.components, _prefix(name, component), preferred):
-        with suppress(StrongroomError):
-            return prove_again(app.component(identifier))
-    return None
+    found = tree_store.components_of(app).find(_prefix(name, component), prove_again, preferred)
+    return ProvenComponent(found) if found else None
 
 
 def obtain(
@@ -81,10 +79,12 @@ def obtain(
             warnings += pinned.warnings
         unpacker.write_receipt({"name": name, "launch": {}})
         reporter.passed("component", f"{name}, by length and SHA-256")
-        folder = runtimes.add(scratch, app.components, _prefix(name, component))
+        copy, kept_files = tree_store.components_of(app).add(scratch, _prefix(name, component))
+    for warning in kept_files:
+        reporter.warn(warning)
     with suppress(OSError):  # It may hold another component's unfinished download.
         os.rmdir(app.downloads)
-    return ProvenComponent(Runtime(folder), ("component",), tuple(warnings))
+    return ProvenComponent(copy, ("component",), (*warnings, *kept_files))
 
 
 def _prefix(name: str, component: Component) -> str:

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from strongroom.installer.installed import running
 from strongroom.installer.installed.state import Release
-from strongroom.installer.launch import environment, integrity, invocation
+from strongroom.installer.launch import environment, integrity
 from strongroom.installer.launch.environment import Workspace
 from strongroom.installer.launch.home import App
 from strongroom.system import limits, process
@@ -24,13 +24,13 @@ def run(
     runtime = app.runtime(release.runtime)
     plan = integrity.require_intact_for_launch(runtime)
     # These commands must be quick, so they get no components, as hooks get none.
-    variables = environment.for_core(os.environ, runtime, plan, workspace, release.choices, {})
+    core = environment.for_core(runtime, plan, workspace, release.choices, {})
     with process.Child(
-        [*invocation.command(runtime, plan, plan), *arguments],
-        environment={**variables, **(more_variables or {})},
+        [*core.line, *arguments],
+        environment={**core.environment(os.environ), **(more_variables or {})},
         folder=app.folder,
         seconds=seconds,
-        own_name=invocation.own_name(runtime, plan),
+        own_name=core.own_name(),
     ) as child:
         return child.finish()
 

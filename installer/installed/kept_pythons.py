@@ -8,9 +8,11 @@ import shutil
 import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from pathlib import PurePath
 from typing import NamedTuple
 
-from strongroom.installer.installed import runtimes, toolkit
+from strongroom.installer.installed import toolkit, tree_store
+from strongroom.installer.installed.tree_store import TreeStore
 from strongroom.installer.launch.home import CARRIED_PYTHON, App, make_home
 from strongroom.system import scripts
 from strongroom.system.filesystem import files, records, trees
@@ -65,10 +67,8 @@ def running() -> KeptPython | None:
 
 
 def all_in(home: str) -> list[KeptPython]:
-    if not files.is_real_folder(_folder(home)):
-        return []
-    names = [name for name in os.listdir(_folder(home)) if re.fullmatch(_IDENTIFIER, name)]
-    found = (at(os.path.join(_folder(home), name)) for name in sorted(names))
+    names = _store(home).names() if files.is_real_folder(_folder(home)) else []
+    found = (at(os.path.join(_folder(home), name)) for name in names)
     return [python for python in found if python]
 
 
@@ -97,10 +97,12 @@ def keep(home: str, python: KeptPython) -> KeptPython:
         shutil.copytree(python.folder, copy)
         _make_bytecode_folders(copy)
         trees.make_private(copy)
-        trees.sync(copy)
-        if not _is_intact(kept, copy):  # Another install may have been quicker.
-            trees.discard(kept.folder, scratch)
-            _move_unless_overtaken(copy, kept.folder)
+        try:
+            if not _is_intact(kept, copy):
+                _store(home).put(copy, python.description.identifier)
+        except OSError:
+            if at(kept.folder) is None:  # Otherwise another install was quicker.
+                raise
     return kept
 
 
@@ -120,14 +122,6 @@ def _is_intact(kept: KeptPython, model: str) -> bool:
     return not different and not missing
 
 
-def _move_unless_overtaken(copy: str, folder: str) -> None:
-    try:
-        files.move(copy, folder)
-    except OSError:
-        if at(folder) is None:
-            raise
-
-
 def unused(home: str, bin_dirs: Iterable[str], leaving: App | None = None) -> list[str]:
     """List the Pythons that no app uses, and before them a toolkit that would be left on one."""
     pythons = all_in(home)
@@ -137,11 +131,12 @@ def unused(home: str, bin_dirs: Iterable[str], leaving: App | None = None) -> li
     if any(app for app in apps if not os.path.lexists(app.state) and _is_at_work(app)):
         return []
     # Paths are compared by the folder's name, since the home may have moved since they were saved.
-    used = "\n".join(path for app in apps for path in _pythons_of(app))
+    executables = [path for app in apps for path in _pythons_of(app)]
     current = toolkit.current(home)
     has_apps = any(os.path.lexists(app.state) for app in apps)
     if current and (has_apps or current.is_full):
-        used += f"\n{current.python}"
+        executables.append(current.python)
+    used = {name for path in executables for name in PurePath(path).parts}
     folders = [python.folder for python in pythons if python.description.identifier not in used]
     if current and any(files.is_within(current.python, folder) for folder in folders):
         return [*toolkit.commands_of(home, bin_dirs), toolkit.folder(home), *folders]
@@ -201,9 +196,13 @@ def _is_at_work(app: App) -> bool:
 def _pythons_of(app: App) -> Iterator[str]:
     if scripts.label_of(app.run_script):
         yield scripts.python_of(app.run_script)
-    for runtime in runtimes.all_in(app.runtimes):
-        with suppress(FileNotFoundError):
-            yield os.fsdecode(files.read_unfollowed(runtime.venv_configuration))
+    for runtime in tree_store.runtimes_of(app).all():
+        if python := runtime.base_python():
+            yield python
+
+
+def _store(home: str) -> TreeStore:
+    return TreeStore(_folder(home), _IDENTIFIER, _folder(home))
 
 
 def _folder(home: str) -> str:

@@ -3,9 +3,9 @@
 import os
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
-from strongroom.installer.installed import core_commands, mounts, recovery, running, runtimes
+from strongroom.installer.installed import core_commands, mounts, recovery, running, tree_store
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release, State
 from strongroom.installer.launch import integrity, store
@@ -37,10 +37,11 @@ def app_lock(app: App, reporter: Reporter) -> Iterator[list[str]]:
 
 
 @contextmanager
-def locked_state(app: App, reporter: Reporter) -> Iterator[State]:
-    """Hold the lock of an app that exists, and yield its state."""
-    states.require(app)  # Check first, so that an unknown name gets no folder.
-    with app_lock(app, reporter):
+def locked_state(app: App, reporter: Reporter, *, dry_run: bool = False) -> Iterator[State]:
+    """Hold the lock of an app that exists, and yield its state. A dry run takes no lock."""
+    if not os.path.lexists(app.state):
+        states.require(app)  # This raises, before an unknown name would get a folder.
+    with nullcontext() if dry_run else app_lock(app, reporter):
         yield states.require(app)
 
 
@@ -105,7 +106,7 @@ def require_running_cores_read(app: App, store_format: int | None) -> list[int]:
     A core that does its own locking outlives our hold on the store, and comes back unannounced.
     """
     written = []
-    for runtime in runtimes.all_in(app.runtimes):
+    for runtime in tree_store.runtimes_of(app).all():
         try:
             plan = integrity.read_receipt(runtime)["launch"]
         except StrongroomError:

@@ -5,7 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 
-from strongroom.installer.installed import runtimes
+from strongroom.installer.installed import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
 from strongroom.system.filesystem import files, litter, trees
@@ -54,7 +54,7 @@ def mend(app: App) -> None:
 
 
 def mend_runtimes(app: App) -> None:
-    for runtime in runtimes.all_in(app.runtimes) + runtimes.all_in(app.components):
+    for runtime in tree_store.all_of(app):
         integrity.mend(runtime)
 
 

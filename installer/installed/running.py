@@ -5,7 +5,7 @@ import sys
 from collections.abc import Container
 from typing import TypedDict
 
-from strongroom.installer.installed import runtimes
+from strongroom.installer.installed import tree_store
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch.home import App
 from strongroom.system.filesystem.filelock import FileLock
@@ -22,11 +22,11 @@ def running_versions(
 ) -> list[Running]:
     """`without` holds processes to leave out, such as those that are about to be stopped."""
     running = []
-    for runtime in runtimes.all_in(app.runtimes):
-        users = _holders(runtime.use_lock) or runtimes.started_from(runtime)
+    for runtime in tree_store.runtimes_of(app).all():
+        users = _holders(runtime.use_lock) or tree_store.started_from(runtime)
         processes = [each for each in users if each not in without]
         if processes:
-            version = runtimes.version_of(runtime)
+            version = runtime.identifier.rsplit("-", 2)[0]
             is_active = runtime.identifier == active_runtime
             running.append(Running(version=version, is_active=is_active, processes=processes))
     return running

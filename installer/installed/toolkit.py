@@ -11,6 +11,7 @@ from typing import NamedTuple
 from strongroom.installer.installed import moves
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.moves import Move
+from strongroom.installer.installed.tree_store import TreeStore
 from strongroom.installer.launch.home import make_home
 from strongroom.locks import versions
 from strongroom.system import handover, machine, scripts
@@ -154,14 +155,13 @@ def adopt(home: str, toolkit: Toolkit, bin_dir: str | None, reporter: Reporter) 
         else:
             reporter.note("You have a strongroom command from elsewhere, which was left as it is.")
     own = os.path.relpath(toolkit.code, folder(home)).split(os.sep)[0]
-    for name in set(os.listdir(folder(home))) - {own}:
+    store = TreeStore(folder(home), _OWN_NAME, folder(home))
+    for name in set(store.names()) - {own}:
         # One that rebuilds itself still has modules to load. The next install script removes it.
-        is_running = name.startswith("full-") and files.is_within(
-            __file__, os.path.join(folder(home), name)
-        )
-        if re.fullmatch(_OWN_NAME, name) and not is_running:
+        is_running = files.is_within(__file__, os.path.join(store.folder, name))
+        if not (is_running and name.startswith("full-")):
             with suppress(PermissionError):  # Windows cannot delete one that is running.
-                trees.discard(os.path.join(folder(home), name), folder(home))
+                store.delete(name)
     for leftover in trees.scratch_in(folder(home)):
         trees.remove(leftover)
 

@@ -2,15 +2,16 @@
 
 import os
 
-from strongroom.installer.launch import invocation
 from strongroom.installer.launch.home import Runtime, Store
+from strongroom.installer.launch.invocation import Invocation
 from strongroom.system import handover
 from strongroom.system.native import disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any
+
+    from strongroom.installer.launch.shapes import LaunchPlan, Program
 
 # Inherited values of these would be those of another app, which started this one, or our secret.
 NOT_INHERITED = (
@@ -19,6 +20,7 @@ NOT_INHERITED = (
     "STRONGROOM_COMPONENT_",
     "STRONGROOM_RUN",
     "STRONGROOM_HOOK",
+    "STRONGROOM_HOST=",
     handover.PASSPHRASE_VARIABLE,
 )
 
@@ -33,20 +35,16 @@ class Workspace:
 
 
 def for_core(
-    inherited: "Mapping[str, str]",
     runtime: Runtime,
-    plan: "dict[str, Any]",
+    plan: "LaunchPlan",
     workspace: Workspace,
     choices: "Mapping[str, str]",
     component_folders: "Mapping[str, str]",
-) -> dict[str, str]:
-    """`plan` is the launch plan from the runtime's receipt."""
-    environment = {
-        name: value for name, value in inherited.items() if not name.startswith(NOT_INHERITED)
-    }
-    places = invocation.placeholders(runtime, plan, workspace.store)
-    for name, template in plan["env"].items():
-        environment[name] = invocation.fill(template, places)
+    command: "Program | None" = None,
+) -> Invocation:
+    """Return how to start an app's executable, or one of its commands."""
+    started = Invocation(runtime, plan, command or plan, workspace.store, NOT_INHERITED)
+    environment = started.variables
     for option, choice in choices.items():
         environment[f"STRONGROOM_OPTION_{option.upper()}"] = choice
     for component, folder in component_folders.items():
@@ -59,4 +57,4 @@ def for_core(
     # A virtual environment sets the prefix by itself, so that other Pythons do not inherit it.
     if plan["writes_bytecode"] and not os.path.isfile(runtime.python):
         environment["PYTHONPYCACHEPREFIX"] = disk.extended_path(runtime.bytecode)
-    return environment
+    return started

@@ -4,6 +4,7 @@ import os
 
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, records
+from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import disk, programs
 
 TYPE_CHECKING = False
@@ -52,8 +53,9 @@ class Store:
 class Runtime:
     """A checked copy of a core or of a component, and the records beside it."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, how_to_repair: str = "Install it again.") -> None:
         self.folder = folder
+        self.how_to_repair = how_to_repair
         self.identifier = os.path.basename(folder)
         self.files = os.path.join(folder, "files")
         self.receipt = os.path.join(folder, "receipt.json")
@@ -65,9 +67,19 @@ class Runtime:
         self.venv_configuration = os.path.join(self.venv, "pyvenv.cfg")
         self.needs_its_python = os.path.join(self.venv, "needs-its-python")
 
-    @property
-    def app_name(self) -> str:
-        return os.path.basename(os.path.dirname(os.path.dirname(self.folder)))
+    def lease(self) -> FileLock:
+        """Mark it as in use, so that no command deletes it while the returned lock is held."""
+        lock = FileLock(self.use_lock)
+        lock.acquire(shared=True)
+        return lock
+
+    def base_python(self) -> str | None:
+        """Return the interpreter that its virtual environment was made for, if it has one."""
+        try:
+            lines = os.fsdecode(files.read_unfollowed(self.venv_configuration))
+        except FileNotFoundError:
+            return None
+        return lines.partition("\nexecutable = ")[2].removesuffix("\n")
 
     def path_of(self, name: str) -> str:
         """Return the path of a file that a lock or a receipt names with slashes."""
@@ -81,6 +93,7 @@ class App:
         self.home = home
         self.name = name
         self.folder = os.path.join(home, "apps", name)
+        self.how_to_repair = f"Run `strongroom install {name}`, which repairs it."
         self.state = self.path("state.json")
         self.last_check = self.path("last-check.json")
         self.last_index = self.path("last-index.json")
@@ -112,13 +125,15 @@ class App:
         return os.path.join(self.quick_plans, role.replace(":", "-"))
 
     def component(self, identifier: str) -> Runtime:
-        return Runtime(os.path.join(self.components, identifier))
+        return Runtime(os.path.join(self.components, identifier), self.how_to_repair)
 
     def path(self, name: str) -> str:
         return os.path.join(self.folder, name)
 
     def runtime(self, identifier: str) -> Runtime:
-        return Runtime(os.path.join(self.runtimes, os.path.basename(identifier)))
+        return Runtime(
+            os.path.join(self.runtimes, os.path.basename(identifier)), self.how_to_repair
+        )
 
     def exists(self) -> bool:
         """Say whether the app has a folder. A link in place of one of our folders is refused."""
@@ -130,7 +145,7 @@ class App:
             files.is_own_folder(folder)  # This raises for a link. A missing folder is fine.
         return True
 
-    def read_state(self) -> "dict[str, Any] | None":
+    def read_state(self) -> "Any":
         """Return the state's record, or None if there is none."""
         record = records.read(self.state, STATE_FORMAT) if self.exists() else None
         needs = record.get("needs", []) if record else []

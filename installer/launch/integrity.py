@@ -15,7 +15,7 @@ from strongroom.system.native import disk
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from strongroom.installer.launch.shapes import LaunchPlan, Receipt, Stamps
 
 RECEIPT_FORMAT = 2  # Format 2 adds `links`.
 _STAMPS_FORMAT = 1
@@ -32,13 +32,13 @@ class OnlyAdded(StrongroomError):
     """Files were added, but all that was installed is still there. No download is needed."""
 
 
-def require_intact(runtime: Runtime) -> "dict[str, Any]":
+def require_intact(runtime: Runtime) -> "LaunchPlan":
     """Return the launch plan, having hashed only the files whose stamps changed."""
     plan, _new_cache = _compare(runtime, _read_cache(runtime))
     return plan
 
 
-def require_intact_for_launch(runtime: Runtime) -> "dict[str, Any]":
+def require_intact_for_launch(runtime: Runtime) -> "LaunchPlan":
     """Check as `require_intact` does, and save the new stamps so that the next launch is quick."""
     try:
         plan, new_cache = _compare(runtime, _read_cache(runtime))
@@ -54,25 +54,25 @@ def require_intact_for_launch(runtime: Runtime) -> "dict[str, Any]":
     return plan
 
 
-def checked_stamps(runtime: Runtime) -> "dict[str, Any]":
+def checked_stamps(runtime: Runtime) -> "Stamps":
     """Check as `require_intact` does, and return the `paths` with the `stamps` that were right."""
     cache = _read_cache(runtime)
     _plan, new_cache = _compare(runtime, cache)
-    return new_cache or cache or {}
+    checked = new_cache or cache
+    assert checked is not None
+    return checked
 
 
-def require_every_digest(runtime: Runtime) -> "dict[str, Any]":
+def require_every_digest(runtime: Runtime) -> "LaunchPlan":
     """Return the launch plan, having hashed every file."""
     plan, _new_cache = _compare(runtime, None)
     return plan
 
 
-def _compare(
-    runtime: Runtime, cache: "dict[str, Any] | None"
-) -> "tuple[dict[str, Any], dict[str, Any] | None]":
+def _compare(runtime: Runtime, cache: "Stamps | None") -> "tuple[LaunchPlan, Stamps | None]":
     """Return the launch plan, and a new cache if the old one no longer fits."""
     if cache and _stamps_of(runtime, cache["paths"]) == cache["stamps"]:
-        return dict(cache["launch"]), None
+        return cache["launch"], None
     receipt = read_receipt(runtime)
     # Take the stamps before hashing, so that a change meanwhile shows at the next launch.
     new_cache = stamps_record(runtime, receipt)
@@ -83,10 +83,10 @@ def _compare(
             shown.append(f"{len(changes) - len(shown)} more")
         kind = OnlyAdded if added else Mendable
         raise changed(runtime, "; ".join(shown), StrongroomError if lasting else kind)
-    return dict(receipt["launch"]), new_cache
+    return receipt["launch"], new_cache
 
 
-def stamps_record(runtime: Runtime, receipt: "dict[str, Any]") -> "dict[str, Any]":
+def stamps_record(runtime: Runtime, receipt: "Receipt") -> "Stamps":
     paths = _paths_of(receipt)
     try:
         stamps = disk.stamps_to_keep(runtime.folder, paths)
@@ -95,21 +95,21 @@ def stamps_record(runtime: Runtime, receipt: "dict[str, Any]") -> "dict[str, Any
     return {"format": _STAMPS_FORMAT, "launch": receipt["launch"], "paths": paths, "stamps": stamps}
 
 
-def unchanged_paths(runtime: Runtime, receipt: "dict[str, Any]") -> set[str]:
+def unchanged_paths(runtime: Runtime, receipt: "Receipt") -> set[str]:
     """Return the paths, such as `files/bin/demo`, whose stamps show that they need no hashing."""
     return _unchanged_paths(_read_cache(runtime), stamps_record(runtime, receipt))
 
 
-def read_receipt(runtime: Runtime) -> "dict[str, Any]":
+def read_receipt(runtime: Runtime) -> "Receipt":
+    receipt: Receipt | None = None
     try:
-        is_there = files.is_own_folder(runtime.folder)
-        receipt = records.read(runtime.receipt, RECEIPT_FORMAT) if is_there else None
+        if files.is_own_folder(runtime.folder):
+            receipt = records.read(runtime.receipt, RECEIPT_FORMAT)
     except PermissionError as error:
         raise changed(runtime, f"{error.filename} cannot be read", Mendable) from None
     except (StrongroomError, OSError) as error:
         if getattr(error, "code", None) == "newer_format":
             raise
-        receipt = None
     parts = (("launch", dict), ("files", dict), ("folders", list))
     if not receipt or not all(isinstance(receipt.get(key), kind) for key, kind in parts):
         raise changed(runtime, "the receipt is missing or damaged")
@@ -124,8 +124,8 @@ def changed(
         f"The runtime in {runtime.folder} has changed since it was installed.",
         expected="the files in its receipt",
         found=what,
-        hint=f"Run `strongroom install {runtime.app_name}`, which repairs it. The data stays, "
-        "and files that were added or changed go to a recovery copy.",
+        hint=f"{runtime.how_to_repair} Files that were added or changed go to a recovery copy, "
+        "and no data is lost.",
     )
 
 
@@ -155,15 +155,15 @@ def mend(runtime: Runtime, *, leaves_exposed: bool = False) -> None:
         pass  # The check names what is left.
 
 
-def _read_cache(runtime: Runtime) -> "dict[str, Any] | None":
+def _read_cache(runtime: Runtime) -> "Stamps | None":
     try:
-        cache = records.read(runtime.stamps, _STAMPS_FORMAT)
+        cache: Stamps | None = records.read(runtime.stamps, _STAMPS_FORMAT)
     except (StrongroomError, OSError):
         return None
     return cache if cache and {"launch", "paths", "stamps"} <= cache.keys() else None
 
 
-def _paths_of(receipt: "dict[str, Any]") -> list[str]:
+def _paths_of(receipt: "Receipt") -> list[str]:
     names = [*receipt["folders"], *receipt["files"], *receipt.get("links", ())]
     return ["receipt.json", "files", *(f"files/{name}" for name in names)]
 
@@ -176,7 +176,7 @@ def _stamps_of(runtime: Runtime, paths: list[str]) -> list[int]:
         return []
 
 
-def _unchanged_paths(old: "dict[str, Any] | None", new: "dict[str, Any]") -> set[str]:
+def _unchanged_paths(old: "Stamps | None", new: "Stamps") -> set[str]:
     if old is None:
         return set()
     known = dict(zip(old["paths"], old["stamps"], strict=False))
@@ -186,7 +186,7 @@ def _unchanged_paths(old: "dict[str, Any] | None", new: "dict[str, Any]") -> set
     return unchanged if "receipt.json" in unchanged else set()
 
 
-def _expected(receipt: "dict[str, Any]") -> dict[str, tuple[int, str | None]]:
+def _expected(receipt: "Receipt") -> dict[str, tuple[int, str | None]]:
     """Return the mode and the digest of each file and folder."""
     expected: dict[str, tuple[int, str | None]]
     expected = dict.fromkeys(receipt["folders"], (stat.S_IFDIR | files.PRIVATE_FOLDER, None))
@@ -197,7 +197,7 @@ def _expected(receipt: "dict[str, Any]") -> dict[str, tuple[int, str | None]]:
 
 
 def _changes(
-    runtime: Runtime, receipt: "dict[str, Any]", unchanged: set[str]
+    runtime: Runtime, receipt: "Receipt", unchanged: set[str]
 ) -> tuple[list[str], list[str], list[str]]:
     """Return the changes that need the archive, the additions, and those that `mend` can undo."""
     from strongroom.system.filesystem import digests, litter, trees

@@ -1,15 +1,19 @@
-"""The command line that starts a core. The launcher imports this module."""
+"""One start of a program in a runtime, for apps and tools. The launcher imports this module."""
 
 import os
 
 from strongroom.installer.launch.home import Runtime, Store
+from strongroom.installer.launch.quick_plan import Caller, QuickPlan
 from strongroom.system import handover
 from strongroom.system.errors import StrongroomError
 from strongroom.system.native import disk, programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from collections.abc import Callable, Mapping
+    from typing import NoReturn
+
+    from strongroom.installer.launch.shapes import LaunchPlan, Program
 
 HEX_PREFIX = "strongroom-hex-"
 # Without a virtual environment, this starts a script in a subfolder, whose packages are at the top.
@@ -21,8 +25,66 @@ sys.path[:1] = os.path.dirname(__file__), _root
 exec(compile(open(__file__, "rb", 0).read(), __file__, "exec"))"""
 
 
-def command(runtime: Runtime, plan: "dict[str, Any]", program: "dict[str, Any]") -> list[str]:
-    """Return the command line of one program: the plan itself, or one of its `commands`."""
+class Invocation:
+    """The command line and the variables with which one program starts."""
+
+    def __init__(
+        self,
+        runtime: Runtime,
+        plan: "LaunchPlan",
+        program: "Program",
+        store: Store | None,
+        not_inherited: tuple[str, ...],
+    ) -> None:
+        """`not_inherited` holds prefixes of `NAME=VALUE`, so `NAME=` drops exactly one variable."""
+        self.runtime = runtime
+        self.program = program
+        self.not_inherited = not_inherited
+        places = {"runtime": runtime.path_of(plan["root"])}
+        if store:
+            places |= {"data": store.data, "custody": store.custody}
+        defaults = [fill(word, places) for word in program.get("args", ())]
+        self.line = [*_command(runtime, plan, program), *defaults]
+        self.variables = {name: fill(value, places) for name, value in plan["env"].items()}
+
+    def environment(self, inherited: "Mapping[str, str]") -> dict[str, str]:
+        kept = (name for name in inherited if not f"{name}=".startswith(self.not_inherited))
+        return {name: inherited[name] for name in kept} | self.variables
+
+    def own_name(self, alias: str | None = None) -> str | None:
+        """Return the name that a native program must see: its pinned link, or the user's link."""
+        if self.program["interpreter"]:
+            return None
+        if link := self.program.get("link"):
+            return self.runtime.path_of(link)
+        folder = os.path.dirname(self.runtime.path_of(self.program["executable"]))
+        return os.path.join(folder, alias) if alias else None
+
+    def run(
+        self,
+        arguments: list[str],
+        caller: Caller | None = None,
+        add_conditions: "Callable[[QuickPlan], bool] | None" = None,
+    ) -> "NoReturn":
+        """Become the program, after saving a plan with which the native launcher can do the same.
+
+        `add_conditions` records what this launch relies on, and returns whether that still holds.
+        """
+        interpreter = self.program["interpreter"]
+        if caller and add_conditions and QuickPlan.suits(caller, self.runtime, interpreter):
+            try:
+                quick = QuickPlan(caller)
+                quick.share_lock(self.runtime.use_lock)
+                if add_conditions(quick):
+                    quick.write(self.line, self.own_name(), self.not_inherited, self.variables)
+            except (OSError, StrongroomError):
+                pass  # As on a full or read-only disk. The next launch comes here again.
+        variables = self.environment(handover.callers_environment())
+        own_name = self.own_name(caller.alias if caller else None)
+        programs.become([*self.line, *arguments], variables, own_name)
+
+
+def _command(runtime: Runtime, plan: "LaunchPlan", program: "Program") -> list[str]:
     path = runtime.path_of(program["executable"])
     if program["interpreter"] == "python":
         return _python_command(runtime, plan, path)
@@ -31,20 +93,7 @@ def command(runtime: Runtime, plan: "dict[str, Any]", program: "dict[str, Any]")
     return [path]
 
 
-def own_name(runtime: Runtime, program: "dict[str, Any]", alias: str | None = None) -> str | None:
-    """Return the name that a program must see, since some act by their name.
-
-    That is the link that the lock pins, or else a link of the user's to the command.
-    """
-    if program["interpreter"]:
-        return None
-    if link := program.get("link"):
-        return runtime.path_of(link)
-    folder = os.path.dirname(runtime.path_of(program["executable"]))
-    return os.path.join(folder, alias) if alias else None
-
-
-def _python_command(runtime: Runtime, plan: "dict[str, Any]", script: str) -> list[str]:
+def _python_command(runtime: Runtime, plan: "LaunchPlan", script: str) -> list[str]:
     # -E and -s keep the user's PYTHONPATH and packages from standing in for the core's files.
     flags = ["-E", "-s", "-X", f"pycache_prefix={disk.extended_path(runtime.bytecode)}"]
     if os.path.isfile(runtime.python):
@@ -53,7 +102,7 @@ def _python_command(runtime: Runtime, plan: "dict[str, Any]", script: str) -> li
         raise StrongroomError(
             "requirement_unmet",
             "The Python that this app was installed with is gone, and it needs one like it.",
-            hint=f"Run `strongroom install {runtime.app_name}`, which picks another.",
+            hint=runtime.how_to_repair,
         )
     root = runtime.path_of(plan["root"])
     if os.path.dirname(script) == root:
@@ -69,11 +118,6 @@ def _find_node() -> str:
             "requirement_unmet", "This app needs Node, and PATH has none.", hint=hint
         )
     return os.path.abspath(node)
-
-
-def placeholders(runtime: Runtime, plan: "dict[str, Any]", store: Store) -> dict[str, str]:
-    """Return the values of the `{key}`s that a recipe may leave for the launch to fill."""
-    return {"data": store.data, "custody": store.custody, "runtime": runtime.path_of(plan["root"])}
 
 
 def plain_word(word: str) -> str:

@@ -7,17 +7,16 @@ import os
 import sys
 
 from strongroom.installer.launch import environment, integrity, invocation, store
-from strongroom.installer.launch.home import App, resolve_home
+from strongroom.installer.launch.home import App, Runtime, resolve_home
 from strongroom.installer.launch.quick_plan import Caller, QuickPlan
-from strongroom.system import handover, limits
+from strongroom.system import limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, records
 from strongroom.system.filesystem.filelock import FileLock
-from strongroom.system.native import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any
+    from strongroom.installer.launch.shapes import ActiveRelease, LaunchPlan, Program
 
 REFUSED = 126
 
@@ -50,10 +49,7 @@ def say_refusal(error: StrongroomError, home: str) -> None:
 
 def _warn_of_another_home(home: str, name: str) -> None:
     """A command keeps to its own home, which someone who has chosen another does not expect."""
-    if not os.environ.get("STRONGROOM_HOME"):
-        return
-    chosen = resolve_home(None)
-    if chosen != os.path.realpath(home) and os.path.isfile(App(chosen, name).state):
+    if _has_chosen_another_home(home) and os.path.isfile(App(resolve_home(None), name).state):
         print(
             f"strongroom: this works on the data in {home}, not on that in STRONGROOM_HOME. "
             f"See `strongroom doctor {name}`.",
@@ -74,30 +70,6 @@ def exit_code(error: StrongroomError) -> int:
     return error.exit_code if error.code in ("not_installed", "busy") else REFUSED
 
 
-class _Locked:
-    """The active release, while this process holds its locks."""
-
-    def __init__(self, app: App, active: "dict[str, Any]", plan: "dict[str, Any]") -> None:
-        self.app = app
-        self.active = active  # The release's record from the state.
-        self.runtime = app.runtime(active["runtime"])
-        self.plan = plan  # The runtime's launch plan.
-
-    def environment(self, inherited: dict[str, str], components: dict[str, str]) -> dict[str, str]:
-        app = self.app
-        workspace = environment.Workspace(app.store, app.store_lock, app.transient)
-        choices = self.active.get("choices", {})
-        variables = environment.for_core(
-            inherited, self.runtime, self.plan, workspace, choices, components
-        )
-        return variables | {"STRONGROOM_RUN": app.run_script, "STRONGROOM_HOOK": app.hook_script}
-
-    def command_line(self, program: "dict[str, Any]") -> list[str]:
-        places = invocation.placeholders(self.runtime, self.plan, self.app.store)
-        defaults = [invocation.fill(word, places) for word in program.get("args", ())]
-        return [*invocation.command(self.runtime, self.plan, program), *defaults]
-
-
 def launch(
     app: App,
     command: str | None,
@@ -107,41 +79,45 @@ def launch(
     caller: Caller | None = None,
 ) -> None:
     with ErrorContext(f"{app.name} was not started, and its data is as it was."):
-        locked = _lock_active_release(app, is_hook)
-        program = _program_of(app, locked.plan, command)
-        _require_usable_store(app, locked.plan)
+        active, runtime, plan = _lock_active_release(app, is_hook)
+        program = _program_of(app, plan, command)
+        _require_usable_store(app, plan)
         # A hook must start quickly, so it does without components and their checks.
-        used = {} if is_hook else locked.active.get("components", {})
-        variables = locked.environment(handover.callers_environment(), _lock_components(app, used))
-        host = variables.pop("STRONGROOM_HOST", "")
+        used = {} if is_hook else active["components"]
+        components = _lock_components(app, used)
+        workspace = environment.Workspace(app.store, app.store_lock, app.transient)
+        folders = {name: each.files for name, each in components.items()}
+        core = environment.for_core(runtime, plan, workspace, active["choices"], folders, program)
+        core.variables |= {"STRONGROOM_RUN": app.run_script, "STRONGROOM_HOOK": app.hook_script}
+        host = os.environ.get("STRONGROOM_HOST", "")
         if host or is_hook:
             arguments = [invocation.real_word(word) for word in arguments]
         if host.isalnum():
             _mark_conversation(app, host)
-        line = [*locked.command_line(program), *arguments]
-        if caller and not host and QuickPlan.suits(caller, locked.runtime, program["interpreter"]):
-            try:  # noqa: SIM105 - contextlib is slow to import
-                _leave_plan(QuickPlan(caller), locked, program, used)
-            except (OSError, StrongroomError):
-                pass  # As on a full or read-only disk. The next launch comes here again.
-        alias = caller.alias if caller and command else None
-        programs.become(line, variables, invocation.own_name(locked.runtime, program, alias))
+
+        def add_conditions(quick: QuickPlan) -> bool:
+            if host or len(components) < len(used) or _has_chosen_another_home(app.home):
+                return False
+            _add_conditions(quick, app, plan, runtime, list(components.values()))
+            _require_usable_store(app, plan)
+            return _active_release(app) == active
+
+        # Through a link of another name, only a command acts by that name.
+        core.run(
+            arguments, None if caller and caller.alias and not command else caller, add_conditions
+        )
 
 
-def _leave_plan(
-    quick: QuickPlan, locked: _Locked, program: "dict[str, Any]", used: dict[str, str]
+def _add_conditions(
+    quick: QuickPlan, app: App, plan: "LaunchPlan", runtime: Runtime, components: list[Runtime]
 ) -> None:
-    """Write down what this launch did, and all that its decisions rested on."""
-    app = locked.app
-    if os.environ.get("STRONGROOM_HOME") and resolve_home(None) != os.path.realpath(app.home):
-        return  # Each such launch may need its warning.
+    """Record the locks that this launch took, and everything that its decisions relied on."""
     quick.require_unset_or("STRONGROOM_HOME", os.environ.get("STRONGROOM_HOME") or app.home)
     quick.require_unset_or("STRONGROOM_HOST", "")
     quick.require_no_argument_with(invocation.HEX_PREFIX)
-    components = {name: app.component(identifier) for name, identifier in used.items()}
-    for runtime in (locked.runtime, *components.values()):
-        quick.share_lock(runtime.use_lock)
-    if locked.plan["locking"] != "core":
+    for component in components:
+        quick.share_lock(component.use_lock)
+    if plan["locking"] != "core":
         quick.pass_gate(app.store_gate)
         quick.share_lock(app.store_lock)
     quick.require_missing(app.swap_intent)
@@ -150,21 +126,18 @@ def _leave_plan(
     own_folders = (os.path.dirname(app.folder), app.runtimes, app.recovery)
     for folder in filter(os.path.lexists, (*own_folders, app.store.data, app.store.custody)):
         quick.require_own_folder(folder)
-    for runtime in (locked.runtime, *components.values()):
-        quick.require_intact(runtime)
-
-    _require_usable_store(app, locked.plan)
-    if _active_release(app) == locked.active:
-        variables = locked.environment({}, {name: each.files for name, each in components.items()})
-        own_name = invocation.own_name(locked.runtime, program)
-        removed = (*environment.NOT_INHERITED, "STRONGROOM_HOST=")
-        quick.write(locked.command_line(program), own_name, removed, variables)
+    for each in (runtime, *components):
+        quick.require_intact(each)
 
 
-def _program_of(app: App, plan: "dict[str, Any]", command: str | None) -> "dict[str, Any]":
+def _has_chosen_another_home(home: str) -> bool:
+    return bool(os.environ.get("STRONGROOM_HOME")) and resolve_home(None) != os.path.realpath(home)
+
+
+def _program_of(app: App, plan: "LaunchPlan", command: str | None) -> "Program":
     commands = plan.get("commands", {})
-    if command in commands:
-        return dict(commands[command])
+    if command is not None and command in commands:
+        return commands[command]
     if command is None or command == app.name:
         return plan
     raise StrongroomError(
@@ -174,48 +147,48 @@ def _program_of(app: App, plan: "dict[str, Any]", command: str | None) -> "dict[
     )
 
 
-def _lock_active_release(app: App, is_hook: bool) -> _Locked:
+def _lock_active_release(app: App, is_hook: bool) -> "tuple[ActiveRelease, Runtime, LaunchPlan]":
     """Lock the active runtime and the store, starting again if a command moved them meanwhile."""
     while True:
         active = _active_release(app)
         store.finish_swap(app)
         runtime = app.runtime(active["runtime"])
-        use_lock = FileLock(runtime.use_lock)
+        locks = []
         try:
             if files.is_real_folder(runtime.folder):
-                use_lock.acquire(shared=True)
+                locks.append(runtime.lease())
             plan = integrity.require_intact_for_launch(runtime)
         except (StrongroomError, FileNotFoundError):
             if _active_release(app) == active:
                 raise
-            use_lock.release()
+            for lock in locks:
+                lock.release()
             continue
-        locks = [use_lock]
         if plan["locking"] != "core":
             locks.append(_share_store(app, is_hook))
         if _active_release(app) == active and not store.swap_is_pending(app):
             for lock in locks:
                 lock.keep_for_core()
-            return _Locked(app, active, plan)
+            return active, runtime, plan
         for lock in locks:
             lock.release()
 
 
-def _lock_components(app: App, used: dict[str, str]) -> dict[str, str]:
-    """Return each component's folder. A changed one is left out, as the core can do without."""
-    folders = {}
+def _lock_components(app: App, used: dict[str, str]) -> dict[str, Runtime]:
+    """Lease and check the components. A changed one is left out, as the core can do without."""
+    intact = {}
     for name, identifier in used.items():
-        component = app.component(identifier)
-        lock = FileLock(component.use_lock)
+        component, lease = app.component(identifier), None
         try:
-            lock.acquire(shared=True)
+            lease = component.lease()
             integrity.require_intact_for_launch(component)
         except (StrongroomError, OSError):
-            lock.release()
+            if lease:
+                lease.release()
         else:
-            lock.keep_for_core()
-            folders[name] = component.files
-    return folders
+            lease.keep_for_core()
+            intact[name] = component
+    return intact
 
 
 def _mark_conversation(app: App, host: str) -> None:
@@ -225,12 +198,17 @@ def _mark_conversation(app: App, host: str) -> None:
     lock.keep_for_core()
 
 
-def _active_release(app: App) -> "dict[str, Any]":
+def _active_release(app: App) -> "ActiveRelease":
     state = app.read_state()
     try:
         if state is None or not state["installed"]:
             raise app.not_installed()
-        return {**state["active"], "runtime": str(state["active"]["runtime"])}
+        active = state["active"]
+        return {
+            "runtime": str(active["runtime"]),
+            "choices": active.get("choices", {}),
+            "components": active.get("components", {}),
+        }
     except (KeyError, TypeError):
         raise records.damaged(app.state) from None
 
@@ -250,7 +228,7 @@ def _share_store(app: App, is_hook: bool) -> FileLock:
     return lock
 
 
-def _require_usable_store(app: App, plan: "dict[str, Any]") -> None:
+def _require_usable_store(app: App, plan: "LaunchPlan") -> None:
     if not store.is_whole(app.store):
         raise StrongroomError(
             "state_damaged",

@@ -8,24 +8,28 @@ import os
 import stat
 import sys
 
-from strongroom.installer.launch import integrity, invocation
+from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
+from strongroom.installer.launch.invocation import Invocation
 from strongroom.installer.launch.quick_plan import Caller, QuickPlan
 from strongroom.system import handover, limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, records
-from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import disk, programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from typing import Any, NoReturn
+    from collections.abc import Callable
+    from typing import NoReturn
+
+    from strongroom.installer.launch.shapes import SyncRecord
 
 FILE_NAME = "strongroom-tools.toml"
 FOLDER_NAME = ".strongroom"
 PLAN_FORMAT = 1
 SYNC_ADVICE = "Run `strongroom tools sync` in the project."
 _REFUSED, _NOT_FOUND = 126, 127
+_NOT_INHERITED = (f"{handover.PASSPHRASE_VARIABLE}=",)
 
 
 class Shelf:
@@ -42,7 +46,7 @@ class Shelf:
         self.recovery = os.path.join(self.folder, "recovery")
 
     def runtime(self, identifier: str) -> Runtime:
-        return Runtime(os.path.join(self.runtimes, os.path.basename(identifier)))
+        return Runtime(os.path.join(self.runtimes, os.path.basename(identifier)), SYNC_ADVICE)
 
     def plan_path(self, project_id: str) -> str:
         return os.path.join(self.projects, f"{project_id}.json")
@@ -53,9 +57,9 @@ class Shelf:
     def quick_plan(self, project_id: str, command: str) -> str:
         return os.path.join(self.quick_plans(project_id), command)
 
-    def read_plan(self, project_id: str) -> "dict[str, Any] | None":
+    def read_plan(self, project_id: str) -> "SyncRecord | None":
         try:
-            plan = records.read(self.plan_path(project_id), PLAN_FORMAT)
+            plan: SyncRecord | None = records.read(self.plan_path(project_id), PLAN_FORMAT)
         except (StrongroomError, OSError):
             return None
         return plan if plan and {"project", "text", "toolkit", "commands"} <= plan.keys() else None
@@ -108,8 +112,8 @@ class Project:
             raise StrongroomError("invalid_lock", message, hint="Check that it is a tools file.")
         return data
 
-    def fits(self, plan: "dict[str, Any]") -> bool:
-        return bool(plan["project"] == self.folder and plan["text"] == as_text(self.read()))
+    def fits(self, plan: "SyncRecord") -> bool:
+        return plan["project"] == self.folder and plan["text"] == as_text(self.read())
 
 
 def as_text(data: bytes) -> str:
@@ -140,12 +144,15 @@ def main(
             if plan and project.fits(plan) and command in plan["commands"]:
                 runtime = shelf.runtime(plan["commands"][command])
                 if files.is_real_folder(runtime.folder):
-                    launch_plan = _lock_and_check(runtime)
-                    if caller:
-                        synced = _Synced(shelf, project, project_id, plan)
-                        _leave_plan(caller, synced, runtime, launch_plan, command)
-                    alias = caller.alias if caller else None
-                    _become(runtime, launch_plan, command, list(arguments), alias)
+
+                    def add_conditions(quick: QuickPlan) -> bool:
+                        # The folders' stamps show if the commands were moved to another project.
+                        quick.require_as_now(project.file, project.own_folder, project.bin)
+                        quick.require_as_now(shelf.plan_path(project_id), shelf.launcher)
+                        quick.require_intact(runtime)
+                        return shelf.read_plan(project_id) == plan and project.fits(plan)
+
+                    start(runtime, command, list(arguments), caller, add_conditions)
             if plan is None or not os.access(plan["toolkit"][0], os.X_OK):
                 raise StrongroomError(
                     "not_installed", f"{command} is not in sync.", hint=SYNC_ADVICE
@@ -161,92 +168,18 @@ def main(
     return _REFUSED
 
 
-def start(runtime: Runtime, command: str, arguments: list[str]) -> "NoReturn":
-    """Check the runtime, mark it as in use, and become one of its commands."""
-    _become(runtime, _lock_and_check(runtime), command, arguments, None)
-
-
-def _lock_and_check(runtime: Runtime) -> "dict[str, Any]":
-    """Return the runtime's launch plan. Its lock stays held, for the tool."""
-    lock = FileLock(runtime.use_lock)
-    lock.acquire(shared=True)
-    lock.keep_for_core()
-    try:
-        return integrity.require_intact_for_launch(runtime)
-    except StrongroomError as error:
-        raise _with_sync_advice(error) from None
-
-
-def _with_sync_advice(error: StrongroomError) -> StrongroomError:
-    if "`strongroom install" in error.hint:
-        error.hint = SYNC_ADVICE
-    return error
-
-
-def _become(
-    runtime: Runtime, plan: "dict[str, Any]", command: str, arguments: list[str], alias: str | None
+def start(
+    runtime: Runtime,
+    command: str,
+    arguments: list[str],
+    caller: Caller | None = None,
+    add_conditions: "Callable[[QuickPlan], bool] | None" = None,
 ) -> "NoReturn":
-    try:
-        line, own_variables = _invocation_of(runtime, plan, command)
-    except StrongroomError as error:
-        raise _with_sync_advice(error) from None
-    variables = handover.callers_environment()
-    variables.pop(handover.PASSPHRASE_VARIABLE, None)
-    own_name = invocation.own_name(runtime, plan["commands"][command], alias)
-    programs.become([*line, *arguments], variables | own_variables, own_name)
-
-
-def _invocation_of(
-    runtime: Runtime, plan: "dict[str, Any]", command: str
-) -> tuple[list[str], dict[str, str]]:
-    """Return a command's line and its own variables. `plan` is the runtime's launch plan."""
-    program = plan["commands"][command]
-    places = {"runtime": runtime.path_of(plan["root"])}
-    defaults = [invocation.fill(word, places) for word in program["args"]]
-    variables = {name: invocation.fill(value, places) for name, value in plan["env"].items()}
-    return [*invocation.command(runtime, plan, program), *defaults], variables
-
-
-class _Synced:
-    """What the last sync of a project wrote down, as this launch has read it."""
-
-    def __init__(
-        self, shelf: Shelf, project: Project, project_id: str, plan: "dict[str, Any]"
-    ) -> None:
-        self._shelf = shelf
-        self._project = project
-        self._project_id = project_id
-        self._plan = plan
-
-    def paths(self) -> list[str]:
-        """The folders' stamps show that the commands were moved to another project."""
-        project, shelf = self._project, self._shelf
-        in_the_home = [shelf.plan_path(self._project_id), shelf.launcher]
-        return [project.file, project.own_folder, project.bin, *in_the_home]
-
-    def still_holds(self) -> bool:
-        is_same = self._shelf.read_plan(self._project_id) == self._plan
-        return is_same and self._project.fits(self._plan)
-
-
-def _leave_plan(
-    caller: Caller, synced: _Synced, runtime: Runtime, plan: "dict[str, Any]", command: str
-) -> None:
-    """Write down what this launch is about to do, and all that its decisions rest on."""
-    program = plan["commands"][command]
-    if not QuickPlan.suits(caller, runtime, program["interpreter"]):
-        return
-    try:
-        quick = QuickPlan(caller)
-        quick.share_lock(runtime.use_lock)
-        quick.require_as_now(*synced.paths())
-        quick.require_intact(runtime)
-        if synced.still_holds():
-            line, variables = _invocation_of(runtime, plan, command)
-            removed = (f"{handover.PASSPHRASE_VARIABLE}=",)
-            quick.write(line, invocation.own_name(runtime, program), removed, variables)
-    except (OSError, StrongroomError):
-        pass  # As on a full or read-only disk. The next launch comes here again.
+    """Mark the runtime as in use, check it, and become one of its commands."""
+    runtime.lease().keep_for_core()
+    plan = integrity.require_intact_for_launch(runtime)
+    tool = Invocation(runtime, plan, plan["commands"][command], None, _NOT_INHERITED)
+    tool.run(arguments, caller, add_conditions)
 
 
 def synced_tools(shelf: Shelf, project: Project, *, needs_all: bool) -> int | None:

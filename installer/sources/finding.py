@@ -19,7 +19,7 @@ def best_lock(source: Source) -> Offer:
     return offer
 
 
-def lock_at_hand(source: Source, file: Source) -> Offer:
+def script_lock(source: Source, file: Source) -> Offer:
     """Offer a lock that is here already, with any signature beside it, as that source's."""
     found = best_lock(file)
     signature = found.location.with_suffix(minisign.SUFFIX).read_if_there("signature_invalid")

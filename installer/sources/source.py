@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from strongroom.installer.sources.spool import Spool
+from strongroom.locks import lock as locks
 from strongroom.locks.index import Patch
+from strongroom.locks.lock import Lock
 from strongroom.locks.upstream import Vouched
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
@@ -16,6 +18,12 @@ from strongroom.system.report import Reporter
 
 class NotFound(StrongroomError):
     """There is no such file at that address, so another may be tried."""
+
+    address = ""
+
+
+class Unreachable(StrongroomError):
+    """The server gave no usable answer. The file may be fetched on another machine."""
 
 
 class NoLock(StrongroomError):
@@ -39,6 +47,12 @@ class Offer(NamedTuple):
     was_proven: bool = False  # Whether it is a kept lock whose signature was checked.
     vouched: Vouched | None = None  # For a lock that was made here, of someone else's release.
     patches: tuple[OfferedPatch, ...] = ()  # Only for a lock that came through the same index.
+    core: str | None = None  # The path of its core, if that was built or downloaded just now.
+
+    @property
+    def unchecked_lock(self) -> Lock:
+        """The lock before its signature is checked. Use it only to learn its name and version."""
+        return locks.parse(self.data, self.location.shown)
 
 
 class Source(ABC):

@@ -10,6 +10,10 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 
 
+class NotAsPinned(StrongroomError):
+    """A file has another length or digest than its pin."""
+
+
 class Spool:
     """Collects a download in an open file.
 
@@ -98,9 +102,7 @@ class Spool:
             hint = "A sign-in page or a proxy is in the way. Sign in, or use the offline bundle."
         elif self._start.startswith(b"\x1f\x8b") and not self._expects_gzip():
             hint = "It arrived compressed with gzip. The server must send the file as it is."
-        return StrongroomError(
-            code, f"{source} {problem}.", expected=expected, found=found, hint=hint
-        )
+        return NotAsPinned(code, f"{source} {problem}.", expected=expected, found=found, hint=hint)
 
     def _expects_gzip(self) -> bool:
         return self.pin is not None and self.pin.kind in ("gz", "tar.gz")

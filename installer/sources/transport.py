@@ -24,12 +24,12 @@ _MAY_NEED_A_LOGIN = (401, 403, 404)  # Forges answer 404 for what is private.
 _TUNNEL_NEEDS_A_LOGIN = ("Tunnel connection failed: 407", "Tunnel connection failed: 401")
 _READ_BYTES = 256 * limits.KIB
 JSON = "application/json"  # Only calls to an API ask for it.
-OFFLINE_ADVICE = "Or fetch the file elsewhere, and install the offline bundle or pass --archive."
 
 
 class Failure(Exception):
     """A transfer that did not work. Its text never holds a token or a query string.
 
+    `status` is 0 if the server gave no answer.
     `retry` says whether another attempt may help, and `wait` how many seconds to wait first.
     """
 
@@ -38,7 +38,7 @@ class Failure(Exception):
     ) -> None:
         super().__init__(cause)
         self.retry = retry
-        self.hint = hint or f"Run the command again. {OFFLINE_ADVICE}"
+        self.hint = hint or "Run the command again."
         self.status = status
         self.wait = wait
 
@@ -160,7 +160,7 @@ def _opened(
     try:
         session = connections.Session(url)
     except connections.BadSetting as error:
-        raise Failure(str(error), retry=False, hint=f"{error.hint} {OFFLINE_ADVICE}") from None
+        raise Failure(str(error), retry=False, hint=error.hint) from None
     with session, closing(_send(session, method, url, headers, body, deadline)) as response:
         yield response
 
@@ -252,7 +252,7 @@ def _explain(error: BaseException, url: str) -> Failure:
                 f"the certificate of {host} is not trusted ({cause.verify_message})",
                 retry=False,
                 hint="If your company inspects TLS, add its certificate authority to the system, "
-                f"or name its file in SSL_CERT_FILE or REQUESTS_CA_BUNDLE. {OFFLINE_ADVICE}",
+                "or name its file in SSL_CERT_FILE or REQUESTS_CA_BUNDLE.",
             )
     root = causes[-1]
     reason = str(root) if isinstance(root, OSError) and len(causes) > 1 else type(root).__name__
@@ -266,7 +266,7 @@ def _explain(error: BaseException, url: str) -> Failure:
         return Failure("the proxy needs a login, or another one", retry=False, hint=hint)
     is_socks_error = any(kind.__module__ == "socks" for kind in kinds)
     if is_socks_error or urllib3.exceptions.ProxyError in kinds:
-        hint = f"Check HTTPS_PROXY and ALL_PROXY. {OFFLINE_ADVICE}"
+        hint = "Check HTTPS_PROXY and ALL_PROXY."
         if isinstance(root, socket.gaierror) and is_socks_error:
             hint = f"With socks5h:// in place of socks5://, the proxy looks the name up. {hint}"
         return Failure(f"the proxy failed ({reason})", retry=True, hint=hint)
@@ -274,6 +274,6 @@ def _explain(error: BaseException, url: str) -> Failure:
     if any(issubclass(kind, urllib3.exceptions.ConnectTimeoutError) for kind in kinds):
         has_proxy = any(name.lower() in ("https_proxy", "all_proxy") for name in os.environ)
         advice = "" if has_proxy else " If you need a proxy: HTTPS_PROXY is not set here."
-        hint = f"Check the network, then run the command again.{advice} {OFFLINE_ADVICE}"
+        hint = f"Check the network, then run the command again.{advice}"
         return Failure(f"no connection to {host} ({reason})", retry=True, hint=hint)
     return Failure(f"the transfer from {host} broke off ({reason})", retry=True)

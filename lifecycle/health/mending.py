@@ -25,7 +25,7 @@ def mend(app: App, reporter: Reporter) -> None:
             reporter.warn(warning)
         _find_another_python(app, state)
     if state.installed and os.path.lexists(app.hosts):
-        notify.tell_hosts(app, (), reporter)
+        notify.tell_hosts(app, state.active.lock, (), reporter)
 
 
 def _find_another_python(app: App, state: State) -> None:

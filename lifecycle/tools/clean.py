@@ -1,17 +1,16 @@
 """`tools clean`: remove the runtimes that no known project pins."""
 
 import os
-from typing import Any, TypedDict
+from typing import TypedDict
 
-from strongroom.installer.installed import runtimes
-from strongroom.installer.launch.home import Runtime
+from strongroom.installer.installed import tree_store
+from strongroom.installer.launch.shapes import SyncRecord
 from strongroom.installer.launch.tools import Project, Shelf
 from strongroom.lifecycle.affected import Affected, measure
 from strongroom.lifecycle.tools import obtaining, projects
 from strongroom.locks import tools_file
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
-from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.report import Reporter
 
 
@@ -24,33 +23,29 @@ class Cleaned(TypedDict):
     forgotten: list[str]  # Projects whose file is gone.
 
 
-def clean(shelf: Shelf, reporter: Reporter) -> Cleaned:
-    if not files.is_own_folder(shelf.folder):
-        return {**preview(shelf), "dry_run": False}
+def clean(shelf: Shelf, reporter: Reporter, *, dry_run: bool) -> Cleaned:
+    if dry_run or not files.is_own_folder(shelf.folder):
+        return _plan(shelf, dry_run=dry_run)
+    store = tree_store.tools_in(shelf)
     with projects.waiting_for(shelf.lock, reporter):
-        result = preview(shelf)
+        result = _plan(shelf, dry_run=False)
         for project_id, plan in _plans(shelf).items():
             if plan["project"] in result["forgotten"]:
                 trees.remove(shelf.quick_plans(project_id))
                 files.remove_file(shelf.plan_path(project_id))
                 files.remove_file(projects.lock_path(shelf, project_id))
-        for each in list(result["removed"]):
-            is_runtime = os.path.dirname(each["path"]) == shelf.runtimes
-            if not is_runtime:
-                trees.remove(each["path"])
-                continue
-            runtime = Runtime(each["path"])
-            for warning in runtimes.remove_unless_in_use(runtime, shelf.work, shelf.recovery):
-                reporter.warn(warning)
-            if os.path.lexists(runtime.folder):
-                result["removed"].remove(each)  # It was started just now.
-                result["in_use"].append(each["path"])
-        for name in _names_in(shelf.work):  # Only locks are left, which no one holds.
-            files.remove_file(os.path.join(shelf.work, name))
-    return {**result, "dry_run": False}
+        unneeded = {os.path.basename(each["path"]) for each in result["removed"]}
+        for warning in store.collect(set(store.names()) - unneeded):
+            reporter.warn(warning)
+        for name in _names_in(shelf.work):  # Unfinished downloads, and locks that no one holds.
+            trees.remove(os.path.join(shelf.work, name))
+    started_meanwhile = [each for each in result["removed"] if os.path.lexists(each["path"])]
+    result["in_use"] += [each["path"] for each in started_meanwhile]
+    result["removed"] = [each for each in result["removed"] if each not in started_meanwhile]
+    return result
 
 
-def preview(shelf: Shelf) -> Cleaned:
+def _plan(shelf: Shelf, *, dry_run: bool) -> Cleaned:
     known, forgotten = [], []
     needed: list[str] = []
     for plan in _plans(shelf).values():
@@ -68,9 +63,11 @@ def preview(shelf: Shelf) -> Cleaned:
         known.append(project.folder)
     prefixes = tuple(needed)
     unneeded = [
-        each for each in runtimes.all_in(shelf.runtimes) if not each.identifier.startswith(prefixes)
+        each
+        for each in tree_store.tools_in(shelf).all()
+        if not each.identifier.startswith(prefixes)
     ]
-    in_use = [each.folder for each in unneeded if _is_in_use(each)]
+    in_use = [each.folder for each in unneeded if tree_store.is_in_use(each)]
     unfinished = [
         os.path.join(shelf.work, name)
         for name in _names_in(shelf.work)
@@ -81,7 +78,7 @@ def preview(shelf: Shelf) -> Cleaned:
     )
     return Cleaned(
         changed=bool(removed or forgotten),
-        dry_run=True,
+        dry_run=dry_run,
         removed=removed,
         in_use=in_use,
         projects=sorted(known),
@@ -89,7 +86,7 @@ def preview(shelf: Shelf) -> Cleaned:
     )
 
 
-def _plans(shelf: Shelf) -> dict[str, dict[str, Any]]:
+def _plans(shelf: Shelf) -> dict[str, SyncRecord]:
     identifiers = [
         name.removesuffix(".json") for name in _names_in(shelf.projects) if name.endswith(".json")
     ]
@@ -98,11 +95,3 @@ def _plans(shelf: Shelf) -> dict[str, dict[str, Any]]:
 
 def _names_in(folder: str) -> list[str]:
     return sorted(os.listdir(folder)) if files.is_own_folder(folder) else []
-
-
-def _is_in_use(runtime: Runtime) -> bool:
-    lock = FileLock(runtime.use_lock)
-    if not os.path.isfile(runtime.use_lock) or lock.acquire(seconds=0):
-        lock.release()
-        return bool(runtimes.started_from(runtime))
-    return True

@@ -3,6 +3,7 @@
 import os
 import posixpath
 from collections.abc import Mapping
+from functools import partial
 from urllib.parse import unquote, urlsplit
 
 from strongroom.installer.chain import (
@@ -13,14 +14,13 @@ from strongroom.installer.chain import (
     staging,
     virtual_environment,
 )
-from strongroom.installer.installed import added_files, runtimes
+from strongroom.installer.installed import added_files, tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import Shelf
-from strongroom.installer.sources.known import gitea, github_servers
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.installer.sources.source import NotFound, Offer, Source
+from strongroom.installer.sources.source import Offer, Source
 from strongroom.installer.trust.policies import NoKey
 from strongroom.lifecycle.tools import projects
 from strongroom.locks import lock as locks
@@ -66,18 +66,9 @@ def prefix_of(lock: Lock) -> str:
 
 
 def find_intact(shelf: Shelf, lock: Lock, *, hashes_all: bool = False) -> Runtime | None:
-    for identifier in runtimes.starting_with(shelf.runtimes, prefix_of(lock), None):
-        runtime = shelf.runtime(identifier)
-        try:
-            if hashes_all:
-                reuse.prove_again(runtime, lock)
-            else:
-                integrity.require_intact(runtime)
-        except StrongroomError:
-            continue
-        if not virtual_environment.has_lost_its_python(runtime):
-            return runtime
-    return None
+    check = partial(reuse.prove_again, lock=lock) if hashes_all else integrity.require_intact
+    found = tree_store.tools_in(shelf).find(prefix_of(lock), check)
+    return None if found is None or virtual_environment.has_lost_its_python(found) else found
 
 
 def obtain(
@@ -88,10 +79,9 @@ def obtain(
     with projects.waiting_for(f"{work}.lock", reporter):
         if runtime := find_intact(shelf, lock):
             return runtime, []  # Another project has just fetched it.
-        damaged = runtimes.starting_with(shelf.runtimes, prefix_of(lock), None)
-        warnings = []
-        for identifier in damaged:
-            warnings += added_files.repair(shelf.runtime(identifier), shelf.recovery)
+        store = tree_store.tools_in(shelf, work)
+        damaged = store.copies(prefix_of(lock))
+        warnings = [text for each in damaged for text in added_files.repair(each, shelf.recovery)]
         if warnings and (runtime := find_intact(shelf, lock)):
             return runtime, warnings
         files.ensure_private_folder(work)
@@ -109,13 +99,15 @@ def obtain(
                 with fetch.fetch_core(admitted, None, downloads, reporter, first) as archive:
                     staged = staging.stage(archive, scratch, None, reporter)
             except StrongroomError as error:
-                raise _with_advice(error, lock) from None
-            folder = runtimes.add(scratch, shelf.runtimes, prefix_of(lock))
-        for identifier in damaged:
-            old = shelf.runtime(identifier)
-            warnings += runtimes.remove_unless_in_use(old, work, shelf.recovery)
+                error.summary = f"{lock.name}: {error.summary}"
+                error.subject = lock.name
+                raise
+            runtime, kept_files = store.add(scratch, prefix_of(lock))
+        for old in damaged:
+            if old.identifier != runtime.identifier:
+                kept_files += store.remove_unless_in_use(old)
         trees.remove(work)
-    return Runtime(folder), [*staged.warnings, *warnings]
+    return runtime, [*staged.warnings, *warnings, *kept_files]
 
 
 def _places_in(mirror: str, lock: Lock) -> list[Source]:
@@ -131,27 +123,3 @@ def _places_in(mirror: str, lock: Lock) -> list[Source]:
         for each in found
         if files.is_within(each, folder) and os.path.isfile(each)
     ]
-
-
-def _with_advice(error: StrongroomError, lock: Lock) -> StrongroomError:
-    """An install's advice speaks of bundles and of flags that `sync` does not have."""
-    from strongroom.installer.sources.transport import OFFLINE_ADVICE
-
-    error.summary = f"{lock.name}: {error.summary}"
-    error.hint = error.hint.replace(
-        OFFLINE_ADVICE, "Or name a folder or a server that has the file, with --mirror."
-    )
-    url = lock.archive.url
-    if (
-        isinstance(error, NotFound)
-        and "/releases/download/" in url
-        and not github_servers.server_of(url)
-    ):
-        server = url.partition("/releases/download/")[0].rsplit("/", 2)[0]
-        error.hint += f" If it is private, and you know that server, {gitea.how_to_log_in(server)}."
-    elif error.code in ("size_mismatch", "digest_mismatch"):
-        error.hint += (
-            " If they have replaced it on purpose, pin the new file with "
-            f"`strongroom tools add {lock.name} --replace-publisher`."
-        )
-    return error

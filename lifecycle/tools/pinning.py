@@ -1,19 +1,23 @@
 """Pin one release of a tool for all of its platforms, and save pins in a project."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
+from strongroom.installer.guards import withdrawn
 from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.resolve.addresses import AnyIndex
+from strongroom.installer.selection import Candidate
 from strongroom.lifecycle.tools import obtaining, rewriting, sync
 from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.upstream import guards, pinning
 from strongroom.locks import platforms
 from strongroom.locks.tools_file import Tool
-from strongroom.release.upstream import guards
-from strongroom.release.upstream.catalog import Catalog, Published, Wish
-from strongroom.release.upstream.picking import listed
+from strongroom.locks.upstream import PinRequest
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
+from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
 
 
@@ -34,9 +38,9 @@ class PinnedTool(TypedDict):
 class Picked(NamedTuple):
     """The files to pin. None has been downloaded yet."""
 
-    catalog: Catalog
-    release: Published
-    wish: Wish
+    releases: AnyIndex
+    release: Candidate
+    request: PinRequest
     assets: dict[str, str]
     left_out: dict[str, StrongroomError]
     only: Sequence[str]  # The platforms that the user has named, if any.
@@ -49,32 +53,72 @@ class Made(NamedTuple):
     warnings: list[str]
 
 
-def pick(catalog: Catalog, release: Published, wish: Wish, this_time: Sequence[str] = ()) -> Picked:
+def pick(
+    index: AnyIndex, release: Candidate, request: PinRequest, this_time: Sequence[str] = ()
+) -> Picked:
     """`this_time` are the platforms to pin, in place of those that are remembered."""
     if release.withdrawn:
-        message = f"Its publisher has withdrawn {wish.name} {release.version}: {release.withdrawn}"
-        raise StrongroomError("withdrawn", message, hint="Pin another version.")
-    picks = catalog.pick(release, wish)
-    only = this_time or wish.upstream.only or platforms.PLATFORMS
+        raise withdrawn(request.name, release.version, release.withdrawn, "Pin another version.")
+    picks = index.pick(release, request)
+    only = this_time or request.upstream.only or platforms.PLATFORMS
     assets = {each: picks.assets[each] for each in only if each in picks.assets}
     if platforms.ANY in picks.assets and set(only) - assets.keys():
         assets[platforms.ANY] = picks.assets[platforms.ANY]
     left_out = {
-        platform: guards.in_doubt(wish.name, release, platform, doubt)
+        platform: guards.in_doubt(request.name, release, platform, doubt)
         for platform, doubt in picks.doubts.items()
         if platform in only
     }
-    picked = Picked(catalog, release, wish, assets, left_out, this_time or wish.upstream.only)
+    picked = Picked(index, release, request, assets, left_out, this_time or request.upstream.only)
     _require_enough(picked, list(assets), left_out)
     return picked
 
 
-def describe(picked: Picked) -> PinnedTool:
-    upstream = picked.wish.upstream
+def apply(
+    shelf: Shelf,
+    project: Project,
+    contents: Contents,
+    picked: Sequence[Picked],
+    reporter: Reporter,
+    *,
+    dry_run: bool,
+) -> tuple[bool, list[PinnedTool], list[str]]:
+    """Pin every release or none. Return whether the file changes, the tools, and any warnings."""
+    if dry_run or not picked:
+        before = {(tool.name, tool.version): tool.upstream for tool in contents.tools.values()}
+        changes = any(
+            before.get((each.request.name, each.release.version)) != each.request.upstream
+            or each.only != each.request.upstream.only
+            or each.request.replace_publisher
+            for each in picked
+        )
+        return changes, list(map(_describe, picked)), []
+    with trees.scratch_folder(shelf.work) as scratch:
+        made = []
+        for each in picked:
+            (folder := Path(scratch, each.request.name)).mkdir()
+            with about_tool(each.request.name):
+                made.append(_pin(each, folder, reporter))
+        changed, warnings = _save(shelf, project, contents, made, reporter)
+    return changed, [each.described for each in made], warnings
+
+
+@contextmanager
+def about_tool(name: str) -> Iterator[None]:
+    """Record in any error which tool it is about."""
+    try:
+        yield
+    except StrongroomError as error:
+        error.subject = name
+        raise
+
+
+def _describe(picked: Picked) -> PinnedTool:
+    upstream = picked.request.upstream
     return PinnedTool(
-        name=picked.wish.name,
+        name=picked.request.name,
         version=picked.release.version,
-        previous=next((pin.lock.version for pin in picked.wish.before.values()), None),
+        previous=next((pin.lock.version for pin in picked.request.before.values()), None),
         source=upstream.source,
         tag=upstream.tag,
         wanted=upstream.wanted,
@@ -86,30 +130,30 @@ def describe(picked: Picked) -> PinnedTool:
     )
 
 
-def pin(picked: Picked, scratch: Path, reporter: Reporter) -> Made:
-    wish = picked.wish
-    reporter.note(f"Pinning {wish.name} {picked.release.version} for {', '.join(picked.assets)}")
-    pinned = picked.catalog.pin(picked.release, wish, picked.assets, scratch, reporter)
+def _pin(picked: Picked, scratch: Path, reporter: Reporter) -> Made:
+    request = picked.request
+    reporter.note(f"Pinning {request.name} {picked.release.version} for {', '.join(picked.assets)}")
+    pinned = pinning.pin(picked.releases, picked.release, request, picked.assets, scratch, reporter)
     left_out = picked.left_out | pinned.left_out
     _require_enough(picked, list(pinned.pins), left_out)
-    guards.require_same_publisher(wish, pinned.pins)
+    guards.require_same_publisher(request, pinned.pins)
     tool = Tool(
-        wish.name, picked.release.version, wish.upstream._replace(key=pinned.key), pinned.pins
+        request.name, picked.release.version, request.upstream._replace(key=pinned.key), pinned.pins
     )
     # A build that turned out to need musl is pinned under that name.
     assets = {
         each: picked.assets.get(each) or picked.assets[each.removesuffix("-musl")]
         for each in pinned.pins
     }
-    described = describe(picked._replace(assets=assets, left_out=left_out))
+    described = _describe(picked._replace(assets=assets, left_out=left_out))
     described["commands"] = tool.command_names
     described["vouched_by"] = {
         platform: list(each.vouched_by) for platform, each in tool.pins.items()
     }
-    return Made(tool, described, pinned.files, [*pinned.warnings, *_losses(wish, tool)])
+    return Made(tool, described, pinned.files, [*pinned.warnings, *_losses(request, tool)])
 
 
-def save(
+def _save(
     shelf: Shelf, project: Project, old: Contents, made: Sequence[Made], reporter: Reporter
 ) -> tuple[bool, list[str]]:
     """Write the pins, and sync those tools. Return whether the file changed, and any warnings."""
@@ -134,8 +178,8 @@ def _require_enough(
     picked: Picked, found: list[str], left_out: Mapping[str, StrongroomError]
 ) -> None:
     """Require each platform that the user has named, or that someone may be using."""
-    wish, release = picked.wish, picked.release
-    required = picked.only or (*wish.before, *wish.upstream.assets)
+    request, release = picked.request, picked.release
+    required = picked.only or (*request.before, *request.upstream.assets)
     here = platforms.runnable_on(machine.this_machine())[0]
     for platform in (
         required if found else (*required, *sorted(left_out, key=lambda each: each != here), here)
@@ -148,26 +192,26 @@ def _require_enough(
             and platform not in picked.assets
         ):
             continue  # One musl build may serve both, which only its header shows.
-        error = left_out.get(platform) or StrongroomError(
-            "unsupported_platform",
-            f"{wish.name} {release.version} has no file for {platform}.",
-            found=listed([asset.name for asset in release.assets]) or None,
-            hint=f"If one of them is for it, name that with --asset {platform}=PATTERN.",
+        error = left_out.get(platform) or guards.no_file_for(
+            platform, picked.releases, release, request
         )
-        if wish.before and found:
+        if request.before and found:
             rest = " ".join(f"--platform {each}" for each in found)
-            error.hint += f" To go on without it, add {rest}"
+            hint = f"{error.hint} To go on without it, add {rest}"
+            raise StrongroomError(
+                error.code, error.summary, expected=error.expected, found=error.found, hint=hint
+            )
         raise error
 
 
-def _losses(wish: Wish, tool: Tool) -> list[str]:
-    before = wish.before.values()
+def _losses(request: PinRequest, tool: Tool) -> list[str]:
+    before = request.before.values()
     warnings = []
     if gone := {name for pin in before for name in pin.lock.commands} - set(tool.command_names):
         warnings.append(f"{tool.name} no longer has the command {', '.join(sorted(gone))}.")
-    if dropped := [platform for platform in wish.before if platform not in tool.pins]:
+    if dropped := [platform for platform in request.before if platform not in tool.pins]:
         warnings.append(f"{tool.name} is no longer pinned for {', '.join(dropped)}.")
-    return warnings + guards.lost_vouchers(wish, tool.pins)
+    return warnings + guards.lost_vouchers(request, tool.pins)
 
 
 def _reason(error: StrongroomError) -> str:

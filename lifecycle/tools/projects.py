@@ -80,9 +80,14 @@ def read(project: Project) -> Contents:
 
 
 @contextmanager
-def held(shelf: Shelf, project: Project, reporter: Reporter) -> Iterator[Contents]:
+def held(
+    shelf: Shelf, project: Project, reporter: Reporter, *, dry_run: bool = False
+) -> Iterator[Contents]:
     """Take the project's turn, and keep `clean` away until its plan names what it needs."""
-    read(project)  # A file that is refused leaves nothing in the home.
+    contents = read(project)  # A file that is refused leaves nothing in the home.
+    if dry_run:
+        yield contents
+        return
     make_home(shelf.home)
     for folder in (shelf.folder, shelf.projects, shelf.runtimes, shelf.work):
         files.ensure_private_folder(folder)

@@ -9,6 +9,7 @@ from typing import NamedTuple, TypedDict
 from strongroom.installer.installed import launcher_files, toolkit
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import Runtime
+from strongroom.installer.launch.shapes import SyncRecord
 from strongroom.installer.launch.tools import Project, Shelf
 from strongroom.lifecycle.tools import bin_folder, obtaining, projects
 from strongroom.lifecycle.tools.projects import Contents
@@ -65,8 +66,8 @@ def sync_runnable(shelf: Shelf, project: Project, reporter: Reporter) -> Synced:
         return apply(shelf, project, contents, contents, needed, Fetching(), reporter)
 
 
-def preview(shelf: Shelf, project: Project, names: Sequence[str]) -> Synced:
-    """This hashes every file, and writes nothing."""
+def check(shelf: Shelf, project: Project, names: Sequence[str]) -> Synced:
+    """Hash every file, and say what a sync would do. Nothing is written."""
     contents = projects.read(project)
     bin_folder.require_only_ours(project)
     needed = contents.named(names) if names else list(contents.tools.values())
@@ -210,7 +211,7 @@ def _write_plan(
     }
     scripts = _commands_of(contents, runnable)
     is_whole = all(found.values()) and all(map(_is_as_pinned, contents.tools.values()))
-    plan = {
+    plan: SyncRecord = {
         "format": launching.PLAN_FORMAT,
         "project": project.folder,
         "text": launching.as_text(contents.data),

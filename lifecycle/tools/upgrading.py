@@ -1,26 +1,25 @@
 """`tools outdated` and `tools upgrade`."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+import time
+from collections.abc import Mapping, Sequence
 from datetime import timedelta
-from itertools import islice
-from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.resolve import addresses
+from strongroom.installer.resolve.addresses import AnyIndex
+from strongroom.installer.selection import Candidate, Constraint, Current
 from strongroom.lifecycle.tools import bin_folder, pinning, projects
 from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
 from strongroom.lifecycle.tools.projects import Contents
-from strongroom.locks import versions
+from strongroom.lifecycle.upstream import guards
 from strongroom.locks.tools_file import Tool
-from strongroom.release.upstream import guards, selecting, sources
-from strongroom.release.upstream.catalog import Catalog, Published, Wish
+from strongroom.locks.upstream import PinRequest
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
 
 
-class Wanted(NamedTuple):
+class UpgradeOptions(NamedTuple):
     """The command line's options. The last four go with one name."""
 
     names: Sequence[str] = ()
@@ -75,58 +74,42 @@ def outdated(project: Project, min_age: timedelta | None) -> Outdated:
         )
         try:
             tool.require_version_as_pinned()
-            catalog = sources.catalog_of(tool.upstream)
-            any_version = selecting.filter_of(tool.upstream)._replace(wanted=None)
-            newest = selecting.newest_if_any(catalog, any_version, tool.name)
-            upgrade = _next_release(catalog, tool, min_age)
-            pinned = _pinned_release(catalog, tool)
+            index = addresses.index_of(tool.upstream, name=tool.name)
+            newest = index.select(Constraint()).release
+            upgrade = _next_release(index, tool, min_age)
             row["newest"] = newest.version if newest else None
             row["upgrade"] = upgrade.version if upgrade else None
-            row["withdrawn"] = pinned.withdrawn if pinned else None
-            if pinned:
-                guards.require_still_as_pinned(pinned, Wish(tool.name, tool.upstream, tool.pins))
+            if pinned := _pinned_release(index, tool):
+                row["withdrawn"] = pinned.withdrawn
+                request = PinRequest(tool.name, tool.upstream, tool.pins)
+                guards.require_still_as_pinned(index, pinned, request)
         except StrongroomError as error:
             row["error"] = error.details()
         found.append(row)
     return Outdated(file=project.file, tools=found)
 
 
-def upgrade(shelf: Shelf, project: Project, wanted: Wanted, reporter: Reporter) -> Upgraded:
-    """Either every tool is upgraded, or none is."""
-    with (
-        projects.held(shelf, project, reporter) as contents,
-        trees.scratch_folder(shelf.work) as scratch,
-    ):
+def upgrade(
+    shelf: Shelf, project: Project, wanted: UpgradeOptions, reporter: Reporter, *, dry_run: bool
+) -> Upgraded:
+    """Upgrade every tool, or none if one fails."""
+    with projects.held(shelf, project, reporter, dry_run=dry_run) as contents:
         bin_folder.require_only_ours(project)
         picked, warnings = _pick_all(contents, wanted, reporter)
-        made = []
-        for each in picked:
-            (folder := Path(scratch, each.wish.name)).mkdir()
-            with _naming(each.wish.name, wanted):
-                made.append(pinning.pin(each, folder, reporter))
-        changed, later_warnings = (
-            pinning.save(shelf, project, contents, made, reporter) if made else (False, [])
+        changed, tools, later_warnings = pinning.apply(
+            shelf, project, contents, picked, reporter, dry_run=dry_run
         )
-    upgraded = [each.described for each in made] if changed else []
     return Upgraded(
         changed=changed,
-        dry_run=False,
+        dry_run=dry_run,
         file=project.file,
-        upgraded=upgraded,
+        upgraded=tools if changed else [],
         warnings=warnings + later_warnings,
     )
 
 
-def preview(project: Project, wanted: Wanted, reporter: Reporter) -> Upgraded:
-    picked, warnings = _pick_all(projects.read(project), wanted, reporter)
-    upgraded = [pinning.describe(each) for each in picked]
-    return Upgraded(
-        changed=bool(picked), dry_run=True, file=project.file, upgraded=upgraded, warnings=warnings
-    )
-
-
 def _pick_all(
-    contents: Contents, wanted: Wanted, reporter: Reporter
+    contents: Contents, wanted: UpgradeOptions, reporter: Reporter
 ) -> tuple[list[Picked], list[str]]:
     tools = contents.named(wanted.names) if wanted.names else list(contents.tools.values())
     if wanted.is_for_one_tool and len(tools) > 1:
@@ -135,72 +118,55 @@ def _pick_all(
     picked = []
     warnings: list[str] = []
     for tool in tools:
-        with _naming(tool.name, wanted):
+        with pinning.about_tool(tool.name):
             picked += _pick_one(tool, wanted, warnings)
     for warning in warnings:
         reporter.warn(warning)
     return picked, warnings
 
 
-def _pick_one(tool: Tool, wanted: Wanted, warnings: list[str]) -> list[Picked]:
+def _pick_one(tool: Tool, wanted: UpgradeOptions, warnings: list[str]) -> list[Picked]:
     tool.require_version_as_pinned()
-    catalog = sources.catalog_of(tool.upstream)
-    wish = Wish(tool.name, tool.upstream, tool.pins, replace_publisher=wanted.replace_publisher)
-    release = _next_release(catalog, tool, wanted.min_age)
+    index = addresses.index_of(tool.upstream, name=tool.name)
+    request = PinRequest(
+        tool.name, tool.upstream, tool.pins, replace_publisher=wanted.replace_publisher
+    )
+    release = _next_release(index, tool, wanted.min_age)
     if tool.upstream.held and wanted.names:
-        other = "latest" if catalog.can_list else "VERSION"
+        other = "latest" if index.can_list else "VERSION"
         warnings.append(
             f"{tool.name} is held at {tool.version}. To move it, run: "
             f"strongroom tools add {tool.name}@{other}"
         )
-    if wanted.min_age and (newest := _next_release(catalog, tool, None)) and newest != release:
+    if wanted.min_age and (newest := _next_release(index, tool, None)) and newest != release:
         reason = "is too young" if newest.published_at else "has no date"
         warnings.append(f"{tool.name} {newest.version} {reason}, and is passed over.")
     if release is None and wanted.is_for_one_tool:
-        release = selecting.exactly(
-            catalog, tool.upstream, tool.upstream.tag or tool.version, tool.name
-        )
+        release = index.require(Constraint(version=tool.upstream.tag or tool.version)).release
     if release is None:
-        if not tool.upstream.held and (pinned := _pinned_release(catalog, tool)):
-            guards.require_still_as_pinned(pinned, wish)
+        if not tool.upstream.held and (pinned := _pinned_release(index, tool)):
+            guards.require_still_as_pinned(index, pinned, request)
         return []
-    upstream = sources.settled(tool.upstream, wanted.assets, wanted.commands, release.version)
-    wish = wish._replace(upstream=upstream._replace(tag=release.tag))
-    return [pinning.pick(catalog, release, wish, wanted.platforms)]
+    upstream = addresses.with_patterns(
+        tool.upstream, wanted.assets, wanted.commands, release.version
+    )
+    request = request._replace(upstream=upstream._replace(tag=release.tag))
+    return [pinning.pick(index, release, request, wanted.platforms)]
 
 
-@contextmanager
-def _naming(name: str, wanted: Wanted) -> Iterator[None]:
-    """The options that an error advises are for one tool, so the advice must name it."""
-    try:
-        yield
-    except StrongroomError as error:
-        if len(wanted.names) != 1 and " --" in error.hint and "`" not in error.hint:
-            error.hint = f"Go on with `strongroom tools upgrade {name}` alone. {error.hint}"
-        raise
-
-
-def _next_release(catalog: Catalog, tool: Tool, min_age: timedelta | None) -> Published | None:
-    """Only a withdrawal leads to a lower version."""
+def _next_release(index: AnyIndex, tool: Tool, min_age: timedelta | None) -> Candidate | None:
+    """Return the release that an upgrade would take, if there is one."""
     if tool.upstream.held:
         return None
-    wanted = selecting.filter_of(tool.upstream)._replace(min_age=min_age)
-    release = selecting.newest_if_any(catalog, wanted, tool.name)
-    if release is None or release.version == tool.version:
-        return None
-    pinned = _pinned_release(catalog, tool)
-    is_withdrawn = pinned is not None and pinned.withdrawn is not None
-    return (
-        None
-        if versions.is_surely_lower(release.version, tool.version) and not is_withdrawn
-        else release
-    )
+    before = time.time() - min_age.total_seconds() if min_age else None
+    pinned = _pinned_release(index, tool)
+    current = Current(tool.version, is_withdrawn=bool(pinned and pinned.withdrawn))
+    constraint = Constraint(range=tool.upstream.wanted, published_before=before)
+    release = index.select(constraint, current).release_to_take
+    return release if release and release.version != tool.version else None
 
 
-def _pinned_release(catalog: Catalog, tool: Tool) -> Published | None:
-    """Look among the newest only, which have been read already."""
-    newest = islice(catalog.releases(), selecting.ALWAYS_READ)
-    return next(
-        (each for each in newest if (each.tag, each.version) == (tool.upstream.tag, tool.version)),
-        None,
-    )
+def _pinned_release(index: AnyIndex, tool: Tool) -> Candidate | None:
+    """Find the pinned release among the recent ones, which costs no further request."""
+    pinned = (tool.upstream.tag, tool.version)
+    return next((each for each in index.recent() if (each.tag, each.version) == pinned), None)

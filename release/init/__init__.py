@@ -4,8 +4,8 @@ import os
 from pathlib import Path
 from typing import TypedDict
 
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.locks import urls
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.init import checkout, recipe_text, workflow
 from strongroom.release.init.kinds import registry
 from strongroom.release.init.project import Project

@@ -3,9 +3,9 @@
 import re
 from pathlib import Path
 
+from strongroom.installer.sources.forges import repositories
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.locks import urls
-from strongroom.release.forges import repositories
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.recipes.version_sources import NoVersion, ask_git
 from strongroom.system.errors import StrongroomError
 

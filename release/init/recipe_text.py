@@ -7,8 +7,8 @@ from pathlib import Path
 
 import tomli_w
 
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.locks.programs import COMMAND_NAME
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.init.project import Project, Target, literal
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import names

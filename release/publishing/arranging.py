@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple
 from urllib.parse import unquote
 
+from strongroom.installer.sources.forges.client import Forge, ForgeRelease
+from strongroom.installer.sources.forges.repositories import HISTORY_TAG, Repository
 from strongroom.locks import metadata, urls, versions
 from strongroom.locks.index import STABLE, Entry, Index
 from strongroom.locks.lock import Lock
-from strongroom.release.forges.forge import Forge, Release
-from strongroom.release.forges.repositories import HISTORY_TAG, Repository
 from strongroom.release.publishing import selection, uploading
 from strongroom.release.publishing.selection import Version
 from strongroom.release.publishing.uploading import Wanted
@@ -29,10 +29,10 @@ class OnForge(NamedTuple):
 
     forge: Forge
     repository: Repository
-    releases: list[Release]  # The newest first.
-    latest: Release | None
+    releases: list[ForgeRelease]  # The newest first.
+    latest: ForgeRelease | None
 
-    def public(self, tag: str | None) -> Release | None:
+    def public(self, tag: str | None) -> ForgeRelease | None:
         return next((each for each in self.releases if each.tag == tag and not each.is_draft), None)
 
 
@@ -60,7 +60,9 @@ def for_version(
     return wanted
 
 
-def as_front(wanted: Wanted, version: str, releases: list[Release], gone: Container[str]) -> Wanted:
+def as_front(
+    wanted: Wanted, version: str, releases: list[ForgeRelease], gone: Container[str]
+) -> Wanted:
     """Make it the latest, unless there is a higher release that the history does not know."""
     # Only tags of its form count, since a repository may release several apps.
     prefix, found, _suffix = wanted.tag.partition(version)

@@ -3,9 +3,9 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from strongroom.installer.sources.forges.client import Forge
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.release import source_commit
-from strongroom.release.forges.forge import Forge
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.publishing.selection import Version
 
 

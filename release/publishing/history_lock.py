@@ -8,8 +8,8 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+from strongroom.installer.sources.forges.client import Forge, ForgeRelease
 from strongroom.installer.sources.transport import Failure
-from strongroom.release.forges.forge import Forge, Release
 from strongroom.system import limits
 from strongroom.system.filesystem import files
 from strongroom.system.report import Reporter
@@ -43,10 +43,10 @@ def held(forge: Forge, history_id: str, reporter: Reporter) -> Iterator[None]:
             forge.delete_draft(own)
 
 
-def is_lock(release: Release) -> bool:
+def is_lock(release: ForgeRelease) -> bool:
     return release.is_draft and release.tag.startswith(_TAG)
 
 
-def _first_ahead(forge: Forge, own: Release) -> Release | None:
+def _first_ahead(forge: Forge, own: ForgeRelease) -> ForgeRelease | None:
     ahead = (each for each in forge.releases() if is_lock(each) and each.id < own.id)
     return min(ahead, key=lambda each: each.id, default=None)

@@ -3,9 +3,9 @@
 from collections.abc import Iterable
 from urllib.parse import quote
 
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.site.install_scripts import one_line, posix
 
 

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from strongroom.installer.sources.forges.client import Forge
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.installer.trust.policies import NoKey
 from strongroom.locks.minisign import PublicKey
-from strongroom.release.forges.forge import Forge
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.history.reading import History
 from strongroom.release.publishing import arranging, commits, published, uploading
 from strongroom.release.publishing.arranging import OnForge

@@ -9,9 +9,12 @@ from typing import TypedDict
 from urllib.parse import quote
 
 from strongroom.installer.sources import download, finding, history
+from strongroom.installer.sources.forges import kinds as forges
+from strongroom.installer.sources.forges.client import Forge
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.installer.sources.transport import OFFLINE_ADVICE, Failure
+from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index as indexes
 from strongroom.locks import lock as locks
 from strongroom.locks import urls
@@ -19,9 +22,6 @@ from strongroom.locks.index import Index
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
 from strongroom.release import output
-from strongroom.release.forges import known as forges
-from strongroom.release.forges.forge import Forge
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.history import reading
 from strongroom.release.publishing import (
     arranging,
@@ -193,7 +193,7 @@ def _go_public(forge: Forge, plans: list[Plan], reporter: Reporter) -> None:
 
 
 def _failed(forge: Forge, failure: Failure, *, has_begun: bool) -> StrongroomError:
-    hint = failure.hint.removesuffix(OFFLINE_ADVICE).strip()
+    hint = failure.hint
     if failure.status in (401, 403, 404):
         hint = "Check the address, and that the token may write to that repository."
     elif failure.status // 100 == 3:

@@ -2,15 +2,15 @@
 
 from urllib.parse import quote
 
+from strongroom.installer.sources.forges import kinds as forges
+from strongroom.installer.sources.forges import repositories
+from strongroom.installer.sources.forges.client import ForgeRelease
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Source
 from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index, metadata, urls
 from strongroom.locks.index import Entry
-from strongroom.release.forges import known as forges
-from strongroom.release.forges import repositories
-from strongroom.release.forges.forge import Release
-from strongroom.release.forges.repositories import Repository
 from strongroom.release.history import reading
 from strongroom.release.history.reading import History
 from strongroom.system import limits
@@ -36,7 +36,7 @@ def sites_at(address: str) -> list[Source]:
 
 
 def history_sites(
-    releases: list[Release], latest: Release | None, repository: Repository
+    releases: list[ForgeRelease], latest: ForgeRelease | None, repository: Repository
 ) -> list[Source]:
     """Return the releases that got a history most recently, the last first, and then the latest.
 

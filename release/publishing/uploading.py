@@ -4,11 +4,11 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from strongroom.installer.sources.forges.client import Asset, Forge, ForgeRelease
+from strongroom.installer.sources.forges.repositories import HISTORY_TAG
 from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index, metadata, minisign
 from strongroom.release import output
-from strongroom.release.forges.forge import Asset, Forge, Release
-from strongroom.release.forges.repositories import HISTORY_TAG
 from strongroom.release.publishing import selection
 from strongroom.release.site.install_scripts import one_line
 from strongroom.system.errors import StrongroomError
@@ -32,7 +32,7 @@ class Wanted(NamedTuple):
 
 class Plan(NamedTuple):
     wanted: Wanted
-    release: Release | None
+    release: ForgeRelease | None
     assets: Mapping[str, Asset]  # The whole ones that are there.
     to_upload: list[str]  # In their order. Some replace one of their name.
     to_finish: list[Asset]  # Those that a kill left under their interim name.
@@ -73,13 +73,13 @@ class Plan(NamedTuple):
         return self.changes_release or changes_files or self.new_notes is not None
 
 
-def find(releases: list[Release], tag: str) -> Release | None:
+def find(releases: list[ForgeRelease], tag: str) -> ForgeRelease | None:
     """GitHub lets drafts share a tag with a public release, which is the one that counts."""
     same_tag = [each for each in releases if each.tag == tag]
     return min(same_tag, key=lambda each: each.is_draft, default=None)
 
 
-def plan(forge: Forge, release: Release | None, wanted: Wanted) -> Plan:
+def plan(forge: Forge, release: ForgeRelease | None, wanted: Wanted) -> Plan:
     """Compare every file that is there already, so that a conflict shows before any upload."""
     names = sorted(sorted(wanted.files), key=output.order_of_upload)
     if release is None:
@@ -123,7 +123,7 @@ def plan(forge: Forge, release: Release | None, wanted: Wanted) -> Plan:
     return Plan(wanted, release, whole, to_upload, to_finish, to_delete)
 
 
-def holds(forge: Forge, release: Release, named: Mapping[str, Path]) -> bool:
+def holds(forge: Forge, release: ForgeRelease, named: Mapping[str, Path]) -> bool:
     """Return True if the release has all these files already, with the same bytes."""
     there = {asset.name: asset for asset in forge.assets(release)}
     return all(name in there and _is_same(forge, there[name], path) for name, path in named.items())
@@ -140,7 +140,7 @@ def _is_same(forge: Forge, asset: Asset, path: Path) -> bool:
     return is_same_size and forge.sha256_of(asset) == digests.sha256_of_file(str(path))
 
 
-def upload(forge: Forge, planned: Plan, reporter: Reporter) -> Release:
+def upload(forge: Forge, planned: Plan, reporter: Reporter) -> ForgeRelease:
     wanted = planned.wanted
     release = planned.release or forge.create_draft(
         wanted.tag, wanted.title, wanted.notes, planned.is_pre_release
@@ -163,7 +163,9 @@ def upload(forge: Forge, planned: Plan, reporter: Reporter) -> Release:
     return release
 
 
-def _upload_one(forge: Forge, release: Release, name: str, path: Path, reporter: Reporter) -> Asset:
+def _upload_one(
+    forge: Forge, release: ForgeRelease, name: str, path: Path, reporter: Reporter
+) -> Asset:
     reporter.note(f"Uploading {name}")
     size = path.stat().st_size
     with reporter.progress("Uploading", size) as advance:
@@ -174,7 +176,7 @@ def _upload_one(forge: Forge, release: Release, name: str, path: Path, reporter:
     return asset
 
 
-def _conflict(release: Release, name: str) -> StrongroomError:
+def _conflict(release: ForgeRelease, name: str) -> StrongroomError:
     if release.is_draft:
         hint = f"Nobody has had it yet. Delete the draft at {release.page}, then run this again."
     else:

@@ -13,13 +13,13 @@ from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
     from strongroom.installer.sources.source import Source
+    from strongroom.lifecycle.upstream.lock_file import Locked
     from strongroom.release.amend import Amended
     from strongroom.release.init import Started
     from strongroom.release.pack import Packed
     from strongroom.release.publishing.publish import Published
     from strongroom.release.release import Released
     from strongroom.release.site.keys import Generated, SecretKey
-    from strongroom.release.upstream.lock import Pinned
 
 Passphrase = str | Callable[[], str] | None  # A function is called only if a key needs it.
 
@@ -40,9 +40,7 @@ def pack(
 
     with ErrorContext(READ_ONLY):
         loaded = recipes.load(os.fspath(recipe), version)
-        if dry_run:
-            return pack.preview(loaded, absolute(out), platforms)
-        return pack.pack(loaded, absolute(out), platforms, reporter or Reporter())
+        return pack.pack(loaded, absolute(out), platforms, reporter or Reporter(), dry_run=dry_run)
 
 
 def init(
@@ -54,8 +52,8 @@ def init(
 ) -> Started:
     """Write a first recipe from what a folder holds, and with `github` a release workflow."""
     libraries.require_for_publishing()
+    from strongroom.installer.sources.forges import repositories
     from strongroom.release import init
-    from strongroom.release.forges import repositories
 
     with ErrorContext(READ_ONLY):
         named = repositories.parse(repository) if repository else None
@@ -108,6 +106,7 @@ def build_release(
             replace=replace,
             unsigned=unsigned,
             break_updates=break_updates,
+            dry_run=dry_run,
         )
 
     with ErrorContext(READ_ONLY):
@@ -116,12 +115,8 @@ def build_release(
             raise StrongroomError("usage", message, hint=f"Leave {os.fspath(recipe)} out.")
         if parts:
             found = packed.find([absolute(folder) for folder in parts], platforms, version)
-            if dry_run:
-                return release.preview_parts(found, settings())
             return release.release_parts(found, settings(), reporter or Reporter())
         loaded = recipes.load(os.fspath(recipe), version)
-        if dry_run:
-            return release.preview(loaded, platforms, settings())
         return release.release(loaded, platforms, settings(), reporter or Reporter())
 
 
@@ -211,7 +206,7 @@ def publish(
     reporter: Reporter | None = None,
 ) -> Published:
     """Audit a release, upload it to a repository on GitHub or Gitea, and audit it there."""
-    from strongroom.release.forges import repositories
+    from strongroom.installer.sources.forges import repositories
     from strongroom.release.publishing import planning, publish
     from strongroom.system.filesystem import documents
 
@@ -237,12 +232,14 @@ def lock(
     interpreter: str | None = None,
     dry_run: bool = False,
     reporter: Reporter | None = None,
-) -> Pinned:
+) -> Locked:
     """Pin an archive or a single file as it was published, from a path or a URL."""
     libraries.require_for_publishing()
-    from strongroom.release.upstream.lock import Wanted, pin
+    from strongroom.lifecycle.upstream.lock_file import LockRequest, pin
 
-    wanted = Wanted(name, version, executable, platform, url, interpreter, dict(commands or {}))
+    wanted = LockRequest(
+        name, version, executable, platform, url, interpreter, dict(commands or {})
+    )
     with ErrorContext(READ_ONLY):
         return pin(
             os.fspath(archive), wanted, absolute(out), reporter or Reporter(), dry_run=dry_run

@@ -6,6 +6,7 @@ import os
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
+from strongroom.api.advice import advising, for_install
 from strongroom.api.arguments import READ_ONLY, PathLike, as_text, public_key
 from strongroom.installer.launch.home import resolve_home
 from strongroom.system.errors import ErrorContext, StrongroomError
@@ -74,14 +75,12 @@ def install(
         assets=assets or {},
         commands=commands or {},
     )
-    with ErrorContext(install.UNTOUCHED):
+    with advising(for_install), ErrorContext(install.UNTOUCHED):
         found = finding.find(
             resolve_home(as_text(home)), os.fspath(source), settings, as_text(lock)
         )
         request = found._replace(hosts=hosts, binary=as_text(binary))
-        if dry_run:
-            return install.preview(request, reporter or Reporter())
-        return install.install(request, reporter or Reporter())
+        return install.install(request, reporter or Reporter(), dry_run=dry_run)
 
 
 def status(name: str, *, home: PathLike | None = None) -> Status:
@@ -138,9 +137,7 @@ def doctor(
         app = _app(name, home) if name else None
         if not fix:
             return doctor.diagnose(folder, app)
-        if dry_run:
-            return doctor.preview(folder, app)
-        return doctor.fix(folder, app, reporter or Reporter())
+        return doctor.fix(folder, app, reporter or Reporter(), dry_run=dry_run)
 
 
 def update(
@@ -172,7 +169,7 @@ def update(
         assets=assets or {},
         commands=commands or {},
     )
-    with ErrorContext(install.UNTOUCHED):
+    with advising(for_install), ErrorContext(install.UNTOUCHED):
         return update.update(_app(name, home), settings, reporter or Reporter(), dry_run=dry_run)
 
 
@@ -236,12 +233,13 @@ def rollback(
     """Make the previous version the active one, and the active one the previous."""
     from strongroom.lifecycle import install, rollback
 
-    with ErrorContext(install.UNTOUCHED):
-        app = _app(name, home)
-        if dry_run:
-            return rollback.preview(app, repair=repair, allow_withdrawn=allow_withdrawn)
+    with advising(for_install), ErrorContext(install.UNTOUCHED):
         return rollback.rollback(
-            app, reporter or Reporter(), repair=repair, allow_withdrawn=allow_withdrawn
+            _app(name, home),
+            reporter or Reporter(),
+            repair=repair,
+            allow_withdrawn=allow_withdrawn,
+            dry_run=dry_run,
         )
 
 
@@ -258,10 +256,13 @@ def backup(
     from strongroom.lifecycle import backup
 
     with ErrorContext(_STORE_UNTOUCHED):
-        app = _app(name, home)
-        if dry_run:
-            return backup.preview(app, os.fspath(destination), passphrase)
-        return backup.backup(app, os.fspath(destination), passphrase, reporter or Reporter())
+        return backup.backup(
+            _app(name, home),
+            os.fspath(destination),
+            passphrase,
+            reporter or Reporter(),
+            dry_run=dry_run,
+        )
 
 
 def restore(
@@ -277,10 +278,9 @@ def restore(
     from strongroom.lifecycle import restore
 
     with ErrorContext(_STORE_UNTOUCHED):
-        app = _app(name, home)
-        if dry_run:
-            return restore.preview(app, os.fspath(backup), passphrase, reporter or Reporter())
-        return restore.restore(app, os.fspath(backup), passphrase, reporter or Reporter())
+        return restore.restore(
+            _app(name, home), os.fspath(backup), passphrase, reporter or Reporter(), dry_run=dry_run
+        )
 
 
 def reset(
@@ -295,10 +295,7 @@ def reset(
     from strongroom.lifecycle import reset
 
     with ErrorContext(_STORE_UNTOUCHED):
-        app = _app(name, home)
-        if dry_run:
-            return reset.preview(app, confirm)
-        return reset.reset(app, confirm, reporter or Reporter())
+        return reset.reset(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
 
 
 def prune(
@@ -313,10 +310,7 @@ def prune(
     from strongroom.lifecycle import prune
 
     with ErrorContext(READ_ONLY):
-        app = _app(name, home)
-        if dry_run:
-            return prune.preview(app, confirm)
-        return prune.prune(app, confirm, reporter or Reporter())
+        return prune.prune(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
 
 
 def uninstall(
@@ -335,10 +329,8 @@ def uninstall(
 
     with ErrorContext(READ_ONLY):
         app = _app(name, home)
-        options = uninstall.Options(purge_data, purge_runtime, remove_marketplace, confirm)
-        if dry_run:
-            return uninstall.preview(app, options)
-        return uninstall.uninstall(app, options, reporter or Reporter())
+        options = uninstall.Removal(purge_data, purge_runtime, remove_marketplace, confirm)
+        return uninstall.uninstall(app, options, reporter or Reporter(), dry_run=dry_run)
 
 
 def _app(name: str, home: PathLike | None) -> App:

@@ -1,13 +1,16 @@
 """How the commands word a plugin's status in its hosts."""
 
-from collections.abc import Iterable, Mapping
-from typing import Any
+from __future__ import annotations
+
+from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.installer.launch import advice
 from strongroom.system.errors import StrongroomError
 
-HostStatus = Mapping[str, Any]
+if TYPE_CHECKING:
+    from strongroom.hosts.status import HostStatus
 
 
 def title_of(status: HostStatus) -> str:

@@ -1,10 +1,16 @@
 """How the commands say what they stop, and what goes on running an earlier version."""
 
-from collections.abc import Mapping
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from strongroom.lifecycle.backup import BackedUp
+    from strongroom.lifecycle.install import Installed
+    from strongroom.lifecycle.rollback import RolledBack
 
 
-def describe_stopped(result: Mapping[str, Any]) -> list[str]:
+def describe_stopped(result: Installed | RolledBack | BackedUp) -> list[str]:
     if not result["stopped"]:
         return []
     what = f"{result['name']}: {', '.join(result['stopped'])}"
@@ -13,7 +19,7 @@ def describe_stopped(result: Mapping[str, Any]) -> list[str]:
     return [f"This stopped {what}. Start it again if you need it."]
 
 
-def describe_outdated(result: Mapping[str, Any]) -> list[str]:
+def describe_outdated(result: Installed | RolledBack) -> list[str]:
     verb = "would go on running" if result["dry_run"] else "is still running"
     return [
         f"{result['name']} {each['version']} {verb}: {', '.join(each['processes'])}. "

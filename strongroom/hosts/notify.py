@@ -1,23 +1,27 @@
 """Tell the hosts of a change of version. An app that is no plugin pays nothing for this."""
 
 import os
-from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
-from strongroom.installer.installed import state as states
 from strongroom.installer.launch.home import App
+from strongroom.locks.lock import Lock
 from strongroom.system.report import Reporter
+
+if TYPE_CHECKING:
+    from strongroom.hosts.status import HostStatus
 
 
 class HostsTold(NamedTuple):
-    statuses: Sequence[Mapping[str, Any]]
+    statuses: "list[HostStatus]"
     warnings: list[str]
 
 
-def tell_hosts(app: App, joining: Sequence[str] | None, reporter: Reporter) -> HostsTold:
+def tell_hosts(
+    app: App, active: Lock, joining: Sequence[str] | None, reporter: Reporter
+) -> HostsTold:
     """Register with the `joining` hosts, or with each that is found if that is None."""
-    is_plugin = states.require(app).active.lock.plugin is not None
-    if is_plugin or os.path.lexists(app.hosts):
+    if active.plugin or os.path.lexists(app.hosts):
         from strongroom.hosts import registration
 
         statuses = registration.register(app, joining, reporter)

@@ -64,7 +64,8 @@ class StrongroomError(Exception):
         self.summary = message
         self.expected = None if expected is None else str(expected)
         self.found = None if found is None else str(found)
-        self.untouched: str | None = None
+        self.untouched: str | None = None  # A sentence that says what was not changed.
+        self.subject: str | None = None  # The tool that failed, in a command on several.
 
     @property
     def message(self) -> str:

@@ -1,9 +1,15 @@
 """A JSON-RPC client for a child process, which may write nothing else to its stdout."""
 
-from typing import Any
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
 
 from strongroom.system import rpc
 from strongroom.system.process import Child
+
+if TYPE_CHECKING:
+    from strongroom.system.rpc import Message
+
 
 IDENTITY = {"name": "strongroom", "version": "1"}
 
@@ -21,14 +27,14 @@ class Client:
         self._child = child
         self._last_id = 0
 
-    def initialize(self, **parameters: object) -> dict[str, Any]:
+    def initialize(self, **parameters: object) -> Message:
         return self.ask("initialize", clientInfo=IDENTITY, **parameters)
 
     def tell(self, method: str) -> None:
         """Send a notification, which has no reply."""
         self._child.send(rpc.encode(method=method))
 
-    def ask(self, method: str, **parameters: object) -> dict[str, Any]:
+    def ask(self, method: str, **parameters: object) -> Message:
         """Send a request and return its result. Answer the child's own requests meanwhile."""
         self._last_id += 1
         self._child.send(rpc.encode(id=self._last_id, method=method, params=parameters))
@@ -56,7 +62,7 @@ class Client:
             _require_message(line)
 
 
-def _require_message(line: bytes) -> dict[str, Any]:
+def _require_message(line: bytes) -> Message:
     message = rpc.decode(line)
     if message is None:
         raise BadAnswer(f"noise on stdout: {line[:200].decode(errors='replace')!r}")

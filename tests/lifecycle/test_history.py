@@ -239,7 +239,7 @@ def test_an_index_that_is_newer_empty_or_names_another_versions_lock(site, user)
     shutil.copy(site.folder / f"demo-1.0.0-{HERE}.toml", site.folder / f"demo-2.0.0-{HERE}.toml")
     for change, code, words in (
         ({"format": 2}, "newer_format", "Upgrade Strongroom"),
-        ({"releases": []}, "no_such_version", "at all"),
+        ({"releases": []}, "no_such_version", "no releases"),
         ({"releases": [second | {"locks": first["locks"]}]}, "invalid_lock", "what the index says"),
     ):
         index.write_text(json.dumps(listed | change))

@@ -10,9 +10,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from strongroom.installer.resolve import picking
+from strongroom.lifecycle.upstream import archive_commands, inspecting
 from strongroom.locks import checksums, sections, tags
 from strongroom.release.recipes import binaries
-from strongroom.release.upstream import archive_commands, inspecting, picking
 from support.machine import refused
 from support.publisher import make_zip
 from support.servers.upstream import header_only

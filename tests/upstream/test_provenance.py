@@ -5,7 +5,7 @@ import json
 import pytest
 
 import strongroom
-from strongroom.release.upstream import sigstore_bundles
+from strongroom.lifecycle.upstream import sigstore_bundles
 from support.machine import missing, refused, run
 from support.publisher import HERE, sha256
 from support.servers.sigstore_log import Sigstore

@@ -2,7 +2,7 @@
 
 from urllib.parse import urljoin, urlsplit
 
-from strongroom.installer.sources.source import NoLock, NotFound, Source
+from strongroom.installer.sources.source import NoLock, NotFound, Source, Unreachable
 from strongroom.installer.sources.spool import Spool
 from strongroom.locks import urls
 from strongroom.system.errors import StrongroomError
@@ -49,8 +49,12 @@ class WebSource(Source):
         try:
             return self._download(spool, reporter)
         except Failure as failure:
-            kind = NotFound if failure.status in _MISSING_STATUSES else StrongroomError
             message = f"Could not download {self.shown}: {failure}."
+            if failure.status in _MISSING_STATUSES:
+                missing = NotFound("download_failed", message, hint=failure.hint)
+                missing.address = self.address
+                raise missing from None
+            kind = StrongroomError if failure.status else Unreachable
             raise kind("download_failed", message, hint=failure.hint) from None
 
     def require_fit_for_core(self) -> None:
@@ -70,7 +74,14 @@ class WebSource(Source):
         from strongroom.installer.sources.download import download
         from strongroom.installer.sources.transport import Request
 
-        download(Request(self.address), spool, reporter)
+        hops = download(Request(self.address, token=self._token()), spool, reporter).hops
+        return self._lasting_address(hops)
+
+    def _token(self) -> str | None:
+        return None
+
+    def _lasting_address(self, hops: list[str]) -> Source:
+        """Return the address to remember for a file that these redirects led to."""
         return self
 
     def _with_path(self, path: str) -> Source:

@@ -19,7 +19,7 @@ from strongroom.installer.launch import advice
 from strongroom.locks.programs import INTERPRETERS
 
 if TYPE_CHECKING:
-    from strongroom.release.upstream.lock import Pinned
+    from strongroom.lifecycle.upstream.lock_file import Locked
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -51,7 +51,7 @@ def configure(parser: ArgumentParser) -> None:
     add_dry_run(parser)
 
 
-def run(options: Namespace, reporter: api.Reporter) -> Pinned:
+def run(options: Namespace, reporter: api.Reporter) -> Locked:
     return api.lock(
         options.archive,
         name=options.name,
@@ -67,7 +67,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Pinned:
     )
 
 
-def render(result: Pinned, home: str) -> str:
+def render(result: Locked, home: str) -> str:
     pinned = f"{result['name']} {result['version']} for {result['platform']}"
     if result["dry_run"]:
         return f"Would pin {pinned} in {result['lock']}."

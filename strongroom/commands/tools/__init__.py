@@ -7,10 +7,10 @@ from argparse import ArgumentParser, ArgumentTypeError, Namespace
 from datetime import timedelta
 from typing import TYPE_CHECKING
 
+from strongroom.api.tools import Tools
 from strongroom.commands import describe_vouchers
-from strongroom.installer.launch.home import resolve_home
-from strongroom.installer.launch.tools import Shelf
 from strongroom.locks.platforms import ANY, PLATFORMS
+from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.tools.pinning import PinnedTool
@@ -18,8 +18,9 @@ if TYPE_CHECKING:
 _HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24}
 
 
-def shelf_of(options: Namespace) -> Shelf:
-    return Shelf(resolve_home(options.home))
+def tools_of(options: Namespace, reporter: Reporter) -> Tools:
+    dry_run = getattr(options, "dry_run", False) or getattr(options, "check", False)
+    return Tools(getattr(options, "project", None), options.home, reporter, dry_run)
 
 
 def add_platforms(parser: ArgumentParser, meaning: str, *more_choices: str) -> None:

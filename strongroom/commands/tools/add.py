@@ -19,12 +19,11 @@ from strongroom.commands.tools import (
     add_platforms,
     add_replace_publisher,
     describe_pins,
-    shelf_of,
+    tools_of,
 )
 from strongroom.installer.launch import advice
-from strongroom.lifecycle.tools import editing, projects
+from strongroom.lifecycle.tools import editing
 from strongroom.lifecycle.tools.editing import Added
-from strongroom.system.errors import ErrorContext
 from strongroom.system.report import Reporter
 
 
@@ -42,7 +41,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, reporter: Reporter) -> Added:
     key = public_key(options.key)
-    wanted = editing.Wanted(
+    wanted = editing.AddOptions(
         source=options.source,
         name=options.name,
         version=options.version,
@@ -52,11 +51,7 @@ def run(options: Namespace, reporter: Reporter) -> Added:
         key=key.text if key else None,
         replace_publisher=options.replace_publisher,
     )
-    with ErrorContext(projects.UNTOUCHED):
-        project = projects.find_or_begin(options.project)
-        if options.dry_run:
-            return editing.preview_add(project, wanted)
-        return editing.add(shelf_of(options), project, wanted, reporter)
+    return tools_of(options, reporter).add(wanted)
 
 
 def render(result: Added, home: str) -> str:

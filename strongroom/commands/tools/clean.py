@@ -6,12 +6,8 @@ A project is known once it was synced in this home, until its file is gone. What
 from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_dry_run, listed
-from strongroom.commands.tools import (
-    shelf_of,
-)
-from strongroom.lifecycle.tools import clean
+from strongroom.commands.tools import tools_of
 from strongroom.lifecycle.tools.clean import Cleaned
-from strongroom.system.errors import ErrorContext
 from strongroom.system.report import Reporter
 
 
@@ -20,10 +16,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Cleaned:
-    with ErrorContext("Every project still has the tools that it pins."):
-        if options.dry_run:
-            return clean.preview(shelf_of(options))
-        return clean.clean(shelf_of(options), reporter)
+    return tools_of(options, reporter).clean()
 
 
 def render(result: Cleaned, _home: str) -> str:

@@ -7,6 +7,7 @@ from strongroom.commands import add_project
 from strongroom.commands.tools import (
     as_table,
     describe_range,
+    tools_of,
     vouchers_of_all,
 )
 from strongroom.lifecycle.tools import projects
@@ -34,8 +35,8 @@ def configure(parser: ArgumentParser) -> None:
     add_project(parser)
 
 
-def run(options: Namespace, _reporter: Reporter) -> Listed:
-    project = projects.find(options.project)
+def run(options: Namespace, reporter: Reporter) -> Listed:
+    project = tools_of(options, reporter).project
     tools = [
         ListedTool(
             name=tool.name,

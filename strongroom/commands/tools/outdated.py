@@ -2,13 +2,14 @@
 
 from argparse import ArgumentParser, Namespace
 
+from strongroom.api.advice import pin_again
 from strongroom.commands import add_project
 from strongroom.commands.tools import (
     add_min_age,
     as_table,
     describe_range,
+    tools_of,
 )
-from strongroom.lifecycle.tools import projects, upgrading
 from strongroom.lifecycle.tools.upgrading import Outdated
 from strongroom.locks import versions
 from strongroom.system.errors import StrongroomError
@@ -20,8 +21,8 @@ def configure(parser: ArgumentParser) -> None:
     add_project(parser)
 
 
-def run(options: Namespace, _reporter: Reporter) -> Outdated:
-    return upgrading.outdated(projects.find(options.project), options.min_age)
+def run(options: Namespace, reporter: Reporter) -> Outdated:
+    return tools_of(options, reporter).outdated(options.min_age)
 
 
 def failure(result: Outdated, _options: Namespace) -> StrongroomError | None:
@@ -50,9 +51,9 @@ def render(result: Outdated, _home: str) -> str:
                 f"Its publisher has withdrawn {name} {tool['version']}: {tool['withdrawn']}"
             )
         if error:
-            hint = str(error["hint"]).replace(
-                "add --replace-publisher", f"run `strongroom tools add {name} --replace-publisher`"
-            )
+            hint = error["hint"]
+            if error["code"] == "digest_mismatch":
+                hint = f"Ask its publisher why. To pin the new file, run {pin_again(name)}."
             remarks.append(f"{name}: error ({error['code']}): {error['message']}\nNext: {hint}")
         elif newest is None:
             remarks.append(f"{name} comes from a place that lists no stable versions.")

@@ -3,12 +3,8 @@
 from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_dry_run, add_project
-from strongroom.commands.tools import (
-    shelf_of,
-)
-from strongroom.lifecycle.tools import editing, projects
+from strongroom.commands.tools import tools_of
 from strongroom.lifecycle.tools.editing import Removed
-from strongroom.system.errors import ErrorContext
 from strongroom.system.report import Reporter
 
 
@@ -19,11 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Removed:
-    with ErrorContext(projects.UNTOUCHED):
-        project = projects.find(options.project)
-        if options.dry_run:
-            return editing.preview_remove(project, options.names)
-        return editing.remove(shelf_of(options), project, options.names, reporter)
+    return tools_of(options, reporter).remove(options.names)
 
 
 def render(result: Removed, _home: str) -> str:

@@ -9,13 +9,9 @@ example:
 from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_project
-from strongroom.commands.tools import (
-    shelf_of,
-)
+from strongroom.commands.tools import tools_of
 from strongroom.installer.launch import launcher
-from strongroom.installer.launch import tools as launching
-from strongroom.lifecycle.tools import projects, sync
-from strongroom.system.errors import ErrorContext, StrongroomError
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
@@ -30,11 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, reporter: Reporter) -> None:
     try:
-        with ErrorContext(f"{options.name} was not started."):
-            runtime = sync.runtime_of(
-                shelf_of(options), projects.find(options.project), options.name, reporter
-            )
-            launching.start(runtime, options.name, [*options.arguments, *options.passed_on])
+        tools_of(options, reporter).run(options.name, [*options.arguments, *options.passed_on])
     except StrongroomError as error:
         error.exit_code = launcher.REFUSED
         raise

@@ -11,11 +11,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from strongroom.commands import add_project
-from strongroom.commands.tools import (
-    shelf_of,
-)
-from strongroom.lifecycle.tools import projects
-from strongroom.system.errors import ErrorContext
+from strongroom.commands.tools import tools_of
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
@@ -27,10 +23,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> ToolsSbom:
-    from strongroom.lifecycle.tools import sbom
-
-    with ErrorContext(projects.UNTOUCHED):
-        return sbom.sbom_of(shelf_of(options), projects.find(options.project), reporter)
+    return tools_of(options, reporter).sbom()
 
 
 def render(result: ToolsSbom, _home: str) -> bytes:

@@ -8,14 +8,11 @@ import os
 from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_dry_run, add_project
-from strongroom.commands.tools import (
-    shelf_of,
-)
+from strongroom.commands.tools import tools_of
 from strongroom.installer.launch import advice
 from strongroom.installer.launch import tools as launching
-from strongroom.lifecycle.tools import projects, sync
 from strongroom.lifecycle.tools.sync import Synced
-from strongroom.system.errors import ErrorContext, StrongroomError
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 from strongroom.system.scripts import shell
 
@@ -35,11 +32,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Synced:
-    with ErrorContext(projects.UNTOUCHED):
-        shelf, project = shelf_of(options), projects.find(options.project)
-        if options.check or options.dry_run:
-            return sync.preview(shelf, project, options.names)
-        return sync.sync(shelf, project, options.names, options.mirror, reporter)
+    return tools_of(options, reporter).sync(options.names, options.mirror)
 
 
 def failure(result: Synced, options: Namespace) -> StrongroomError | None:

@@ -11,11 +11,10 @@ from strongroom.commands.tools import (
     add_platforms,
     add_replace_publisher,
     describe_pins,
-    shelf_of,
+    tools_of,
 )
-from strongroom.lifecycle.tools import projects, upgrading
+from strongroom.lifecycle.tools import upgrading
 from strongroom.lifecycle.tools.upgrading import Upgraded
-from strongroom.system.errors import ErrorContext
 from strongroom.system.report import Reporter
 
 
@@ -30,7 +29,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Upgraded:
-    wanted = upgrading.Wanted(
+    wanted = upgrading.UpgradeOptions(
         names=options.names,
         min_age=options.min_age,
         replace_publisher=options.replace_publisher,
@@ -38,11 +37,7 @@ def run(options: Namespace, reporter: Reporter) -> Upgraded:
         assets=by_name("--asset", options.assets),
         commands=by_name("--command", options.commands),
     )
-    with ErrorContext(projects.UNTOUCHED):
-        project = projects.find(options.project)
-        if options.dry_run:
-            return upgrading.preview(project, wanted, reporter)
-        return upgrading.upgrade(shelf_of(options), project, wanted, reporter)
+    return tools_of(options, reporter).upgrade(wanted)
 
 
 def render(result: Upgraded, _home: str) -> str:

@@ -5,7 +5,7 @@ from strongroom.system.filesystem import files
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Mapping
     from typing import Any
 
 
@@ -28,8 +28,8 @@ except ImportError:
     _scan = JSONDecoder().raw_decode
 
 
-def read(path: str, newest_format: int) -> "dict[str, Any] | None":
-    """Return the record, or None if there is no file."""
+def read(path: str, newest_format: int) -> "Any":
+    """Return the record as a dictionary, or None if there is no file."""
     try:
         record, _end = _scan(files.read_unfollowed(path).decode().lstrip("\ufeff \t\r\n"), 0)
     except FileNotFoundError:
@@ -44,13 +44,13 @@ def read(path: str, newest_format: int) -> "dict[str, Any] | None":
     return record
 
 
-def encode(record: "dict[str, Any]", *, compact: bool = False) -> bytes:
+def encode(record: "Mapping[str, object]", *, compact: bool = False) -> bytes:
     import json
 
     return json.dumps(record, indent=None if compact else 2).encode() + b"\n"
 
 
-def write(path: str, record: "dict[str, Any]", *, compact: bool = False) -> None:
+def write(path: str, record: "Mapping[str, object]", *, compact: bool = False) -> None:
     files.write_atomic(path, encode(record, compact=compact))
 
 

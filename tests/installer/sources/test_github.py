@@ -49,7 +49,10 @@ def test_a_public_github_release_needs_no_api_and_gets_no_credentials(
 
 
 def private_release(github, release):
-    listing = {"tag_name": "v1", "assets": [{"name": "demo.zip", "id": 7}]}
+    listing = {
+        "tag_name": "v1",
+        "assets": [{"name": "demo.zip", "id": 7, "size": release.core.stat().st_size}],
+    }
     github.on("/repos/acme/demo/releases/tags/v1", serving(json.dumps(listing).encode()))
     github.on(
         "/repos/acme/demo/releases/assets/7",

@@ -7,7 +7,7 @@ import types
 import pytest
 
 import strongroom
-from strongroom.installer.sources.known import github_servers
+from strongroom.installer.sources.forges import servers
 from strongroom.locks import lock as locks
 from strongroom.release.site.install_scripts import machines
 from strongroom.system import machine, pip
@@ -33,9 +33,9 @@ def test_a_revoked_token_does_not_stop_a_public_release(hub, user, monkeypatch):
 def test_a_server_below_ghe_com_gets_the_token_that_gh_gives_it(monkeypatch):
     monkeypatch.setenv("GH_HOST", "acme.ghe.com")
     monkeypatch.setenv("GH_TOKEN", "for-acme")
-    server = github_servers.server_of("https://acme.ghe.com/acme/demo")
+    server = servers.server_of("https://acme.ghe.com/acme/demo")
     assert (server.api, server.token()) == ("https://api.acme.ghe.com", "for-acme")
-    assert github_servers.server_of("https://github.com/acme/demo").token() is None
+    assert servers.server_of("https://github.com/acme/demo").token() is None
 
 
 @posix("it runs `env`")

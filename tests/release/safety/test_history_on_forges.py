@@ -7,8 +7,8 @@ from contextlib import nullcontext
 import pytest
 
 import strongroom
+from strongroom.installer.sources.forges import kinds, repositories
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.release.forges import known, repositories
 from strongroom.release.publishing import history_lock, publish, uploading
 from strongroom.release.site.install_scripts import one_line
 from strongroom.system import limits
@@ -165,7 +165,7 @@ def test_it_waits_as_long_as_the_forge_asks(on_github, github, monkeypatch):
 
 def test_a_file_that_is_too_large_is_refused_first(on_github, github, monkeypatch):
     folder = on_github.release("1.0.0")
-    monkeypatch.setattr(known.GitHub, "largest_file", 10_000)
+    monkeypatch.setattr(kinds.GitHub, "largest_file", 10_000)
     github.site.requests.clear()
     with refused("destination_refused", "too large for GitHub"):
         on_github.publish(folder)
@@ -311,7 +311,7 @@ def test_a_trial_build_that_was_left_in_the_folder_can_be_withdrawn(on_github, p
 
 
 def delete_release(team, tag):
-    forge = known.forge_of(repositories.parse(team.repository))
+    forge = kinds.forge_of(repositories.parse(team.repository))
     forge.delete_draft(next(each for each in forge.releases() if each.tag == tag))
 
 

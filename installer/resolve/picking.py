@@ -2,22 +2,17 @@
 
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
-from typing import NamedTuple
 
+from strongroom.installer.resolve import asset_names
+from strongroom.installer.resolve.asset_names import OTHER, UNIVERSAL, AssetName
+from strongroom.installer.resolve.release_index import Picks
 from strongroom.locks.platforms import ANY, PLATFORMS
-from strongroom.release.upstream import asset_names
-from strongroom.release.upstream.asset_names import OTHER, UNIVERSAL, AssetName
 from strongroom.system.archives import registry
 
 # An archive comes before a bare file, since it is smaller and brings the man pages along.
 _KINDS = ("tar.gz", "tar.xz", "tar.zst", "tar.bz2", "zip", "tar", "gz", "xz", "zst", "file")
 _LIBRARIES = {"windows": ("msvc", None, "gnu"), "linux": (None, "gnu", "musl"), "macos": (None,)}
 _SHOWN_NAMES = 6
-
-
-class Picks(NamedTuple):
-    assets: dict[str, str]  # A file's name, by platform.
-    doubts: dict[str, str]  # Why a platform has none, as the end of a sentence.
 
 
 def pick(

@@ -2,19 +2,16 @@
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
-from pathlib import Path
 from urllib.parse import quote, unquote, urljoin, urlsplit
 
 from strongroom.installer.launch.invocation import fill
+from strongroom.installer.resolve import asset_names, picking
+from strongroom.installer.resolve.release_index import Picks, ReleaseFile, ReleaseIndex
+from strongroom.installer.selection import Candidate
 from strongroom.locks import minisign, platforms, tags, urls
-from strongroom.release.forges.forge import Asset
-from strongroom.release.upstream import asset_names, picking, pinning
-from strongroom.release.upstream.catalog import Catalog, Pinned, Published, Wish
-from strongroom.release.upstream.picking import Picks
+from strongroom.locks.upstream import PinRequest
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
-from strongroom.system.report import Reporter
 
 VERSION = "{version}"
 # These are Go's names, which most such sites use.
@@ -23,7 +20,7 @@ _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _LISTS = ("SHA256SUMS", "SHASUMS256.txt", "checksums.txt")
 
 
-class TemplateCatalog(Catalog):
+class TemplateIndex(ReleaseIndex):
     can_list = False
 
     def __init__(self, source: str) -> None:
@@ -35,45 +32,37 @@ class TemplateCatalog(Catalog):
                 expected="{version}, and any of {os}, {arch} and {exe}",
                 hint="Correct it. Another platform's file can be named with --asset PLATFORM=NAME.",
             )
-        super().__init__(source)
+        self.source = source
 
     @property
     def own_name(self) -> str:
         parsed = asset_names.parse(_file_name(_filled(self.source, "1.0", "linux-x86_64")), "1.0")
         return "-".join(parsed.words) if parsed else ""
 
-    def releases(self) -> Iterator[Published]:
-        return iter(())
+    def recent(self) -> list[Candidate]:
+        return []
 
-    def release(self, tag: str) -> Published:
-        return Published(tags.split(tag).version)
+    def find(self, typed: str) -> Candidate:
+        return Candidate(tags.split(typed).version)
 
-    def pick(self, release: Published, wish: Wish) -> Picks:
-        addresses = self._addresses(release.version, wish)
+    def pick(self, release: Candidate, request: PinRequest) -> Picks:
+        addresses = self._addresses(release.version, request)
         return Picks({platform: _file_name(url) for platform, url in addresses.items()}, {})
 
-    def pin(
-        self,
-        release: Published,
-        wish: Wish,
-        assets: Mapping[str, str],
-        scratch: Path,
-        reporter: Reporter,
-    ) -> Pinned:
-        addresses = self._addresses(release.version, wish)
-        chosen = pinning.Assets(
-            version=release.version,
-            own_names=tuple(filter(None, (wish.name, self.own_name))),
-            by_platform={
-                platform: Asset(0, name, 0, addresses[platform], url=addresses[platform])
-                for platform, name in assets.items()
-            },
-            beside=lambda asset: self._beside(asset, release.version),
-            are_listed=False,
-        )
-        return pinning.pin(chosen, wish, scratch, reporter)
+    def locate(
+        self, release: Candidate, request: PinRequest, platform: str, name: str
+    ) -> ReleaseFile:
+        """Return a file's address. Nothing lists its neighbours, so the usual names are tried."""
+        url = self._addresses(release.version, request)[platform]
+        own_list = f"{self.own_name}_{release.version}_SHA256SUMS"
+        lists = (f"{name}.sha256", f"{name}.sha256sum", *_LISTS, own_list)
+        names = [*lists, *(each + minisign.SUFFIX for each in (name, *lists))]
+        return ReleaseFile(name, url, {each: urljoin(url, f"./{quote(each)}") for each in names})
 
-    def _addresses(self, version: str, wish: Wish) -> dict[str, str]:
+    def program_names(self, _release: Candidate, request: PinRequest) -> tuple[str, ...]:
+        return tuple(filter(None, (request.name, self.own_name)))
+
+    def _addresses(self, version: str, request: PinRequest) -> dict[str, str]:
         """An address is for each platform that it can spell, or else for the one that it names."""
         here = platforms.runnable_on(machine.this_machine())[0]
         spelled: dict[str, list[str]] = {}
@@ -92,22 +81,11 @@ class TemplateCatalog(Catalog):
             if len(candidates) == 1:
                 fitting = candidates
             elif not fitting and len(spelled) == 1:
-                fitting = list(wish.upstream.only or wish.before or [here])[:1]
+                fitting = list(request.upstream.only or request.before or [here])[:1]
             addresses |= dict.fromkeys(fitting, url)
-        for platform, other in wish.upstream.assets.items():
+        for platform, other in request.upstream.assets.items():
             addresses[platform] = _filled(urljoin(self.source, other), version, platform)
         return addresses
-
-    def _beside(self, asset: Asset, version: str) -> dict[str, str]:
-        """Nothing lists the files there, so the usual names are tried."""
-        lists = (
-            f"{asset.name}.sha256",
-            f"{asset.name}.sha256sum",
-            *_LISTS,
-            f"{self.own_name}_{version}_SHA256SUMS",
-        )
-        names = [*lists, *(name + minisign.SUFFIX for name in (asset.name, *lists))]
-        return {name: urljoin(asset.url, f"./{quote(name)}") for name in names}
 
 
 def _filled(template: str, version: str, platform: str) -> str:

@@ -1,26 +1,29 @@
 """Download the picked assets of a release, and make each platform's lock."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
 
+from strongroom.installer.resolve.addresses import AnyIndex
+from strongroom.installer.resolve.forge import ForgeIndex
+from strongroom.installer.resolve.picking import listed
+from strongroom.installer.resolve.release_index import ReleaseFile
+from strongroom.installer.resolve.site import SiteIndex
+from strongroom.installer.selection import Candidate
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import NotFound
+from strongroom.lifecycle.upstream import archive_commands, inspecting, site_locks
+from strongroom.lifecycle.upstream.archive_commands import Sought
+from strongroom.lifecycle.upstream.inspecting import Opened
+from strongroom.lifecycle.upstream.vouching import Download, Vouching
 from strongroom.locks import lock as locks
 from strongroom.locks import platforms, upstream
 from strongroom.locks.lock import Archive, Lock, Sha256
-from strongroom.locks.upstream import PlatformPin
-from strongroom.release.forges.forge import Asset, Forge
+from strongroom.locks.upstream import PinRequest, PlatformPin
 from strongroom.release.init import manuals
 from strongroom.release.recipes import binaries
 from strongroom.release.recipes.binaries import Binary
-from strongroom.release.upstream import archive_commands, inspecting
-from strongroom.release.upstream.archive_commands import Sought
-from strongroom.release.upstream.catalog import Pinned, Wish
-from strongroom.release.upstream.inspecting import Opened
-from strongroom.release.upstream.picking import listed
-from strongroom.release.upstream.vouching import Download, Vouching
 from strongroom.system import libraries, parallel
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import trees
@@ -30,21 +33,42 @@ from strongroom.system.report import Reporter
 _UNFIT = ("selection_required", "unsupported_platform", "unsafe_layout", "invalid_lock")
 
 
+class PinnedRelease(NamedTuple):
+    pins: dict[str, PlatformPin]
+    left_out: dict[str, StrongroomError]  # Why an asset did not turn out to serve its platform.
+    files: dict[str, Path]  # What was downloaded, by its SHA-256.
+    key: str | None  # The one to remember.
+    warnings: list[str]
+
+
 class Assets(NamedTuple):
     """The files of one release that are to be pinned."""
 
     version: str
     own_names: tuple[str, ...]
-    by_platform: Mapping[str, Asset]
-    beside: Callable[[Asset], Mapping[str, str]]
+    by_platform: Mapping[str, ReleaseFile]
     are_listed: bool  # Otherwise their addresses were made from a pattern, and may lead nowhere.
-    github: Forge | None = None
 
 
-def pin(assets: Assets, wish: Wish, scratch: Path, reporter: Reporter) -> Pinned:
+def pin(
+    index: AnyIndex,
+    release: Candidate,
+    request: PinRequest,
+    names: Mapping[str, str],
+    scratch: Path,
+    reporter: Reporter,
+) -> PinnedRelease:
+    """Make a lock for each platform in `names`, from the file of that name."""
+    if isinstance(index, SiteIndex):
+        site_pins, key = site_locks.pin(index, release.version, names, request)
+        return PinnedRelease(site_pins, {}, {}, key, [])
     libraries.require("elftools")
+    by_platform = {each: index.locate(release, request, each, name) for each, name in names.items()}
+    own_names = index.program_names(release, request)
+    assets = Assets(release.version, own_names, by_platform, index.can_list)
     downloads = _download_all(assets, scratch, reporter)
-    vouching = Vouching(wish, assets.github, are_listed=assets.are_listed)
+    github = index if isinstance(index, ForgeIndex) and index.repository.github else None
+    vouching = Vouching(request, github, are_listed=assets.are_listed)
     vouchers = {
         url: vouching.vouchers_of(each)
         for url, each in downloads.items()
@@ -59,7 +83,7 @@ def pin(assets: Assets, wish: Wish, scratch: Path, reporter: Reporter) -> Pinned
             left_out[platform] = download
             continue
         try:
-            lock, others = _lock_of(download, platform, assets, wish, scratch)
+            lock, others = _lock_of(download, platform, assets, request, scratch)
         except StrongroomError as error:
             if error.code not in _UNFIT:
                 raise
@@ -68,14 +92,16 @@ def pin(assets: Assets, wish: Wish, scratch: Path, reporter: Reporter) -> Pinned
             pins[lock.platform] = PlatformPin(lock, vouchers[asset.url])
             passed_over |= dict.fromkeys(others)
     warnings = vouching.warnings
-    if passed_over and not wish.before:
+    if passed_over and not request.before:
         warnings.append(
-            f"{wish.name}: Its archive also holds {listed(list(passed_over))}. For other commands, "
-            "name each that you want with --command."
+            f"{request.name}: Its archive also holds {listed(list(passed_over))}. For other "
+            "commands, name each that you want with --command."
         )
     is_signed = any(upstream.MINISIGN in pin.vouched_by for pin in pins.values())
     files = {each.sha256: each.path for each in downloads.values() if isinstance(each, Download)}
-    return Pinned(pins, left_out, files, wish.upstream.key if is_signed else None, warnings)
+    return PinnedRelease(
+        pins, left_out, files, request.upstream.key if is_signed else None, warnings
+    )
 
 
 def _download_all(
@@ -83,7 +109,7 @@ def _download_all(
 ) -> dict[str, Download | StrongroomError]:
     distinct = list({asset.url: asset for asset in assets.by_platform.values()}.values())
 
-    def download(asset: Asset, reporter: Reporter) -> Download | StrongroomError:
+    def download(asset: ReleaseFile, reporter: Reporter) -> Download | StrongroomError:
         source = source_at(asset.url)
         if source.is_local:
             message = f"The release gives no address for {asset.name}."
@@ -97,21 +123,21 @@ def _download_all(
             if assets.are_listed:
                 raise
             return missing
-        return Download(asset, path, spool.size, spool.sha256, assets.beside(asset))
+        return Download(asset, path, spool.size, spool.sha256)
 
-    total = sum(asset.size for asset in distinct) or None
+    total = sum(asset.size or 0 for asset in distinct) or None
     results = parallel.each(download, distinct, reporter, total)
     return {asset.url: result for asset, result in zip(distinct, results, strict=True)}
 
 
 def _lock_of(
-    download: Download, platform: str, assets: Assets, wish: Wish, scratch: Path
+    download: Download, platform: str, assets: Assets, request: PinRequest, scratch: Path
 ) -> tuple[Lock, list[str]]:
     """Return the lock, and the names of the programs that it passes over."""
     name = download.asset.name
     system = platforms.system_of(platform)
-    sought = Sought(name, assets.version, system, assets.own_names, wish.upstream.commands)
-    single_name = _name_if_single(wish, sought) + (".exe" if system == "windows" else "")
+    sought = Sought(name, assets.version, system, assets.own_names, request.upstream.commands)
+    single_name = _name_if_single(request, sought) + (".exe" if system == "windows" else "")
     with download.path.open("rb") as file, trees.scratch_folder(str(scratch)) as folder:
         opened = inspecting.open_file(file, name, single_name)
         chosen = archive_commands.choose(opened, sought)
@@ -122,7 +148,7 @@ def _lock_of(
         }
     platform = _platform_of(headers, platform, name, assets)
     lock = Lock(
-        name=wish.name,
+        name=request.name,
         version=assets.version,
         platform=platform,
         archive=Archive(
@@ -140,13 +166,13 @@ def _lock_of(
     return locks.parse(locks.dump(lock), f"The lock for {name}"), chosen.passed_over
 
 
-def _name_if_single(wish: Wish, sought: Sought) -> str:
+def _name_if_single(request: PinRequest, sought: Sought) -> str:
     """Return the command that a bare file becomes. It keeps the name that it was first given."""
-    if wish.upstream.commands:
-        return next(iter(wish.upstream.commands))
-    if wish.is_named:
-        return wish.name
-    for pin in wish.before.values():
+    if request.upstream.commands:
+        return next(iter(request.upstream.commands))
+    if request.is_named:
+        return request.name
+    for pin in request.before.values():
         if len(pin.lock.commands) == 1:
             return next(iter(pin.lock.commands))
     return archive_commands.command_name(sought.asset, sought)

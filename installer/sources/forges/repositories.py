@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from strongroom.installer.sources.known import github_servers
-from strongroom.installer.sources.known.github_servers import Server
+from strongroom.installer.sources.forges import servers
+from strongroom.installer.sources.forges.servers import Server
 from strongroom.locks import urls
 from strongroom.system.errors import StrongroomError
 
@@ -26,9 +26,16 @@ class Repository(NamedTuple):
     @property
     def github(self) -> Server | None:
         """A server is GitHub's only if it is github.com or the user's environment says so."""
-        server = github_servers.server_of(self.address)
+        server = servers.server_of(self.address)
         # Gitea's own runners set GitHub's variables, but to Gitea's API.
         return None if server is None or server.api.endswith("/api/v1") else server
+
+    @property
+    def log_in(self) -> str:
+        """How to log in for reading, as the end of a sentence."""
+        if server := self.github:
+            return f"set {' or '.join(server.token_variables)} to a token that may read it"
+        return f"set GITEA_SERVER_URL to {self.server}, and GITEA_TOKEN to a token that may read it"
 
     @property
     def latest(self) -> str:
@@ -50,7 +57,7 @@ class Repository(NamedTuple):
 
 def parse(address: str) -> Repository:
     found = _ADDRESS.fullmatch(address.strip())
-    is_on_github = found and found["server"].lower().startswith(f"{github_servers.PUBLIC}/")
+    is_on_github = found and found["server"].lower().startswith(f"{servers.PUBLIC}/")
     if found is None or is_on_github:
         raise StrongroomError(
             "usage",

@@ -8,21 +8,21 @@ from urllib.parse import quote
 
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Source
+from strongroom.lifecycle.upstream import inspecting
+from strongroom.lifecycle.upstream.inspecting import Opened
 from strongroom.locks import lock as locks
 from strongroom.locks import platforms, programs, sections, urls
 from strongroom.locks.lock import Archive, Executable, Lock, Sha256
 from strongroom.locks.table import Table, did_you_mean
 from strongroom.release.recipes import binaries
 from strongroom.release.recipes.binaries import Binary
-from strongroom.release.upstream import inspecting
-from strongroom.release.upstream.inspecting import Opened
 from strongroom.system import machine
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import documents, files, trees
 from strongroom.system.report import Reporter
 
 
-class Wanted(NamedTuple):
+class LockRequest(NamedTuple):
     """The command line's options."""
 
     name: str
@@ -34,7 +34,7 @@ class Wanted(NamedTuple):
     command: Mapping[str, str] = {}  # Each command's path, by its name.
 
 
-class Pinned(TypedDict):
+class Locked(TypedDict):
     changed: bool
     dry_run: bool
     name: str
@@ -47,7 +47,9 @@ class Pinned(TypedDict):
     commands: list[str]
 
 
-def pin(address: str, wanted: Wanted, out: Path, reporter: Reporter, *, dry_run: bool) -> Pinned:
+def pin(
+    address: str, wanted: LockRequest, out: Path, reporter: Reporter, *, dry_run: bool
+) -> Locked:
     values = {key: value for key, value in wanted._asdict().items() if value is not None}
     given = Table(values, "The command line", "usage", "--")
     source = source_at(address)
@@ -63,7 +65,7 @@ def pin(address: str, wanted: Wanted, out: Path, reporter: Reporter, *, dry_run:
         if changed and not dry_run:
             out.parent.mkdir(parents=True, exist_ok=True)
             files.write_atomic(str(out), text, 0o644)
-    return Pinned(
+    return Locked(
         changed=changed,
         dry_run=dry_run,
         name=lock.name,

@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from strongroom.installer.sources.known import gitea, github_servers
+from strongroom.installer.sources.forges import servers
+from strongroom.installer.sources.forges.client import Asset, Forge, ForgeRelease
+from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.installer.sources.transport import Content, Failure
-from strongroom.release.forges.forge import Asset, Forge, Release
-from strongroom.release.forges.repositories import Repository
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 
@@ -55,7 +55,7 @@ class GitHub(Forge):
             return []
         return list(page.get("attestations") or []) if isinstance(page, dict) else []
 
-    def _api_of(self, release: Release, asset: Asset) -> str:
+    def _api_of(self, release: ForgeRelease, asset: Asset) -> str:
         return asset.address
 
     def _notes(self, notes: str | None) -> dict[str, object]:
@@ -88,7 +88,7 @@ class Gitea(Forge):
             f"multipart/form-data; boundary={boundary}", size, chain([start], pieces, [end])
         )
 
-    def _api_of(self, release: Release, asset: Asset) -> str:
+    def _api_of(self, release: ForgeRelease, asset: Asset) -> str:
         return f"{self._releases}/{release.id}/assets/{asset.id}"
 
     def _asset_of(self, record: Any) -> Asset:
@@ -101,21 +101,15 @@ class Gitea(Forge):
 def forge_of(repository: Repository) -> Forge:
     """Return the forge to publish to. The user has just named it, so it gets their token."""
     server = repository.github
-    variables = server.token_variables if server else gitea.TOKEN_VARIABLES
+    variables = server.token_variables if server else servers.GITEA_TOKENS
     return _forge_with(repository, _token(repository, variables), needs_token=True)
 
 
 def forge_for_reading(repository: Repository) -> Forge:
     """A file may have named this repository, so it gets only a token that is meant for it."""
     server = repository.github
-    token = server.token() if server else gitea.token_for(repository.address)
+    token = server.token() if server else servers.gitea_token_for(repository.address)
     return _forge_with(repository, token, needs_token=False)
-
-
-def how_to_log_in(repository: Repository) -> str:
-    if server := repository.github:
-        return f"set {' or '.join(server.token_variables)} to a token that may read it"
-    return gitea.how_to_log_in(repository.server)
 
 
 def _forge_with(repository: Repository, token: str | None, *, needs_token: bool) -> Forge:
@@ -127,9 +121,9 @@ def _forge_with(repository: Repository, token: str | None, *, needs_token: bool)
 
 
 def _token(repository: Repository, variables: tuple[str, ...]) -> str:
-    if token := github_servers.token_in(variables):
+    if token := servers.token_in(variables):
         return token
     hint = f"Set {' or '.join(variables)} to one that may write to its releases."
-    if variables == gitea.TOKEN_VARIABLES:
+    if variables == servers.GITEA_TOKENS:
         hint += " For GitHub Enterprise, set GH_HOST and GH_ENTERPRISE_TOKEN."
     raise StrongroomError("usage", f"There is no token for {repository.address}.", hint=hint)

@@ -2,16 +2,17 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
+from strongroom.installer.resolve import asset_names
+from strongroom.installer.resolve.forge import ForgeIndex
+from strongroom.installer.resolve.release_index import ReleaseFile
 from strongroom.installer.sources.known.registry import source_at
+from strongroom.lifecycle.upstream import sigstore_bundles
 from strongroom.locks import checksums, minisign, upstream
 from strongroom.locks.minisign import PublicKey
-from strongroom.release.forges.forge import Asset, Forge
-from strongroom.release.upstream import asset_names, sigstore_bundles
-from strongroom.release.upstream.catalog import Wish
+from strongroom.locks.upstream import PinRequest
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
@@ -24,11 +25,10 @@ BUNDLE_ENDINGS = (".sigstore.json", ".sigstore", ".cosign.bundle", ".bundle")
 
 
 class Download(NamedTuple):
-    asset: Asset
+    asset: ReleaseFile
     path: Path
     size: int
     sha256: str
-    beside: Mapping[str, str]  # The addresses of the files that may lie beside it, by name.
 
 
 class _Signable(NamedTuple):
@@ -42,10 +42,10 @@ class _Signable(NamedTuple):
 class Vouching:
     """For one release. Each of its small files is fetched once."""
 
-    def __init__(self, wish: Wish, github: Forge | None, *, are_listed: bool) -> None:
+    def __init__(self, request: PinRequest, github: ForgeIndex | None, *, are_listed: bool) -> None:
         """`are_listed` says that the files beside an asset are known to be there."""
         self.warnings: list[str] = []
-        self._wish = wish
+        self._wish = request
         self._github = github
         self._are_listed = are_listed
         self._fetched: dict[str, bytes | None] = {}
@@ -71,7 +71,7 @@ class Vouching:
         name = download.asset.name
         actual = {"sha256": download.sha256}
         stating = []
-        for file in download.beside:
+        for file in download.asset.neighbours:
             is_sidecar = re.fullmatch(f"(?i){re.escape(name)}{_SIDECAR}", file) is not None
             data = self._read(download, file) if is_sidecar or _may_list(file, name) else None
             if data is None:
@@ -109,13 +109,13 @@ class Vouching:
         return False  # The guard on lost provenance has the last word.
 
     def _sigstore_vouchers(
-        self, github: Forge, download: Download, signables: list[_Signable]
+        self, github: ForgeIndex, download: Download, signables: list[_Signable]
     ) -> list[str]:
         beside = [
             (each, each.name + ending)
             for each in signables
             for ending in BUNDLE_ENDINGS
-            if each.name + ending in download.beside
+            if each.name + ending in download.asset.neighbours
         ]
         if not sigstore_bundles.can_check():
             pinned = {each for pin in self._wish.before.values() for each in pin.vouched_by}
@@ -137,7 +137,7 @@ class Vouching:
             ],
         }
         # The asset's address has the repository's present name, in its right case.
-        repositories = [github.address, download.asset.url.partition("/releases/download/")[0]]
+        repositories = [github.source, download.asset.url.partition("/releases/download/")[0]]
         return [kind for kind, found in bundles.items() if self._any_holds(found, repositories)]
 
     def _any_holds(self, bundles: list[tuple[str, str, bytes]], repositories: list[str]) -> bool:
@@ -161,7 +161,7 @@ class Vouching:
         return False
 
     def _read(self, download: Download, name: str) -> bytes | None:
-        address = download.beside.get(name)
+        address = download.asset.neighbours.get(name)
         if address is None:
             return None
         if address not in self._fetched:

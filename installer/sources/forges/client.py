@@ -24,7 +24,7 @@ _ANSWER_BYTES = 64 * limits.MIB
 _NO_SUCH_RECORD = (404, 422)  # GitHub gives the second for a name that is no commit.
 
 
-class Release(NamedTuple):
+class ForgeRelease(NamedTuple):
     id: int
     tag: str
     is_draft: bool
@@ -78,7 +78,7 @@ class Forge(ABC):
     def _content_of(self, path: Path, pieces: Iterator[bytes]) -> Content: ...
 
     @abstractmethod
-    def _api_of(self, release: Release, asset: Asset) -> str: ...
+    def _api_of(self, release: ForgeRelease, asset: Asset) -> str: ...
 
     @abstractmethod
     def _asset_of(self, record: Any) -> Asset: ...
@@ -94,7 +94,7 @@ class Forge(ABC):
         with _understood():
             return bool(self._call("GET", self._api).get("private"))
 
-    def releases(self) -> list[Release]:
+    def releases(self) -> list[ForgeRelease]:
         """List them all, since GitHub does not find a draft by its tag."""
         with _understood():
             return [self._release_of(record) for record in self._listed(self._releases)]
@@ -106,12 +106,30 @@ class Forge(ABC):
                 found = [self._public_release_of(each) for each in page if not each.get("draft")]
             yield from found
 
-    def public_release(self, tag: str) -> PublicRelease | None:
-        record = self._record_at(f"{self._releases}/tags/{quote(tag, safe='')}")
+    def public_release(self, tag: str | None) -> PublicRelease | None:
+        """Return the release with this tag, or the latest one if there is no tag."""
+        path = f"tags/{quote(tag, safe='')}" if tag else "latest"
+        record = self._record_at(f"{self._releases}/{path}")
         with _understood():
-            return (
-                None if record is None or record.get("draft") else self._public_release_of(record)
+            is_public = record is not None and not record.get("draft")
+            return self._public_release_of(record) if is_public else None
+
+    def download_by_name(self, tag: str | None, name: str, spool: Spool, reporter: Reporter) -> str:
+        """Download a file of a release through the API, and return the release's tag."""
+        release = self.public_release(tag)
+        asset = (
+            next((each for each in release.assets if each.name == name), None) if release else None
+        )
+        if release is None or asset is None:
+            raise Failure(
+                "there is no such release, or no such file in it", retry=False, status=404
             )
+        self._download(asset, spool, reporter)
+        return release.tag
+
+    def _download(self, asset: Asset, spool: Spool, reporter: Reporter) -> None:
+        request = Request(asset.address, "application/octet-stream", self._token, self._needs_token)
+        download.download(request, spool, reporter)
 
     def attestations(self, sha256: str) -> list[Any]:
         """List the records of a file's build provenance, on a forge that keeps such."""
@@ -119,14 +137,14 @@ class Forge(ABC):
 
     def create_draft(
         self, tag: str, title: str, notes: str | None, is_pre_release: bool
-    ) -> Release:
+    ) -> ForgeRelease:
         wanted = {"tag_name": tag, "name": title, "draft": True, "prerelease": is_pre_release}
         with _understood():
             answer = self._call("POST", self._releases, _as_json(wanted | self._notes(notes)))
             return self._release_of(answer)
 
     def make_public(
-        self, release: Release, is_pre_release: bool, is_latest: bool, commit: str | None
+        self, release: ForgeRelease, is_pre_release: bool, is_latest: bool, commit: str | None
     ) -> None:
         """If the release's tag is not there yet, it is made at `commit`."""
         wanted: dict[str, object] = {"draft": False, "prerelease": is_pre_release}
@@ -136,10 +154,10 @@ class Forge(ABC):
             wanted["make_latest"] = "true" if is_latest else "false"
         self._edit(release, wanted)
 
-    def set_notes(self, release: Release, notes: str) -> None:
+    def set_notes(self, release: ForgeRelease, notes: str) -> None:
         self._edit(release, {"body": notes})
 
-    def delete_draft(self, release: Release) -> None:
+    def delete_draft(self, release: ForgeRelease) -> None:
         """A draft that is gone already is fine."""
         try:
             self._call("DELETE", f"{self._releases}/{release.id}")
@@ -147,18 +165,18 @@ class Forge(ABC):
             if failure.status != 404:
                 raise
 
-    def _edit(self, release: Release, values: Mapping[str, object]) -> None:
+    def _edit(self, release: ForgeRelease, values: Mapping[str, object]) -> None:
         if release.is_draft:  # Without the tag, GitHub would take it from a draft.
             values = {"tag_name": release.tag, **values}
         with _understood():
             self._call("PATCH", f"{self._releases}/{release.id}", _as_json(values))
 
-    def assets(self, release: Release) -> list[Asset]:
+    def assets(self, release: ForgeRelease) -> list[Asset]:
         with _understood():
             records = self._listed(f"{self._releases}/{release.id}/assets")
             return [self._asset_of(record) for record in records]
 
-    def upload(self, release: Release, name: str, path: Path, advance: Advance) -> Asset:
+    def upload(self, release: ForgeRelease, name: str, path: Path, advance: Advance) -> Asset:
         address = f"{release.upload_url}?name={quote(name, safe='')}"
         with path.open("rb") as file, _understood():
             content = self._content_of(path, counted(digests.pieces_of(file), advance))
@@ -167,15 +185,15 @@ class Forge(ABC):
         self._known_digests[asset.id] = digests.sha256_of_file(str(path))
         return asset
 
-    def rename(self, release: Release, asset: Asset, name: str) -> None:
+    def rename(self, release: ForgeRelease, asset: Asset, name: str) -> None:
         with _understood():
             self._call("PATCH", self._api_of(release, asset), _as_json({"name": name}))
 
-    def delete(self, release: Release, asset: Asset) -> None:
+    def delete(self, release: ForgeRelease, asset: Asset) -> None:
         with _understood():
             self._call("DELETE", self._api_of(release, asset))
 
-    def latest(self) -> Release | None:
+    def latest(self) -> ForgeRelease | None:
         record = self._record_at(f"{self._releases}/latest")
         with _understood():
             return self._release_of(record) if record else None
@@ -185,9 +203,7 @@ class Forge(ABC):
             return known
         with trees.scratch_folder() as scratch, Path(scratch, "asset").open("w+b") as file:
             spool = Spool(file, None)
-            accept = "application/octet-stream"
-            request = Request(asset.address, accept, self._token, self._needs_token)
-            download.download(request, spool, Reporter())
+            self._download(asset, spool, Reporter())
         self._known_digests[asset.id] = spool.sha256
         return spool.sha256
 
@@ -203,13 +219,13 @@ class Forge(ABC):
     def _notes(self, notes: str | None) -> dict[str, object]:
         return {"body": notes or ""}
 
-    def _release_of(self, record: Any) -> Release:
+    def _release_of(self, record: Any) -> ForgeRelease:
         own_uploads = f"{self._releases}/{record['id']}/assets"
         assets = record.get("assets") or []
         ids = {each["name"].removeprefix(metadata.NEXT): int(each["id"]) for each in assets}
         # A forge numbers its files as they arrive. A change of keys leaves the index as it is.
         history_order = max(ids.get(index.FILE_NAME, 0), ids.get(metadata.TIMESTAMP, 0))
-        return Release(
+        return ForgeRelease(
             id=int(record["id"]),
             tag=str(record["tag_name"]),
             is_draft=bool(record["draft"]),

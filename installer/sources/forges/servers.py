@@ -1,4 +1,4 @@
-"""Which servers are GitHub's or a GitHub Enterprise's, and which token belongs to each.
+"""Which servers are GitHub's or Gitea's, and which token belongs to each.
 
 Only the user's environment names a server, so no lock can choose where a token goes.
 """
@@ -11,6 +11,8 @@ PUBLIC = "https://github.com"
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _ONLY_FOR_PUBLIC = "GITHUB_COM_TOKEN"
 _ENTERPRISE_API = "/api/v3"
+GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN")
+_GITEA_SERVERS = ("GITEA_SERVER_URL", "FORGEJO_SERVER_URL")
 
 
 class Server(NamedTuple):
@@ -80,3 +82,12 @@ def _server_behind(api: str) -> str:
     if re.fullmatch(r"https://api\.[\w-]+\.ghe\.com", api):
         return api.replace("//api.", "//").lower()
     return PUBLIC  # Any other address is a stand-in for github.com's own API.
+
+
+def gitea_token_for(url: str) -> str | None:
+    """Return the user's token, if the address is on the Gitea or Forgejo server that they named."""
+    for server_variable, token_variable in zip(_GITEA_SERVERS, GITEA_TOKENS, strict=True):
+        server = os.environ.get(server_variable, "").strip().rstrip("/").lower()
+        if server and url.lower().startswith(f"{server}/"):
+            return token_in((token_variable,))
+    return None

@@ -6,12 +6,12 @@ from collections.abc import Mapping
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
+from strongroom.installer.resolve import asset_names
+from strongroom.installer.resolve.picking import listed
+from strongroom.lifecycle.upstream.inspecting import Opened
 from strongroom.locks.lock import Executable
 from strongroom.locks.programs import COMMAND_NAME
 from strongroom.release.recipes import binaries
-from strongroom.release.upstream import asset_names
-from strongroom.release.upstream.inspecting import Opened
-from strongroom.release.upstream.picking import listed
 from strongroom.system.errors import StrongroomError
 
 _NO_COMMAND = re.compile(r"(?i)\.(so(\.[0-9]+)*|dylib|dll|node|pyd|o|a|debug|jnilib)$|\.dSYM/")

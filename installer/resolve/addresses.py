@@ -1,20 +1,20 @@
-"""Read a SOURCE that names someone's releases, and open the place that it means."""
+"""Read a SOURCE that names someone's releases, and open its index."""
 
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from strongroom.installer.sources.known import github_servers
-from strongroom.locks import platforms, programs, sections, urls
+from strongroom.installer.resolve import asset_names
+from strongroom.installer.resolve.forge import ForgeIndex, series_of
+from strongroom.installer.resolve.site import SiteIndex
+from strongroom.installer.resolve.template import VERSION, TemplateIndex
+from strongroom.installer.selection import Candidate, Constraint
+from strongroom.installer.sources.forges import repositories, servers
+from strongroom.installer.sources.known.registry import source_at
+from strongroom.locks import minisign, platforms, programs, sections, tags, urls
 from strongroom.locks.table import Table
-from strongroom.locks.upstream import Upstream
-from strongroom.release.forges import repositories
-from strongroom.release.upstream import asset_names
-from strongroom.release.upstream.catalog import Catalog, Published
-from strongroom.release.upstream.catalogs.repository import RepositoryCatalog
-from strongroom.release.upstream.catalogs.site import SiteCatalog
-from strongroom.release.upstream.catalogs.template import VERSION, TemplateCatalog
+from strongroom.locks.upstream import RANGE, Upstream
 from strongroom.system.errors import StrongroomError
 
 _GITHUB = re.compile(r"github:(?P<name>[\w.-]+/[\w.-]+)(@(?P<asked>.+))?", re.ASCII)
@@ -24,16 +24,41 @@ _RELEASE_PAGE = re.compile(
 _ASSET = re.compile(r"(?P<repository>.+)/releases/download/(?P<tag>.+)/[^/]+(?<!\.toml)")
 _SAYS_LITTLE = ("cli", "client", "tools", "releases")  # As a repository's name.
 
+AnyIndex = ForgeIndex | SiteIndex | TemplateIndex
+
 
 class Typed(NamedTuple):
     source: str  # As an Upstream remembers it.
     asked: str | None  # What followed its @.
 
 
+def constraint_of(
+    index: AnyIndex, upstream: Upstream, asked: str | None, version: str | None
+) -> tuple[Upstream, Constraint]:
+    """Read what follows the @ of a source, or else --version. Return what to remember of it too."""
+    if asked and version:
+        raise StrongroomError("usage", "The version is given twice.", hint="Leave --version out.")
+    if asked and index.can_list:
+        start = None if asked == "latest" else tags.split(asked).version
+        # `v2` is a range, unless a release has that very tag.
+        is_range = (
+            start is None or RANGE.fits(asked) or (RANGE.fits(start) and not _has_tag(index, asked))
+        )
+        if is_range:
+            return upstream._replace(wanted=start, held=False), Constraint(range=start)
+    if exact := asked or version:
+        return upstream._replace(wanted=None, held=True), Constraint(version=exact)
+    return upstream, Constraint(range=upstream.wanted)
+
+
+def _has_tag(index: AnyIndex, tag: str) -> bool:
+    return (index.find_tag(tag) if isinstance(index, ForgeIndex) else index.find(tag)) is not None
+
+
 def parse(text: str) -> Typed:
     text = text.strip()
     if github := _GITHUB.fullmatch(text):
-        address = f"{github_servers.default_server().address}/{github['name']}"
+        address = f"{servers.default_server().address}/{github['name']}"
         return Typed(repositories.parse(address).address, github["asked"])
     if not urls.is_url(text):
         is_short = re.fullmatch(r"[\w.-]+/[\w.-]+(@.+)?", text)
@@ -68,15 +93,19 @@ def _is_site(source: str) -> bool:
     return urlsplit(source).path.endswith(("/", ".toml"))
 
 
-def catalog_of(upstream: Upstream) -> Catalog:
+def index_of(upstream: Upstream, asked: str | None = None, name: str | None = None) -> AnyIndex:
+    """Open the index of a source. `asked` and `name` may say which of its programs is meant."""
     if VERSION in upstream.source:
-        return TemplateCatalog(upstream.source)
+        return TemplateIndex(upstream.source)
     if _is_site(upstream.source):
-        return SiteCatalog(upstream.source, upstream.key)
-    return RepositoryCatalog(repositories.parse(upstream.source))
+        key = minisign.public_key_of(upstream.key) if upstream.key else None
+        return SiteIndex.open(source_at(upstream.source), key)
+    remembered = tags.split(upstream.tag).series if upstream.tag else None
+    series = (tags.split(asked).series if asked else None) or remembered
+    return ForgeIndex(repositories.parse(upstream.source), series, name)
 
 
-def settled(
+def with_patterns(
     upstream: Upstream, assets: Mapping[str, str], commands: Mapping[str, str], version: str
 ) -> Upstream:
     """Add the user's patterns to what is remembered, so that they fit later versions too."""
@@ -100,20 +129,21 @@ def settled(
     )
 
 
-def name_for(catalog: Catalog, release: Published, given: str | None) -> str:
+def name_for(index: AnyIndex, release: Candidate, given: str | None) -> str:
     """Name a program after its repository, unless that says too little or releases several."""
-    parsed = [asset_names.parse(asset.name, release.version) for asset in release.assets]
+    assets = index.assets_of(release) if isinstance(index, ForgeIndex) else []
+    parsed = [asset_names.parse(asset.name, release.version) for asset in assets]
     programs = {
         each.program: "-".join(each.words) for each in parsed if each and each.system and each.words
     }
-    name = catalog.own_name
-    series = asset_names.plain(release.series)
+    name = index.own_name
+    series = asset_names.plain(series_of(release))
     if series in programs and series != asset_names.plain(name):
         name = programs[series]
     if name in _SAYS_LITTLE:
         name = min(programs.values(), key=len, default=name)
     name = given or re.sub(r"[^a-z0-9._-]+", "-", name).strip("._-")
     if not name:
-        message = f"{catalog.source} does not say what its program is called."
+        message = f"{index.source} does not say what its program is called."
         raise StrongroomError("selection_required", message, hint="Add --name NAME.")
     return sections.read_name(Table({"name": name}, "The command line", "usage", "--"))

@@ -1,0 +1,1 @@
+"""The one client for the release APIs of GitHub and Gitea."""

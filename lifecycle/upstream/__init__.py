@@ -1,0 +1,1 @@
+"""Pin a program as someone else released it: download its files, check them, and write locks."""

@@ -1,1 +1,0 @@
-"""GitHub, Gitea and Forgejo: their repositories, and their APIs for releases."""

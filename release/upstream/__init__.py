@@ -1,1 +1,0 @@
-"""Pin other people's programs, as they released them."""
