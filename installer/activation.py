@@ -127,8 +127,7 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
         main_commands = [new.command, old.command if old else None]
         warnings = placements.after_switch(app, saved or states.load(app), main_commands)
     warnings += _clean_up(app, old, new)
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return Activated(new, recovery_copy, stopped, warnings)
 
 

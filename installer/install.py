@@ -127,8 +127,7 @@ def plan(
         *_hold_warnings(old, following, choice),
         *_command_warnings(app, old, command),
     ]
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
 
     chosen = choices.resolve(lock, options.choices, old.active.choices if old else {})
     parts = _find_parts(app, old, lock, chosen)
@@ -162,8 +161,7 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
         # An earlier install may have left a runtime that it never activated.
         releases = planned.switch.old.releases if planned.switch.old else []
         kept_files += tree_store.runtimes_of(app).collect([each.runtime for each in releases])
-    for warning in kept_files:
-        reporter.warn(warning)
+    reporter.warn_all(kept_files)
     runtime = parts.runtime or _obtain_runtime(planned, reporter)
     if virtual_environment.has_lost_its_python(runtime.runtime):
         virtual_environment.create(runtime.runtime, runtime.lock, app.home)

@@ -49,8 +49,7 @@ def backup(
                     f"{app.name} is in use by {', '.join(users)}, which must end first."
                 )
         else:
-            for warning in warnings:
-                reporter.warn(warning)
+            reporter.warn_all(warnings)
             if is_snapshot:
                 at_rest = steady_data.snapshot(app, state.active)
             else:

@@ -1,7 +1,7 @@
 """`sbom`: an installed app's SBOM, as its lock pins it."""
 
 import os
-from typing import Any, TypedDict
+from typing import TypedDict
 
 from strongroom.installer.installed import state as states
 from strongroom.installer.launch import integrity
@@ -15,7 +15,7 @@ class Sbom(TypedDict):
     name: str
     version: str
     path: str
-    sbom: dict[str, Any]
+    sbom: check.Object
 
 
 def sbom_of(app: App) -> Sbom:

@@ -100,14 +100,12 @@ def uninstall(app: App, options: Removal, reporter: Reporter, *, dry_run: bool) 
         with ErrorContext(_UNFINISHED):
             hosts = registration.unregister(app, with_marketplace=options.remove_marketplace)
             problems = [host["problem"] for host in hosts if host["problem"]]
-            for problem in problems:
-                reporter.warn(problem)
+            reporter.warn_all(problems)
             keeps_marketplace = os.path.lexists(app.hosts)
             result = _describe(plan, options, hosts, keeps_marketplace=keeps_marketplace)
             result["warnings"] = leftovers + problems
             kept_files = _remove(plan, options)
-            for warning in kept_files:
-                reporter.warn(warning)
+            reporter.warn_all(kept_files)
             result["warnings"] += kept_files
             if kept_files:
                 result["kept"] = affected.measure(_data_paths(app))

@@ -45,9 +45,8 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
     warnings = nowhere_to_look(state) if is_search else []
     result = install.install(_request_for(app, state, options), reporter, dry_run=dry_run)
     if not result["changed"]:
-        for warning in warnings:
-            reporter.warn(warning)
-            result["warnings"].append(warning)
+        reporter.warn_all(warnings)
+        result["warnings"] += warnings
     return result
 
 

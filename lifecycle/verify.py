@@ -70,8 +70,7 @@ def verify_source(
         return Verified(changed=False, verified=cores, history=[], warnings=front.warnings)
     history, gaps = history_audit.check_versions(site, opened.index, front, reporter)
     warnings = opened.warnings + gaps
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return Verified(
         changed=False, verified=cores, history=history, warnings=front.warnings + warnings
     )

@@ -110,15 +110,14 @@ def signer_of(signature_file: bytes, name: str) -> bytes:
 
 
 def is_signature(key: bytes, signature: bytes, message: bytes) -> bool:
-    """Check with a pure-Python Ed25519, which the embedded installer can carry.
-
-    Its timing depends on its inputs, which does no harm here, since none of them is a secret.
-    """
-    from securesystemslib._vendor.ed25519 import ed25519
+    """Check an Ed25519 signature. Without `cryptography`, the library does so in pure Python."""
+    from securesystemslib.exceptions import UnverifiedSignatureError
+    from securesystemslib.signer import Signature, SSlibKey
 
     try:
-        ed25519.checkvalid(signature, message, key)  # type: ignore[no-untyped-call]
-    except (ed25519.SignatureMismatch, ValueError):
+        public = SSlibKey("", "ed25519", "ed25519", {"public": key.hex()})
+        public.verify_signature(Signature("", signature.hex()), message)
+    except UnverifiedSignatureError:
         return False
     return True
 

@@ -186,8 +186,7 @@ def _load(site: Site, reporter: Reporter, *, disown: bool = False) -> tuple[Hist
     history, warnings = published_site.require_nothing_lost(
         updates, index.name, history, disown=disown
     )
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return history, index
 
 
@@ -228,8 +227,7 @@ def _apply(
             placed = writing.put_in_place(staged, history, key, reporter, former_key=former_key)
         result["expires"] = placed.expires.isoformat() if placed.expires else None
         result["warnings"] = warnings + placed.warnings
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return result
 
 

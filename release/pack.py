@@ -123,8 +123,7 @@ def write_cores(
             f"The version {recipe.version} cannot be ordered, so an update to it or from it may "
             "need --allow-downgrade. Start it with numbers, as in 1.4.0 or 1.4.0-nightly.20260301."
         )
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return sorted(written, key=lambda lock: lock.platform), warnings
 
 

@@ -110,8 +110,7 @@ def release_parts(found: Sequence[Part], settings: Settings, reporter: Reporter)
     with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
         history, history_warnings = _history(locks[0], locks[0].platform, settings, reporter)
         warnings = pack.stale_lock_warnings([lock.platform for lock in locks], settings.out)
-        for warning in warnings:
-            reporter.warn(warning)
+        reporter.warn_all(warnings)
         parts.copy_into(staged.folder, found, reporter)
         made = _Made(locks, [], found[0].expires_after, found[0].patches)
         result = _finish(staged, made, history, settings, reporter)
@@ -169,8 +168,7 @@ def _history(
             f"{out / indexes.FILE_NAME} is not Strongroom's, and was left as it is. Without an "
             "index there are no older versions, channels or withdrawals."
         )
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return history, warnings
 
 
@@ -207,8 +205,7 @@ def _finish(
     if made.patches:
         index, left_unpatched = patches.add(index, locks, made.patches, folder, out, reporter)
         warnings += left_unpatched
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     rehearsals = []
     for lock in locks:
         rehearsed = _rehearse(folder, lock, carried[lock.platform], reporter)

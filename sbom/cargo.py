@@ -6,13 +6,12 @@ import re
 import zlib
 from collections import defaultdict
 from pathlib import Path
-from typing import Any
 
 import tomli
 from packageurl import PackageURL
 
 from strongroom.sbom import parts
-from strongroom.sbom.check import BadSbom
+from strongroom.sbom.check import BadSbom, Object
 from strongroom.sbom.parts import Found, Part
 from strongroom.system import limits
 
@@ -62,7 +61,7 @@ def from_lock(data: bytes, app: str) -> Found:
         raise BadSbom(f"it is not a lock that Cargo wrote ({error!r})") from None
 
 
-def _refs_by_spelling(crates: list[Part], packages: list[dict[str, Any]]) -> dict[str, str]:
+def _refs_by_spelling(crates: list[Part], packages: list[Object]) -> dict[str, str]:
     """Map each way in which a lock can name a dependency to that crate's ref.
 
     Cargo writes "name", "name version" or "name version (source)": the shortest that is unique.
@@ -77,7 +76,7 @@ def _refs_by_spelling(crates: list[Part], packages: list[dict[str, Any]]) -> dic
     return refs
 
 
-def _crate(package: dict[str, Any], source: str) -> Part:
+def _crate(package: Object, source: str) -> Part:
     checksum = package.get("checksum")
     purl = PackageURL("cargo", None, package["name"], package["version"]).to_string()
     return Part(

@@ -8,9 +8,8 @@ length. Before that, the header held their addresses.
 import re
 from typing import IO, NamedTuple
 
-from strongroom.sbom import segments
-from strongroom.sbom.segments import CutShort, Segment
-from strongroom.system import limits
+from strongroom.system import limits, program_headers
+from strongroom.system.program_headers import Segment, Unreadable
 
 _MAGIC = b"\xff Go buildinf:"
 _ALIGNMENT = 16
@@ -46,12 +45,12 @@ class BuildInfo(NamedTuple):
 def read(file: IO[bytes]) -> list[BuildInfo]:
     """Return the build information of each Go program in a file. Raises Damaged."""
     found = []
-    for loaded in segments.of_each_program(file):
+    for loaded in program_headers.segments_of(file):
         header = _find_header(file, loaded)
         if header is not None:
             try:
                 found.append(_parse(*_read_strings(file, loaded, header)))
-            except CutShort:
+            except Unreadable:
                 raise Damaged from None
     return found
 
@@ -65,10 +64,10 @@ def _find_header(file: IO[bytes], loaded: list[Segment]) -> int | None:
         # Segments can overlap, and no byte is to be searched twice.
         start = max(segment.offset, searched_to)
         start += (segment.offset - segment.address - start) % _ALIGNMENT
-        end = min(segment.offset + segment.size, segments.size_of(file))
+        end = min(segment.offset + segment.size, program_headers.size_of(file))
         for offset in range(start, end, _PIECE_BYTES):
             # Pieces are aligned as the header is, so its magic never lies across two.
-            piece = segments.read_at(file, offset, min(_PIECE_BYTES, end - offset))
+            piece = program_headers.read_at(file, offset, min(_PIECE_BYTES, end - offset))
             for match in re.finditer(re.escape(_MAGIC), piece):
                 if match.start() % _ALIGNMENT == 0:
                     return offset + match.start()
@@ -77,7 +76,7 @@ def _find_header(file: IO[bytes], loaded: list[Segment]) -> int | None:
 
 
 def _read_strings(file: IO[bytes], loaded: list[Segment], header: int) -> tuple[bytes, bytes]:
-    pointer_size, flags = segments.read_at(file, header + len(_MAGIC), 2)
+    pointer_size, flags = program_headers.read_at(file, header + len(_MAGIC), 2)
     if flags & _STRINGS_FOLLOW:
         toolchain, end = _counted_string(file, header + _HEADER_BYTES)
         return toolchain, _counted_string(file, end)[0]
@@ -88,10 +87,10 @@ def _read_strings(file: IO[bytes], loaded: list[Segment], header: int) -> tuple[
     def string_at(pointer: int) -> bytes:
         if not any(_holds(segment, pointer) for segment in loaded):
             return b""  # An empty string is all zeros, which take no room in the file.
-        address, length = segments.unpack_at(file, _offset_of(pointer, loaded), two_words)
+        address, length = program_headers.unpack_at(file, _offset_of(pointer, loaded), two_words)
         return _string(file, _offset_of(address, loaded), length) if length else b""
 
-    toolchain_pointer, table_pointer = segments.unpack_at(file, header + 16, two_words)
+    toolchain_pointer, table_pointer = program_headers.unpack_at(file, header + 16, two_words)
     return string_at(toolchain_pointer), string_at(table_pointer)
 
 
@@ -99,7 +98,7 @@ def _counted_string(file: IO[bytes], offset: int) -> tuple[bytes, int]:
     """Read a string whose length stands before it as a varint. Return it and where it ends."""
     length = 0
     for index in range(_LONGEST_VARINT):
-        (byte,) = segments.read_at(file, offset + index, 1)
+        (byte,) = program_headers.read_at(file, offset + index, 1)
         length |= (byte & 0x7F) << (7 * index)
         if byte < 0x80:
             start = offset + index + 1
@@ -110,7 +109,7 @@ def _counted_string(file: IO[bytes], offset: int) -> tuple[bytes, int]:
 def _string(file: IO[bytes], offset: int, length: int) -> bytes:
     if length > _LONGEST_STRING:
         raise Damaged
-    return segments.read_at(file, offset, length)
+    return program_headers.read_at(file, offset, length)
 
 
 def _holds(segment: Segment, address: int) -> bool:

@@ -1,7 +1,7 @@
 """Hold an SBOM to CycloneDX's schema, with one verdict everywhere and in linear time.
 
 The library's own validator checks whichever formats the installed packages happen to know, and
-compares every pair of components.
+compares every pair of components. Only its private `_res` says where the schemas are.
 """
 
 import json

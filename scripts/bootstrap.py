@@ -30,7 +30,8 @@ DEFAULT_SOURCE = ROOT / "apps" / "daybook" / "strongroom.toml"
 
 
 def main(arguments: list[str]) -> int:
-    options, command_line = first_run.parse(arguments, str(DEFAULT_SOURCE), __doc__)
+    options = first_run.parse(arguments, __doc__)
+    command_line = ["install", *([] if options.source else [str(DEFAULT_SOURCE)]), *arguments]
     home = resolve_home(options.home)
     reporter = Terminal(shows_checks=False)
     if options.dry_run:

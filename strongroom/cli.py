@@ -9,7 +9,7 @@ import warnings
 from collections.abc import Callable, Mapping
 from contextlib import suppress
 from types import ModuleType
-from typing import Any
+from typing import Any, NamedTuple
 
 import strongroom
 from strongroom.commands import add_project
@@ -27,49 +27,54 @@ exit codes:
   2 wrong usage or file      5 busy                   130 interrupted"""
 
 
-def main(arguments: list[str], on_result: Callable[[], None] | None = None) -> int:
-    """Return the exit code. In the embedded installer, this may raise LibraryMissing.
+class Outcome(NamedTuple):
+    exit_code: int
+    has_run: bool  # Whether the command did its work. It may still report a failure.
 
-    `on_result` is called if the command has done its work, even if it then exits with a failure.
-    """
+
+def main(arguments: list[str]) -> int:
+    """Run a command line. In the embedded installer, this may raise LibraryMissing."""
+    ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
+    return run(lambda: parse(arguments), as_json="--json" in ours).exit_code
+
+
+def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json: bool) -> Outcome:
+    """Run the command that `parsed` returns, and print its result or its error."""
     open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
     signal.signal(signal.SIGTERM, signal.default_int_handler)  # Clean up as for Ctrl-C.
-    ours = arguments[: arguments.index("--")] if "--" in arguments else arguments
-    as_json = "--json" in ours
     options = None
     has_run = False  # Afterwards only stdout can fail, so an error must go to stderr.
     try:
-        command, options = parse(arguments)
+        command, options = parsed()
         if ".tools." in command.__name__:
             libraries.require("tomlkit")
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_place: remark(f"warning: {message}")
             result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
         has_run = True
-        if on_result:
-            on_result()
         failure = command.failure(result, options) if hasattr(command, "failure") else None
         if not as_json:
             rendered = command.render(result, resolve_home(options.home))
             say(rendered if isinstance(rendered, bytes) else printable(rendered))
         elif not failure:
             say(json.dumps({"ok": True, "changed": False, **result}, indent=2))
-        return fail(failure, as_json, result) if failure else 0
+        return Outcome(fail(failure, as_json, result) if failure else 0, has_run)
     except KeyboardInterrupt:
         hint = "Run the command again. Everything is wholly in its old state or its new one."
-        return fail(StrongroomError("interrupted", "Interrupted.", hint=hint), as_json)
+        problem = StrongroomError("interrupted", "Interrupted.", hint=hint)
     except OSError as error:
-        return fail(from_os_error(error), as_json)
+        problem = from_os_error(error)
     except MemoryError as error:
         message = f"There is not enough memory. {error}".strip()
         hint = "Free some memory or raise its limit (`ulimit -v`), then run the command again."
-        return fail(StrongroomError("system_refused", message, hint=hint), as_json)
+        problem = StrongroomError("system_refused", message, hint=hint)
     except StrongroomError as error:
+        problem, as_json = error, as_json and not has_run
         error.hint = advice.for_home(error.hint, resolve_home(options.home if options else None))
-        return fail(error, as_json and not has_run)
+    return Outcome(fail(problem, as_json), has_run)
 
 
 def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:

@@ -139,8 +139,7 @@ def _from_any(sources: list[Source], spool: Spool, reporter: Reporter) -> Pinned
             for failure in failures
             if failure.code != "download_failed"
         ]
-        for warning in warnings:
-            reporter.warn(warning)
+        reporter.warn_all(warnings)
         spool.file.seek(0)
         return PinnedFile(spool.file, source, warnings)
     worst, *others = sorted(failures, key=_mildness)

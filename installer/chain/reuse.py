@@ -14,8 +14,7 @@ def keep(app: App, proven: ProvenRuntime, active: str | None, reporter: Reporter
     """Move a runtime from its scratch folder into the app's, in place of a damaged copy."""
     store = tree_store.runtimes_of(app)
     runtime, warnings = store.add(proven.runtime.folder, _prefix(proven.lock), active)
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return proven._replace(runtime=runtime, warnings=(*proven.warnings, *warnings))
 
 

@@ -80,8 +80,7 @@ def obtain(
         unpacker.write_receipt({"name": name, "launch": {}})
         reporter.passed("component", f"{name}, by length and SHA-256")
         copy, kept_files = tree_store.components_of(app).add(scratch, _prefix(name, component))
-    for warning in kept_files:
-        reporter.warn(warning)
+    reporter.warn_all(kept_files)
     with suppress(OSError):  # It may hold another component's unfinished download.
         os.rmdir(app.downloads)
     return ProvenComponent(copy, ("component",), (*warnings, *kept_files))

@@ -1,6 +1,6 @@
 """Logins from the user's netrc file, each for the one host that it names."""
 
-import io
+import codecs
 import netrc
 import os
 from collections.abc import Sequence
@@ -47,11 +47,13 @@ def _logins() -> dict[str, str]:
     path = netrc_path()
     if not os.path.isfile(path):
         return {}
-    entries = netrc.netrc(os.devnull)
     try:
-        text = documents.decode(documents.read(path, "usage"), path, "usage")
-        # The public way in reads the file itself, and takes a byte order mark for a word.
-        entries._parse(path, io.StringIO(text, newline=None), False)  # type: ignore[attr-defined]
+        data = documents.read(path, "usage")
+        documents.decode(data, path, "usage")  # This names a wrong encoding.
+        # netrc would take a byte order mark for a word, so it gets the file from behind that.
+        descriptor = os.open(path, os.O_RDONLY)
+        os.lseek(descriptor, len(data) - len(data.removeprefix(codecs.BOM_UTF8)), os.SEEK_SET)
+        entries = netrc.netrc(descriptor)  # type: ignore[arg-type]
     except netrc.NetrcParseError as error:
         # The library's own text quotes a word from the file, which may be a password.
         problem = f"{path} cannot be read near line {error.lineno}"

@@ -134,7 +134,7 @@ def _refresh(
             (folder / f"{role}.json").write_bytes(getattr(known, role).encode())
         try:
             updater = Updater(scratch, _BASE, fetcher=fetcher, bootstrap=root)
-            if any_age:
+            if any_age:  # python-tuf has no public way to set its clock.
                 updater._trusted_set.reference_time = datetime.min.replace(tzinfo=timezone.utc)
             updater.refresh()
             listed = _read_index(fetcher, updater.get_targetinfo(index.FILE_NAME), known)

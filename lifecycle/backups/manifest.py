@@ -104,7 +104,7 @@ def _read_entry(line: bytes) -> Saved:
     return Saved(entry, _field(record, "member", str), _field(record, "sha256", str))
 
 
-def _name(record: dict[str, Any], key: str) -> str:
+def _name(record: dict[str, object], key: str) -> str:
     name: str = _field(record, key, str)
     try:
         name = os.fsdecode(name.encode(errors="surrogateescape"))
@@ -117,7 +117,7 @@ def _name(record: dict[str, Any], key: str) -> str:
     return name
 
 
-def _object(data: bytes, member: str) -> dict[str, Any]:
+def _object(data: bytes, member: str) -> dict[str, object]:
     try:
         record = json.loads(data)
     except (ValueError, RecursionError):
@@ -127,7 +127,7 @@ def _object(data: bytes, member: str) -> dict[str, Any]:
     return record
 
 
-def _field(record: dict[str, Any], key: str, kind: Any) -> Any:
+def _field(record: dict[str, object], key: str, kind: Any) -> Any:
     if not isinstance(record.get(key), kind):
         raise BadBackup(f"its manifest has no valid {key!r}")
     return record.get(key)

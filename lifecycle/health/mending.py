@@ -21,8 +21,7 @@ def mend(app: App, reporter: Reporter) -> None:
         command = state.command
         if command and commands.other_home_of(app, command):
             command = None
-        for warning in activation.refresh(app, state, command):
-            reporter.warn(warning)
+        reporter.warn_all(activation.refresh(app, state, command))
         _find_another_python(app, state)
     if state.installed and os.path.lexists(app.hosts):
         notify.tell_hosts(app, state.active.lock, (), reporter)

@@ -32,8 +32,7 @@ def warnings(app: App, state: State) -> list[str]:
 def warn(app: App, state: State, reporter: Reporter) -> list[str]:
     """A command on the store says this, since the data in daily use may be another."""
     found = warnings(app, state)
-    for warning in found:
-        reporter.warn(warning)
+    reporter.warn_all(found)
     return found
 
 

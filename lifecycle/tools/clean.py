@@ -35,8 +35,7 @@ def clean(shelf: Shelf, reporter: Reporter, *, dry_run: bool) -> Cleaned:
                 files.remove_file(shelf.plan_path(project_id))
                 files.remove_file(projects.lock_path(shelf, project_id))
         unneeded = {os.path.basename(each["path"]) for each in result["removed"]}
-        for warning in store.collect(set(store.names()) - unneeded):
-            reporter.warn(warning)
+        reporter.warn_all(store.collect(set(store.names()) - unneeded))
         for name in _names_in(shelf.work):  # Unfinished downloads, and locks that no one holds.
             trees.remove(os.path.join(shelf.work, name))
     started_meanwhile = [each for each in result["removed"] if os.path.lexists(each["path"])]

@@ -169,8 +169,7 @@ def _save(
             needed.append(new.tools[each.tool.name])
     at_hand = {sha256: str(path) for each in made for sha256, path in each.files.items()}
     synced = sync.apply(shelf, project, old, new, needed, sync.Fetching(at_hand=at_hand), reporter)
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return new.data != old.data, [*synced["warnings"], *warnings]
 
 

@@ -147,8 +147,7 @@ def apply(
             bin_folder.write(project, wanted)
         is_new_plan = _write_plan(shelf, project, new, runnable, found)
     warnings = [warning for _runtime, each in obtained for warning in each]
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return Synced(
         changed=bool(missing) or not was_current or is_new_plan,
         dry_run=False,

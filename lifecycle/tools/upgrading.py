@@ -120,8 +120,7 @@ def _pick_all(
     for tool in tools:
         with pinning.about_tool(tool.name):
             picked += _pick_one(tool, wanted, warnings)
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     return picked, warnings
 
 

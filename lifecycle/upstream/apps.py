@@ -163,8 +163,7 @@ def pinned(
                     continue
                 guards.require_same_publisher(request, made.pins)
                 warnings = made.warnings + guards.lost_vouchers(request, made.pins)
-                for warning in warnings:
-                    reporter.warn(warning)
+                reporter.warn_all(warnings)
                 if vouched_by:
                     reporter.passed("vouched", f"by {', '.join(vouched_by)}")
                 upstream = request.upstream._replace(key=made.key)

@@ -104,8 +104,7 @@ def put_in_place(
     index = indexes.dump(history.index)
     history = history._replace(places=(LocalSource(str(folder)), *history.places))
     written = front.write(folder, out, history, key, reporter)
-    for warning in written.warnings:
-        reporter.warn(warning)
+    reporter.warn_all(written.warnings)
     if len(index) > limits.INDEX_BYTES:
         message = f"The index would pass the limit of {limits.describe_size(limits.INDEX_BYTES)}."
         raise StrongroomError("usage", message, hint="Delete old versions' lines from it.")

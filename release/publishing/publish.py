@@ -79,8 +79,7 @@ def _publish(
     key = settings.key or (known.keys[-1][1] if known.roots and known.index else None)
     fit, warnings = _fit_for_upload(folder, versions, repository, forge, settings.notes)
     job = Job(folder, repository, forge, known, fit, settings._replace(key=key), {}, set())
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     warnings += _audit_folder(job, key, reporter)
     plans, is_private = _upload(job, reporter)
     result = _describe(job, plans, is_private)
@@ -91,8 +90,7 @@ def _publish(
             _audit_published(job, plans, key, reporter)
         if lock and any(not plan.is_pre_release for plan in plans):
             late_warnings += _updates_warnings(repository, known.index, lock)
-    for warning in late_warnings:
-        reporter.warn(warning)
+    reporter.warn_all(late_warnings)
     result["warnings"] = warnings + late_warnings
     return result
 

@@ -16,6 +16,7 @@ from strongroom.release.recipes import binaries, inputs
 from strongroom.release.recipes.inputs import BadInput, Inputs
 from strongroom.release.recipes.recipe import Recipe, Target
 from strongroom.sbom import notices
+from strongroom.system import program_headers
 from strongroom.system.filesystem import digests, trees
 from strongroom.system.report import Reporter
 
@@ -104,7 +105,7 @@ def _name_in_archive(python: Installation, name: str) -> str:
 def _content_of(python: Installation, name: str) -> bytes:
     content = python.files[name].read_bytes()
     # A changed Mach-O or PE file would lose its signature, so only ELF files are changed.
-    if content.startswith(elf.MAGIC) and binaries.platforms_of(python.files[name]):
+    if content.startswith(program_headers.ELF) and binaries.platforms_of(python.files[name]):
         return elf.with_system_paths(elf.stripped(content))
     if posixpath.basename(name).startswith("_sysconfigdata") and name.endswith(".py"):
         return content + _SYSTEM_TIME_ZONES

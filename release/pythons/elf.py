@@ -5,7 +5,6 @@ import re
 
 from elftools.elf.elffile import ELFFile
 
-MAGIC = b"\x7fELF"
 # In a 64-bit header: where the table of sections is, and its count and its index of names.
 _SECTION_FIELDS = (slice(0x28, 0x30), slice(0x3C, 0x40))
 # What OpenSSL looks for below its folder, and where a user's machine has that. A system's own

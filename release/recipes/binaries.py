@@ -2,21 +2,15 @@
 
 import posixpath
 import re
-import struct
 from pathlib import Path
 from typing import IO, NamedTuple
 
 from strongroom.locks import versions
 from strongroom.locks.platforms import ANY, PLATFORMS
 from strongroom.locks.sections import Requires
-from strongroom.system import limits
+from strongroom.system import program_headers
+from strongroom.system.program_headers import ELF, MACH_O, PE, UNIVERSAL, Linking
 
-_ELF_MACHINES = {"EM_X86_64": "x86_64", "EM_AARCH64": "aarch64"}
-_PE_MACHINES = {0x8664: "x86_64", 0xAA64: "aarch64"}
-_MACH_O_CPUS = {0x01000007: "x86_64", 0x0100000C: "aarch64"}
-_ELF, _PE, _MACH_O, _UNIVERSAL = b"\x7fELF", b"MZ", b"\xcf\xfa\xed\xfe", b"\xca\xfe\xba\xbe"
-_MOST_UNIVERSAL_SLICES = 20  # A Java class has the same magic, then a number of 45 or more.
-_WEAK_VERSION = 0x2
 _GLIBC_WITH_RELR = "2.36"
 
 
@@ -39,8 +33,8 @@ class Binary(NamedTuple):
     run_by: str | None = None  # "python" or "node", for a program that Strongroom gives to one.
 
     def added_to(self, requires: Requires) -> Requires:
-        floors = [floor for floor in (requires.glibc, self.glibc) if floor]
-        highest = max(floors, key=versions.release_numbers, default=None)
+        needed = [each for each in (requires.glibc, self.glibc) if each]
+        highest = max(needed, key=versions.release_numbers, default=None)
         programs = dict(requires.programs)
         if self.run_by == "node":
             programs.setdefault("node", "*")
@@ -54,13 +48,13 @@ NODE_PROGRAM = Binary("a Node program", (ANY, *PLATFORMS), run_by="node")
 
 def looks_runnable(start: bytes) -> bool:
     """Judge a file by its first bytes, since modes differ with the checkout and the OS."""
-    return start.startswith((b"#!", _ELF, _MACH_O, _UNIVERSAL))
+    return start.startswith((b"#!", ELF, MACH_O, UNIVERSAL))
 
 
 def is_native(start: bytes) -> bool:
     """Judge by its first bytes whether a file is compiled for some system."""
-    is_pe = start.startswith(_PE) and b"\0" in start[:64]
-    return is_pe or start.startswith((_ELF, _MACH_O, _UNIVERSAL))
+    is_pe = start.startswith(PE) and b"\0" in start[:64]
+    return is_pe or start.startswith((ELF, MACH_O, UNIVERSAL))
 
 
 def inspect_executable(path: Path, interpreter: str | None) -> Binary:
@@ -97,27 +91,18 @@ def _is_shell_script(start: bytes) -> bool:
 def inspect(file: IO[bytes]) -> Binary:
     start = file.read(4096)
     file.seek(0)
+    if start.startswith(b"#!"):
+        return _script(start)
     try:
-        if start.startswith(b"#!"):
-            return _script(start)
-        if start.startswith(_ELF):
-            try:
-                return _elf(file, reads_sections=True)
-            except NotRunnable:
-                # No loader reads the sections, and tools that patch a program may spoil them.
-                return _elf(file, reads_sections=False)
-        if start.startswith(_PE):
-            file.seek(struct.unpack_from("<I", start, 0x3C)[0])
-            mark, machine = struct.unpack("<4sH", file.read(6))
-            return _native("windows", [_PE_MACHINES.get(machine) if mark == b"PE\0\0" else None])
-        if start.startswith(_MACH_O):
-            return _native("macos", [_MACH_O_CPUS.get(struct.unpack_from("<I", start, 4)[0])])
-        if start.startswith(_UNIVERSAL):
-            count = min(struct.unpack_from(">I", start, 4)[0], _MOST_UNIVERSAL_SLICES)
-            cpus = [struct.unpack_from(">I", start, 8 + 20 * index)[0] for index in range(count)]
-            return _native("macos", [_MACH_O_CPUS.get(cpu) for cpu in cpus])
-    except struct.error:
-        raise NotRunnable("has a header that is cut short") from None
+        if target := program_headers.target_of(file):
+            binary = _native(*target)
+            return (
+                _with_linking(binary, program_headers.linking_of(file))
+                if start.startswith(ELF)
+                else binary
+            )
+    except program_headers.Unreadable as problem:
+        raise NotRunnable(str(problem)) from None
     if start.startswith(b"\xef\xbb\xbf#!"):
         raise BadFirstLine("has a byte-order mark before its #! line, so no system can start it")
     raise NotRunnable("is neither a native program nor a script that starts with #!")
@@ -146,38 +131,9 @@ def _script(start: bytes) -> Binary:
     )
 
 
-def _elf(file: IO[bytes], *, reads_sections: bool) -> Binary:
-    from elftools.common.exceptions import ELFError
-    from elftools.elf.dynamic import DynamicSegment
-    from elftools.elf.elffile import ELFFile
-    from elftools.elf.gnuversions import GNUVerNeedSection
-    from elftools.elf.segments import InterpSegment
-
-    loader = None
-    auditable = None
-    libraries = []
-    symbol_versions = []
-    try:
-        elf = ELFFile(file)
-        if not reads_sections:
-            elf.header["e_shoff"] = 0
-        is_supported = elf.elfclass == 64 and elf.little_endian
-        binary = _native("linux", [_ELF_MACHINES.get(elf["e_machine"]) if is_supported else None])
-        for segment in elf.iter_segments():
-            if isinstance(segment, InterpSegment):
-                loader = segment.get_interp_name()
-            elif isinstance(segment, DynamicSegment):
-                libraries += [getattr(tag, "needed", "") for tag in segment.iter_tags("DT_NEEDED")]
-        for section in elf.iter_sections():
-            if section.name == ".dep-v0" and section.data_size <= limits.SBOM_BYTES:
-                auditable = section.data()
-            if isinstance(section, GNUVerNeedSection):
-                needs = (need for _library, needs in section.iter_versions() for need in needs)
-                symbol_versions += [
-                    need.name for need in needs if not need["vna_flags"] & _WEAK_VERSION
-                ]
-    except (ELFError, ValueError, OverflowError, AssertionError) as error:
-        raise NotRunnable(f"is a damaged ELF file ({error})") from None
+def _with_linking(binary: Binary, linking: Linking) -> Binary:
+    """Add what a Linux program needs: nothing, musl's loader, or a version of glibc."""
+    loader, libraries, symbol_versions, auditable = linking
     (platform,) = binary.platforms
     binary = binary._replace(libraries=tuple(libraries), auditable=auditable)
     if loader is None:
@@ -192,16 +148,16 @@ def _elf(file: IO[bytes], *, reads_sections: bool) -> Binary:
         )
     return binary._replace(
         description=f"a program for {platform}, linked to glibc",
-        glibc=_glibc_floor(symbol_versions),
+        glibc=_lowest_glibc(symbol_versions),
     )
 
 
-def _glibc_floor(symbol_versions: list[str]) -> str:
-    floors = [
+def _lowest_glibc(symbol_versions: list[str]) -> str:
+    needed = [
         name.removeprefix("GLIBC_")
         for name in symbol_versions
         if re.fullmatch(r"GLIBC_[0-9]+(\.[0-9]+)+", name)
     ]
     if "GLIBC_ABI_DT_RELR" in symbol_versions:
-        floors.append(_GLIBC_WITH_RELR)
-    return max(floors, key=versions.release_numbers, default="2.0")
+        needed.append(_GLIBC_WITH_RELR)
+    return max(needed, key=versions.release_numbers, default="2.0")

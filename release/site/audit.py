@@ -55,8 +55,7 @@ def audit(
     if source.is_folder() and one_line.is_possible([each.lock for each in audited.locks]):
         for name in one_line.SCRIPTS:
             warnings += _check_script_if_there(name, audited.locks, policy, reporter)
-    for warning in warnings:
-        reporter.warn(warning)
+    reporter.warn_all(warnings)
     audited.warnings.extend(warnings)
     return audited
 

@@ -1,6 +1,7 @@
 """The embedded installer: this code and its pure-Python dependencies, in one file."""
 
 import io
+from functools import cache
 from importlib import metadata, resources
 from pathlib import Path, PurePosixPath
 from typing import TYPE_CHECKING, NamedTuple
@@ -72,7 +73,12 @@ class Embedded(NamedTuple):
 
 
 def build(key: PublicKey | None = None) -> Embedded:
-    """Sources alone: they run on every supported Python, and compiled speed-ups are optional."""
+    return Embedded(*_archive_and_notices(), key)
+
+
+@cache
+def _archive_and_notices() -> tuple[bytes, bytes]:
+    """Pack the sources alone, which run on every supported Python."""
     # Without an __init__.py, that folder would not be found in a ZIP.
     members = {"__main__.py": _MAIN, "securesystemslib/_internal/__init__.py": b""}
     members |= _sources(resources.files("strongroom"), "strongroom")
@@ -91,7 +97,7 @@ def build(key: PublicKey | None = None) -> Embedded:
     with ZipWriter(archive.write) as writer:
         for name in sorted(members):
             writer.add_bytes(name, members[name])
-    return Embedded(archive.getvalue(), members[notices.FILE_NAME], key)
+    return archive.getvalue(), members[notices.FILE_NAME]
 
 
 def _sources(folder: "Traversable", name: str) -> dict[str, bytes]:

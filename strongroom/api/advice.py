@@ -15,46 +15,46 @@ _NEED_AN_OPTION = (
 
 
 @contextmanager
-def advising(advise: Callable[[StrongroomError], str | None]) -> Iterator[None]:
-    """Add the command's own advice to the hint of any error."""
+def advising(advise: Callable[[StrongroomError], str]) -> Iterator[None]:
+    """Give any error the hint that `advise` returns for it."""
     try:
         yield
     except StrongroomError as error:
-        if more := advise(error):
-            error.hint += f" {more}"
+        error.hint = advise(error)
         raise
 
 
-def for_install(error: StrongroomError) -> str | None:
+def for_install(error: StrongroomError) -> str:
     from strongroom.installer.sources.source import Unreachable
 
     if isinstance(error, Unreachable):
-        return "Or fetch the file elsewhere, and install the offline bundle or pass --archive."
-    return None
+        elsewhere = "Or fetch the file elsewhere, and install the offline bundle or pass --archive."
+        return f"{error.hint} {elsewhere}"
+    return error.hint
 
 
-def for_sync(error: StrongroomError) -> str | None:
+def for_sync(error: StrongroomError) -> str:
     """Advise on a pinned file that could not be fetched."""
     from strongroom.installer.sources.forges import repositories
     from strongroom.installer.sources.source import NotFound, Unreachable
     from strongroom.installer.sources.spool import NotAsPinned
 
     if isinstance(error, Unreachable):
-        return "Or name a folder or a server that has the file, in STRONGROOM_MIRROR."
+        return f"{error.hint} Or name a folder or a server that has the file, in STRONGROOM_MIRROR."
     if isinstance(error, NotAsPinned):
-        return f"If they replaced it on purpose, pin the new file with {pin_again(error.subject)}."
+        return f"{error.hint} If they replaced it on purpose, run {pin_again(error.subject)}."
     if isinstance(error, NotFound) and "/releases/download/" in error.address:
         server, owner, name = error.address.partition("/releases/download/")[0].rsplit("/", 2)
         repository = repositories.Repository(server, f"{owner}/{name}")
         if not repository.github:
-            return f"If it is private, and you know that server, {repository.log_in}."
-    return None
+            return f"{error.hint} If it is private, and you trust that server, {repository.log_in}."
+    return error.hint
 
 
-def for_upgrade_of_several(error: StrongroomError) -> str | None:
+def for_upgrade_of_several(error: StrongroomError) -> str:
     if error.subject and error.code in _NEED_AN_OPTION:
-        return f"For that, run `strongroom tools upgrade {error.subject}` alone."
-    return None
+        return f"Go on with `strongroom tools upgrade {error.subject}` alone. {error.hint}"
+    return error.hint
 
 
 def pin_again(tool: str | None) -> str:

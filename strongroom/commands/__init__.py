@@ -6,12 +6,15 @@ A fourth, `failure`, may find in the result a reason to exit with an error.
 """
 
 from argparse import ArgumentParser, ArgumentTypeError
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING
 
 from strongroom.installer.launch.home import sudo_remark
 from strongroom.system.errors import StrongroomError
 from strongroom.system.limits import describe_size
+
+if TYPE_CHECKING:
+    from strongroom.lifecycle.affected import Affected
 
 _GAPS = {"sbom": "no SBOM", "profile": "no build profile", "signature": "signature not checked"}
 _VOUCHERS = {
@@ -80,7 +83,7 @@ def describe_vouchers(vouched_by: Iterable[str]) -> str:
     return ", ".join(_VOUCHERS.get(each, each) for each in vouched_by) or "nothing but its download"
 
 
-def listed(heading: str, paths: Iterable[Mapping[str, Any]]) -> list[str]:
+def listed(heading: str, paths: "Iterable[Affected]") -> list[str]:
     lines = [f"  {describe_size(each['size']):>10}  {each['path']}" for each in paths]
     return [f"{heading}:", *lines] if lines else []
 

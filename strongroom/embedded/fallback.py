@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 
 from strongroom import cli
 from strongroom.commands.catalog import Parser
@@ -16,27 +15,31 @@ from strongroom.system.native import programs
 _HANDED_OVER = "STRONGROOM_HANDED_OVER"
 
 
-def run(arguments: list[str], on_result: Callable[[], None] | None = None) -> int:
+def run(arguments: list[str]) -> int:
     """Run a command line here or, if that cannot be, in a full toolkit."""
     if home := _home_that_lacks_our_python(arguments):
         from strongroom.embedded import carried
 
         try:
             with ErrorContext("Nothing was changed."):
-                return carried.on_a_lasting_python(home, lambda: cli.main(arguments, on_result))
+                return carried.on_a_lasting_python(home, lambda: cli.main(arguments))
         except StrongroomError as refusal:
             return cli.fail(refusal, "--json" in arguments)
     try:
-        return cli.main(arguments, on_result)
+        return cli.main(arguments)
     except LibraryMissing as missing:
-        message = str(missing)
+        return hand_over(arguments, missing)
+
+
+def hand_over(arguments: list[str], missing: LibraryMissing) -> int:
+    """Become a full toolkit with this command line. This returns only if there is none."""
     options, _others = Parser("strongroom", None).parse_known_args(arguments)
     command = _full_toolkit(resolve_home(options.home))
     if command and _HANDED_OVER not in os.environ:
         programs.become([*command, *arguments], {**os.environ, _HANDED_OVER: "1"})
     error = StrongroomError(
         "toolkit_required",
-        message,
+        str(missing),
         expected="the full Strongroom toolkit",
         found="none",
         hint="Run install.sh or install.cmd in a clone of Strongroom, or install it with pip so "

@@ -8,6 +8,7 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import NamedTuple
 
 import strongroom
 from strongroom import cli
@@ -24,10 +25,21 @@ from strongroom.installer.sources.known.registry import source_at
 from strongroom.locks import lock as locks
 from strongroom.system.errors import EXIT_CODES, ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, trees
+from strongroom.system.libraries import LibraryMissing
 from strongroom.system.native import programs
 from strongroom.terminal import Terminal
 
 _FOR_SCRIPT = "Install this release, and a `strongroom` command."
+
+
+class Payload(NamedTuple):
+    """What a script, a bundle or a plugin has brought. Each field is a default for `install`."""
+
+    installer: str  # The embedded installer's file.
+    source: str
+    lock: str | None = None
+    archive: str | None = None
+    first_use_key: str | None = None
 
 
 def embedded_main() -> int:
@@ -63,18 +75,15 @@ def _install_for_script(archive: str, arguments: list[str]) -> int:
     platform, key, *given = arguments
     parser = Parser("install.ps1" if programs.SUFFIX else "install.sh", _FOR_SCRIPT)
     install.add_options(parser)
-    options = parser.parse_args(given)
+    options = parser.parse_args(given, Namespace(source=None))
     with trees.scratch_folder(os.path.dirname(archive)) as scratch:
         path = _own_lock(archive, platform, scratch)
         lock = locks.parse(files.read_unfollowed(path), path)
         # Later updates ask this place, and must come from its origin.
         source = lock.updates or source_at(lock.archive.url).relative("./").address
-        command_line = ["install", source, "--lock", path, *given]
-        if key != toolkit.UNSIGNED and not options.first_use_key:
-            command_line += ["--first-use-key", key]
-        app = App(resolve_home(options.home), lock.name)
-        with _leaving_nothing_unless_installed(app, options):
-            return _install(archive, options, command_line)
+        payload = Payload(archive, source, path, None, None if key == toolkit.UNSIGNED else key)
+        with _leaving_nothing_unless_installed(App(resolve_home(options.home), lock.name), options):
+            return bootstrap(payload, options)
 
 
 def _own_lock(archive: str, platform: str, scratch: str) -> str:
@@ -115,76 +124,66 @@ def _leaving_nothing_unless_installed(app: App, options: Namespace) -> Iterator[
 
 def _install_bundle(archive: str, arguments: list[str]) -> int:
     bundle = os.path.dirname(archive)
-    options, command_line = parse(
-        arguments, bundle, "Install this bundle's program, and a `strongroom` command."
-    )
+    options = parse(arguments, "Install this bundle's program, and a `strongroom` command.")
+    # The lock's address may give the core another name.
     cores = [os.path.join(bundle, name) for name in os.listdir(bundle) if name.endswith(".zip")]
-    if len(cores) == 1 and not options.source and not options.archive:
-        command_line += ["--archive", cores[0]]  # The lock's address may call it otherwise.
-    return _install(archive, options, command_line + _own_key(bundle, options))
+    core = cores[0] if len(cores) == 1 else None
+    try:
+        return bootstrap(Payload(archive, bundle, None, core, _key_in(bundle)), options)
+    except LibraryMissing as missing:  # The user has named a recipe, or a release without locks.
+        return fallback.hand_over(["install", *arguments], missing)
 
 
 def _install_plugin(archive: str, arguments: list[str]) -> int:
     folder = os.path.dirname(archive)
-    options, command_line = parse([*arguments, "--host", "none"], folder, "Install this plugin.")
-    offer = finding.best_lock(LocalSource(folder))
-    lock = locks.parse(offer.data, offer.location.shown)
+    options = parse([*arguments, "--host", "none"], "Install this plugin.")
+    lock = finding.best_lock(LocalSource(folder)).unchecked_lock
     app = App(resolve_home(options.home), lock.name)
     old = state.load(app)
     try:
         commands.choose_path(app, lock, None, old.command if old else None)
     except StrongroomError:  # Nobody is there to choose another --bin-dir.
-        command_line += ["--bin-dir", os.path.join(app.home, "bin")]
-    return _install(archive, options, command_line + _own_key(folder, options))
+        options.bin_dir = os.path.join(app.home, "bin")
+    return bootstrap(Payload(archive, folder, first_use_key=_key_in(folder)), options)
 
 
-def _own_key(folder: str, options: Namespace) -> list[str]:
-    """The key speaks for the release that it came with, and for no other SOURCE."""
+def _key_in(folder: str) -> str | None:
     path = os.path.join(folder, toolkit.PUBLISHERS_KEY)
-    if options.source or options.first_use_key or not os.path.isfile(path):
-        return []
-    return ["--first-use-key", path]
+    return path if os.path.isfile(path) else None
 
 
-def _install(archive: str, options: Namespace, command_line: list[str]) -> int:
-    home = resolve_home(options.home)
-    if options.dry_run:
-        return fallback.run(command_line)
-    return carried.on_a_lasting_python(home, lambda: _install_here(archive, options, command_line))
+def bootstrap(payload: Payload, request: Namespace) -> int:
+    """Install with the user's options, and leave a `strongroom` command. Return the exit code."""
+    if request.source is None:  # The payload's files and key are for no other SOURCE.
+        request.source = payload.source
+        request.lock = request.lock or payload.lock
+        request.archive = request.archive or payload.archive
+        request.first_use_key = request.first_use_key or payload.first_use_key
+    home = resolve_home(request.home)
+
+    def install_here() -> int:
+        outcome = cli.run(lambda: (install, request), as_json=request.json)
+        if outcome.has_run and not request.dry_run:  # Even if a host has failed afterwards.
+            _keep_installer(payload.installer, home, request)
+        return outcome.exit_code
+
+    return install_here() if request.dry_run else carried.on_a_lasting_python(home, install_here)
 
 
-def _install_here(archive: str, options: Namespace, command_line: list[str]) -> int:
-    home = resolve_home(options.home)
-    is_installed = False
-
-    def note_install() -> None:
-        nonlocal is_installed
-        is_installed = True  # Also when a host that was asked for then fails.
-
-    code = fallback.run(command_line, note_install)
-    if is_installed:
-        with ErrorContext("The app is installed, but the `strongroom` command is not."):
-            reporter = Terminal(shows_checks=False)
-            toolkit.adopt_embedded(home, archive, strongroom.__version__, options.bin_dir, reporter)
-        if home != resolve_home(None) and not options.json:
-            status = advice.command(home, "status")
-            reporter.note(f"Name this home in each command, or in STRONGROOM_HOME: {status}")
-    return code
+def _keep_installer(installer: str, home: str, request: Namespace) -> None:
+    reporter = Terminal(shows_checks=False)
+    with ErrorContext("The app is installed, but the `strongroom` command is not."):
+        toolkit.adopt_embedded(home, installer, strongroom.__version__, request.bin_dir, reporter)
+    if home != resolve_home(None) and not request.json:
+        status = advice.command(home, "status")
+        reporter.note(f"Name this home in each command, or in STRONGROOM_HOME: {status}")
 
 
-def parse(
-    arguments: list[str], default_source: str, description: str
-) -> tuple[Namespace, list[str]]:
-    """Return the options, and the whole command line for `strongroom`."""
+def parse(arguments: list[str], description: str) -> Namespace:
+    """Parse the options of `install`, with SOURCE optional."""
     parser = Parser("install.cmd" if programs.SUFFIX else "install.sh", description)
     parser.add_argument(
-        "source",
-        metavar="SOURCE",
-        nargs="?",
-        help="a lock, a folder or URL that holds locks, or a recipe",
+        "source", metavar="SOURCE", nargs="?", help="a lock, a folder or URL of locks, or a recipe"
     )
     install.add_options(parser)
-    options = parser.parse_args(arguments)
-    if options.source:
-        return options, ["install", *arguments]
-    return options, ["install", default_source, *arguments]
+    return parser.parse_args(arguments)

@@ -53,9 +53,7 @@ class Host(ABC):
     config_variable: str  # The variable that moves its configuration folder.
     events: tuple[str, ...]  # The hook events that it has.
     how_to_review_hooks: str
-    allow_rule: (
-        str  # How the user lets a plugin's tools run unasked. It has {id}, {plugin}, {server}.
-    )
+    allow_rule: str  # How to let its tools run unasked. It may hold {id}, {plugin} and {server}.
     manifest_folder: str  # In a plugin, the folder that holds this host's `plugin.json`.
     reserved_paths: tuple[str, ...]  # In a plugin, which a publisher's files may not take.
     plugin_root: str  # How a server's command line names the plugin's folder.

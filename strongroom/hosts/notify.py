@@ -30,6 +30,5 @@ def tell_hosts(
         told = HostsTold([], [f"{app.name} is no plugin, so --host does nothing."])
     else:
         told = HostsTold([], [])
-    for warning in told.warnings:
-        reporter.warn(warning)
+    reporter.warn_all(told.warnings)
     return told

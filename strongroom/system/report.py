@@ -19,6 +19,10 @@ class Reporter:
     def warn(self, text: str) -> None:
         self.warnings.append(text)
 
+    def warn_all(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.warn(text)
+
     def note(self, text: str) -> None:
         """Say what is going on, where a wait would otherwise be a mystery."""
 

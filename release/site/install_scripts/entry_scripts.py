@@ -2,22 +2,15 @@
 
 from typing import Literal
 
+from strongroom.system import python_search
+
 _SH = r"""#!/bin/sh
 # Install for this user. Try: sh install.sh --help
 set -eu
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 
-# Each candidate is run, since a name on PATH may be a stub or too old.
-for candidate in "${STRONGROOM_PYTHON:-python3}" python3 python \
-    python3.14 python3.13 python3.12 python3.11 python3.10; do
-    # Apple's is too old, and starting it may open a dialog.
-    [ "$(command -v "$candidate")" != /usr/bin/python3 ] || [ "$(uname -s 2>&1)" != Darwin ] ||
-        continue
-    if "$candidate" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \
-        </dev/null >/dev/null 2>&1; then
-        exec "$candidate" -I -B "$here/<PROGRAM>" <ARGUMENTS>"$@"
-    fi
-done
+<SEARCH>
+[ -z "$_python" ] || exec "$_python" -I -B "$here/<PROGRAM>" <ARGUMENTS>"$@"
 echo "error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed." >&2
 echo "Next: install Python, or name one in STRONGROOM_PYTHON." >&2
 exit 7
@@ -82,7 +75,9 @@ _TRY_CARRIED = 'set "strongroom_candidate=%~dp0python\\python.exe"\ncall :try\n'
 
 def for_posix(program: str, *arguments: str) -> bytes:
     """`program` is relative to the script."""
-    return _filled(_SH, program, arguments)
+    return _filled(
+        _SH.replace("<SEARCH>", python_search.sh_loop(is_installing=True)), program, arguments
+    )
 
 
 def for_windows(

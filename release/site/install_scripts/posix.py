@@ -7,6 +7,7 @@ from pathlib import Path
 from strongroom.installer.installed import toolkit
 from strongroom.release.site.install_scripts import machines
 from strongroom.release.site.install_scripts.machines import Pinned, Row, text
+from strongroom.system import python_search
 
 FILE_NAME = "install.sh"
 _SCRIPT = r"""#!/bin/sh
@@ -128,12 +129,9 @@ find_home() {
 }
 
 find_python() {
-    for python in "${STRONGROOM_PYTHON:-python3}" python3 python \
-        python3.14 python3.13 python3.12 python3.11 python3.10; do
-        # Apple's is too old, and starting it may open a dialog.
-        case $machine:$(command -v "$python") in macos-*:/usr/bin/python3) continue ;; esac
-        if works "$python" 3.10; then return 0; fi
-    done
+<SEARCH>
+    python=$_python
+    [ -z "$python" ] || return 0
     # One that an earlier install has left will do, unless this release brings a newer one.
     for python in "$home"/pythons/*/bin/python3; do
         if works "$python" "${carried:-3.10}"; then return 0; fi
@@ -275,5 +273,6 @@ def _arm(row: Row, steps: list[str], python_addresses: list[str]) -> str:
 
 def _filled(row: Row, **parts: str) -> bytes:
     app = f"{row.lock.name} {row.lock.version}"
-    parts |= {"HEADING": machines.HEADING + app, "APP": text(app)}
+    search = python_search.sh_loop(is_installing=True, test='works "$_python" 3.10', indent="    ")
+    parts |= {"SEARCH": search, "HEADING": machines.HEADING + app, "APP": text(app)}
     return re.sub("<([A-Z]+)>", lambda found: parts[found[1]], _SCRIPT).encode("ascii")

@@ -18,6 +18,8 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
+    from strongroom.system.rpc import Message
+
 
 def main(installer: str, host: str) -> int:
     """`installer` is the embedded installer, which lies beside the plugin's locks."""
@@ -27,9 +29,7 @@ def main(installer: str, host: str) -> int:
     return serve(about, [installer, "--from-plugin"], host)
 
 
-def serve(
-    about: "dict[str, Any]", installer: list[str], host: str, patience: float | None = None
-) -> int:
+def serve(about: "Message", installer: list[str], host: str, patience: float | None = None) -> int:
     """Become the app's server, or stand in for it while Python runs `installer`.
 
     A tool call waits `patience` seconds for that, if the usual time is too short.
@@ -60,7 +60,7 @@ def server_command(app: App) -> list[str] | None:
 
 
 def _has_nothing_to_install(
-    app: App, place: ledger.Place, installer: list[str], about: "dict[str, Any]"
+    app: App, place: ledger.Place, installer: list[str], about: "Message"
 ) -> bool:
     if ledger.read(app).get(place) == about["release"]:
         return True
@@ -74,7 +74,7 @@ def _stand_in(
     app: App,
     place: ledger.Place,
     installer: list[str],
-    about: "dict[str, Any]",
+    about: "Message",
     environment: dict[str, str],
     patience: float | None,
 ) -> int:

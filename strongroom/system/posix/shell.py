@@ -12,14 +12,8 @@ IS_NEAR_HOME_OURS = "os.stat(os.path.join(near, part)).st_uid == os.stat(own).st
 _FIND_PYTHON = """\
 _python={python}
 {after_move}if [ ! -x "$_python" ]; then
-    for _python in python3 python python3.14 python3.13 python3.12 python3.11 python3.10 ""; do
-        [ -n "$_python" ] || {give_up}
-        # Apple's is too old, and starting it may open a dialog.
-        [ "$(command -v "$_python")" != /usr/bin/python3 ] || [ "$(uname -s 2>&1)" != Darwin ] ||
-            continue
-        "$_python" -I -c 'import sys; sys.exit(sys.version_info < (3, 10))' \\
-            </dev/null >/dev/null 2>&1 && break
-    done
+{search}
+    [ -n "$_python" ] || {give_up}
 fi
 """
 _AFTER_MOVE = """\
@@ -43,6 +37,8 @@ def python_command(
     from STRONGROOM_HOME. Then it takes a recent one from PATH. If there is none, it prints the
     advice in `advice` and fails, or exits silently if `advice` is None.
     """
+    from strongroom.system import python_search  # The launcher has no copy of it.
+
     if advice:
         complaint = f"strongroom: {python} is gone, and PATH has no Python 3.10 or newer. {advice}"
         give_up = f"{{ printf '%s\\n' {shlex.quote(complaint)} >&2; exit 126; }}"
@@ -51,7 +47,10 @@ def python_command(
     after_move = ""
     for start, way in zip(('"${0%/*}"', '"${STRONGROOM_HOME-}"'), moved_python or (), strict=False):
         after_move += _AFTER_MOVE.format(place=f"{start}/{shlex.quote(way)}")
-    finder = _FIND_PYTHON.format(python=shlex.quote(python), after_move=after_move, give_up=give_up)
+    search = python_search.sh_loop(is_installing=False, indent="    ")
+    finder = _FIND_PYTHON.format(
+        python=shlex.quote(python), after_move=after_move, search=search, give_up=give_up
+    )
     words = f'{line(*flags, "-c", code)} "$0" {line(*arguments)}'
     return _START + os.fsencode(f'{heading}\n{finder}exec "$_python" {words} "$@"\n')
 

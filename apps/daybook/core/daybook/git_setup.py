@@ -10,7 +10,7 @@ into `.husky/` for Husky, and into `NAME.legacy` for pre-commit, which runs that
 import os
 import re
 import shlex
-from typing import Any
+from typing import TypedDict
 
 from daybook import files, git
 from daybook.errors import DaybookError
@@ -27,6 +27,15 @@ _GATES = ("pre-commit", "pre-merge-commit")
 _WORST_FIRST = ("needs-review", "modified", "missing", "current")
 
 
+class Status(TypedDict):
+    state: str  # The worst among the hooks.
+    enforce_checkpoints: bool
+    folder: str
+    hooks: dict[str, str]
+    set_aside: list[str]
+    lines: dict[str, str]  # What to add to each hook that needs review.
+
+
 class Repository:
     def __init__(self, folder: str) -> None:
         self._checkout = git.checkout_of(folder)
@@ -40,7 +49,7 @@ class Repository:
         if self._is_husky:
             self._hooks = above
 
-    def status(self) -> dict[str, Any]:
+    def status(self) -> Status:
         states = {name: self._state(name) for name in NAMES}
         states["bridge"] = self._bridge_state()
         saved = [self._saved_path(name) for name in NAMES]
@@ -53,7 +62,7 @@ class Repository:
             "lines": {name: _call(name) for name in NAMES if states[name] == "needs-review"},
         }
 
-    def install(self, enforce: bool | None) -> dict[str, Any]:
+    def install(self, enforce: bool | None) -> Status:
         """Write the bridge and the stubs. With `enforce` None, the gate stays as it is."""
         if enforce is None:
             enforce = self._has_gate()
@@ -84,7 +93,7 @@ class Repository:
         else:
             os.replace(saved, path)
 
-    def remove(self) -> dict[str, Any]:
+    def remove(self) -> Status:
         if os.path.lexists(self._bridge):
             os.remove(self._bridge)
         if self._owns_hooks_folder():  # Other repositories may need the stubs in a shared one.

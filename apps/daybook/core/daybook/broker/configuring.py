@@ -1,5 +1,7 @@
 """The operations on settings, the redactor's own texts, and projects."""
 
+from collections.abc import Mapping
+
 from daybook import privacy_copy, settings
 from daybook.broker.resources import Resources, Result
 from daybook.places import Places
@@ -12,7 +14,7 @@ from daybook.store.log import Log
 
 def list_or_adopt(resources: Resources, request: Request, adopt: str | None) -> Result:
     log, meaning, places = resources
-    merged = {}
+    merged: Mapping[str, object] = {}
     if adopt:
         projects.require(log, adopt)
         # What was private in this checkout stays so, and that is settled before any note moves.

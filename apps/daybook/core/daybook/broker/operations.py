@@ -104,7 +104,7 @@ def _brief(resources: Resources, request: Request, task: str = "", budget: int =
         else brief.as_lines(request.settings.brief_chars, staleness)
     )
     relevant = unasked.for_text(_searcher(resources, request), task, limits.MODEL_WAIT_SECONDS)
-    current = (note for note in relevant if note["state"] == "current")
+    current = (note for note in relevant if note.state == "current")
     for_the_task = list(context.in_scope(request, current, task))[:_FOR_THE_TASK]
     composed = brief.compose(
         log,
@@ -189,7 +189,7 @@ def _note(
 
 def _similar_notes(searcher: Searcher, receipt: Result) -> list[views.View]:
     found = unasked.for_text(searcher, receipt["title"])
-    others = [note for note in found if not note["id"].startswith(receipt["note"])]
+    others = [note for note in found if not note.id.startswith(receipt["note"])]
     return [views.heading(note) for note in others[:_SIMILAR]]
 
 

@@ -1,6 +1,5 @@
 """What the hooks put into a conversation's context, and the record that keeps it from repeating."""
 
-import json
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -15,7 +14,8 @@ from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.request import Author, Request
 from daybook.store import chain, index, lookup
-from daybook.store.log import Log, Row
+from daybook.store.entries import Note
+from daybook.store.log import Log
 
 _HOW_TO_READ = (
     "Daybook is this project's lasting memory. Use memory_search before you debug or reopen a "
@@ -47,7 +47,7 @@ def at_start(log: Log, request: Request, source: str, waiting_files: int) -> lis
     return paragraphs
 
 
-def recall(log: Log, request: Request, lead: str, notes: Iterable[Row], text: str) -> list[str]:
+def recall(log: Log, request: Request, lead: str, notes: Iterable[Note], text: str) -> list[str]:
     """Show the first few of these notes that hold, and are new to the conversation.
 
     A rule for some paths holds only if `text` names such a path, or the conversation works there.
@@ -55,7 +55,7 @@ def recall(log: Log, request: Request, lead: str, notes: Iterable[Row], text: st
     holding = (
         each
         for note in notes
-        for each in (proposals.changed_by(log, note) if note["state"] == "proposed" else [note])
+        for each in (proposals.changed_by(log, note) if note.state == "proposed" else [note])
     )
     edited = log.rows(f"SELECT path FROM edited WHERE {_THEIRS}", *_who(request))
     paths = [row[0] for row in edited]
@@ -64,8 +64,8 @@ def recall(log: Log, request: Request, lead: str, notes: Iterable[Row], text: st
 
 
 def in_scope(
-    request: Request, notes: Iterable[Row], text: str, paths: Sequence[str] = ()
-) -> Iterator[Row]:
+    request: Request, notes: Iterable[Note], text: str, paths: Sequence[str] = ()
+) -> Iterator[Note]:
     """Leave out the rules for other places than these paths, those in a text, and the folder."""
     root = request.redactor.text(request.workspace.checkout.root).replace(os.sep, "/")
 
@@ -76,7 +76,7 @@ def in_scope(
         return list(filter(None, [request.workspace.subfolder, *paths, *named]))[: limits.LINKS]
 
     for note in notes:
-        patterns = scopes.of(json.loads(note["content"]))
+        patterns = scopes.of(note.content)
         if patterns in ([], [scopes.ON_REQUEST]) or any(
             scopes.fits(pattern, place) for pattern in patterns for place in places()
         ):
@@ -99,20 +99,20 @@ def for_first_edit(log: Log, request: Request, paths: Iterable[str]) -> list[str
     return paragraphs + recall(log, request, lead, notes, "")
 
 
-def _new_among(log: Log, request: Request, notes: Iterable[Row]) -> Iterator[Row]:
+def _new_among(log: Log, request: Request, notes: Iterable[Note]) -> Iterator[Note]:
     """The host has given a loaded file's note already, though not a change that waits for it."""
     loaded = cache(lambda: _loaded_files(log, request))
     met = set()
     for note in notes:
-        if note["state"] != "current" or note["seq"] in met or _has_seen(log, request.author, note):
+        if note.state != "current" or note.seq in met or _has_seen(log, request.author, note):
             continue
-        met.add(note["seq"])
-        file = json.loads(note["content"]).get("file")
+        met.add(note.seq)
+        file = note.content.get("file")
         if file is None or file not in loaded() or lookup.proposals_for(log, note):
             yield note
 
 
-def _shown(log: Log, request: Request, lead: str, notes: list[Row], characters: int) -> list[str]:
+def _shown(log: Log, request: Request, lead: str, notes: list[Note], characters: int) -> list[str]:
     shown = brief.fit(notes, _room(log, request, characters), limits.RECALL // 4) if notes else {}
     if not shown:
         return []
@@ -120,7 +120,7 @@ def _shown(log: Log, request: Request, lead: str, notes: list[Row], characters: 
     return [lead, reference.framed_notes(shown.values(), len(notes) - len(shown))]
 
 
-def first_in_brief(log: Log, request: Request) -> list[Row]:
+def first_in_brief(log: Log, request: Request) -> list[Note]:
     """Return the notes that a change waits for, and those of the caller's ticket."""
     waiting = proposals.waiting(log, request)[-limits.RECALLED_NOTES :]
     changing = [note for each in waiting for note in proposals.changed_by(log, each)]
@@ -187,9 +187,9 @@ def _what_is_new(log: Log, request: Request, since: int) -> list[str]:
     )
     confirmed = {row[0] for row in newly_confirmed}
 
-    def is_new(note: Row) -> bool:
-        is_anothers = note["session"] != request.author.session
-        return note["seq"] in confirmed or (note["seq"] > since and is_anothers)
+    def is_new(note: Note) -> bool:
+        is_anothers = note.session != request.author.session
+        return note.seq in confirmed or (note.seq > since and is_anothers)
 
     room = _room(log, request, request.settings.brief_chars)
     changing = [
@@ -206,8 +206,8 @@ def _what_is_new(log: Log, request: Request, since: int) -> list[str]:
     return ["New in Daybook:", reference.framed_notes(notes.values())]
 
 
-def _recalled_in(log: Log, request: Request) -> list[Row]:
-    return log.rows(
+def _recalled_in(log: Log, request: Request) -> list[Note]:
+    return log.notes(
         "SELECT notes.* FROM recalled CROSS JOIN notes ON seq = note"
         " WHERE recalled.session = ? AND agent = ? AND was_recalled AND state = 'current'"
         " AND +project IN (?, ?, ?) ORDER BY seq DESC LIMIT ?",
@@ -218,9 +218,9 @@ def _recalled_in(log: Log, request: Request) -> list[Row]:
     )
 
 
-def _has_seen(log: Log, author: Author, note: Row) -> bool:
+def _has_seen(log: Log, author: Author, note: Note) -> bool:
     query = f"SELECT 1 FROM recalled WHERE {_THEIRS} AND note = ? AND is_seen"
-    return log.row(query, author.session, author.agent, note["seq"]) is not None
+    return log.row(query, author.session, author.agent, note.seq) is not None
 
 
 def _record(

@@ -1,20 +1,21 @@
 """Append a note that a file holds. It is a candidate of this project, whatever the file says."""
 
-import json
 import os
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook import limits, redact, scopes
 from daybook.capture import notes
-from daybook.capture.notes import Content, Note
+from daybook.capture.notes import Receipt
 from daybook.errors import DaybookError
+from daybook.markdown.note_files import Draft
 from daybook.markdown.reading import Unreadable
 from daybook.protocol import shapes, tools
 from daybook.recall import views
 from daybook.request import Request
 from daybook.store import cues, fingerprints, forgotten, index, lookup
-from daybook.store.log import Log, Row, make_id
+from daybook.store.entries import Content, Note
+from daybook.store.log import Log, make_id
 
 _SCOPE = {"applies_to": shapes.many(shapes.text(limits.PATH), limits.PATHS)}
 _NOTE = tools.NOTE | {"properties": tools.NOTE["properties"] | _SCOPE}
@@ -31,7 +32,7 @@ class Arrival(NamedTuple):
         return make_id("n", project, self.kind, self.content["key"])
 
 
-def checked(request: Request, note: Note) -> Arrival:
+def checked(request: Request, note: Draft) -> Arrival:
     """Hold it to the limits of any note. Raises Unreadable."""
     try:
         note = shapes.checked(_NOTE, note)
@@ -47,7 +48,7 @@ def checked(request: Request, note: Note) -> Arrival:
     return Arrival(note["kind"], content, about[: limits.PARENTS - 1])
 
 
-def is_forgotten(log: Log, request: Request, note: Note, arrival: Arrival) -> bool:
+def is_forgotten(log: Log, request: Request, note: Draft, arrival: Arrival) -> bool:
     """The user may have added a text to mask since they forgot it, so look without those too."""
     forms = [arrival]
     if request.redactor.has_own_texts:
@@ -59,31 +60,31 @@ def without_own_texts(request: Request) -> Request:
     return request._replace(redactor=redact.load([]))
 
 
-def revision_with(log: Log, request: Request, arrival: Arrival) -> Row | None:
+def revision_with(log: Log, request: Request, arrival: Arrival) -> Note | None:
     """Return the newest revision that says just the same."""
     for revision in reversed(lookup.revisions(log, arrival.identity_in(request.project))):
         patterns = arrival.content.get("applies_to")
         if (
             lookup.has_same_text(revision, arrival.content)
             and set(arrival.about) <= set(topics_of(log, revision))
-            and patterns in (None, scopes.of(json.loads(revision["content"])))
+            and patterns in (None, scopes.of(revision.content))
         ):
             return revision
     return None
 
 
-def topics_of(log: Log, note: Row) -> list[str]:
-    parents = lookup.targets_of(log, note["seq"], "about")
-    return [json.loads(each["content"])["key"] for each in parents if each["type"] == "topic"]
+def topics_of(log: Log, note: Note) -> list[str]:
+    parents = lookup.targets_of(log, note.seq, "about")
+    return [each.content["key"] for each in parents if each.type == "topic"]
 
 
 def append(
     log: Log,
     request: Request,
     arrival: Arrival,
-    source: dict[str, Any],
-    replaces: Sequence[Row] = (),
-) -> Row:
+    source: Content,
+    replaces: Sequence[Note] = (),
+) -> Note:
     """Call this in a transaction. `replaces` are predecessors of another kind."""
     project = request.project
     assert project is not None
@@ -108,7 +109,7 @@ def append(
         arrival.kind,
         project,
         content | {"git": {}, "files": files},
-        id_=f"{identity}.{lookup.revision_of(earlier[-1]) + 1 if earlier else 1}",
+        id_=f"{identity}.{earlier[-1].revision + 1 if earlier else 1}",
         links=links | notes.supersedes_links(replaced),
         is_proposal=_needs_the_user(log, replaced),
     )
@@ -117,24 +118,24 @@ def append(
     return lookup.note_at(log, seq)
 
 
-def _needs_the_user(log: Log, replaced: list[Row]) -> bool:
+def _needs_the_user(log: Log, replaced: list[Note]) -> bool:
     """A file overrules neither what the user has confirmed, nor what they have retired."""
-    standing = [each for each in replaced if each["state"] == "current"]
+    standing = [each for each in replaced if each.state == "current"]
     if standing:
-        return any(each["is_confirmed"] for each in standing)
+        return any(each.is_confirmed for each in standing)
     return any(is_retired_by_user(log, each) for each in replaced)
 
 
-def is_retired_by_user(log: Log, note: Row) -> bool:
+def is_retired_by_user(log: Log, note: Note) -> bool:
     act = lookup.retirement_of(log, note)
-    return act is not None and "author" not in json.loads(act["content"])
+    return act is not None and "author" not in act.content
 
 
-def status_of(note: Row) -> str:
-    if note["state"] == "proposed":
+def status_of(note: Note) -> str:
+    if note.state == "proposed":
         return "proposed"
-    return "added" if lookup.revision_of(note) == 1 else "changed"
+    return "added" if note.revision == 1 else "changed"
 
 
-def receipt_of(note: Row, status: str, name: str, line: int | None) -> dict[str, Any]:
+def receipt_of(note: Note, status: str, name: str, line: int | None) -> Receipt:
     return {**views.heading(note), "status": status, "file": name, "line": line}

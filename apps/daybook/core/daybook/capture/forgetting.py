@@ -7,19 +7,19 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from glob import escape, glob
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook import limits
 from daybook.errors import DaybookError
-from daybook.recall import everyday, search, views
+from daybook.recall import everyday, observations, search, views
 from daybook.request import Request
 from daybook.store import chain, cues, erasing, forgotten, index, lookup, terms, worktrees
-from daybook.store.log import Log, Row
+from daybook.store.entries import Entry, Note
+from daybook.store.log import Log
 
-_OBSERVED_TEXTS = ("text", "command", "output", "subject")
 _PROMPTS_COMPARED = 50
 
-Entries = dict[int, Row]  # by their numbers
+Entries = dict[int, Entry]  # by their numbers
 
 
 class Selection(NamedTuple):
@@ -40,23 +40,23 @@ def forget(
     *,
     with_evidence: bool,
     dry_run: bool,
-) -> dict[str, Any]:
+) -> dict[str, object]:
     chosen = _named(log, request, ids) if ids else _selected(log, request, selection)
-    notes = [each for each in chosen.values() if each["type"] == "note"]
+    notes = lookup.only_notes(chosen.values())
     evidence = {
-        each["seq"]: each
+        each.seq: each
         for note in notes
         for each in _evidence_of(log, note)
-        if each["seq"] not in chosen
+        if each.seq not in chosen
     }
     if with_evidence:
         chosen, evidence = chosen | evidence, {}
     result = {
         "dry_run": dry_run,
         "up_to": chain.last(log.database)[0],
-        "forgotten": [each["id"] for each in chosen.values()],
+        "forgotten": [each.id for each in chosen.values()],
         "listed": [views.summary(each) for each in list(chosen.values())[: limits.HITS]],
-        "evidence_kept": [each["id"] for each in evidence.values()],
+        "evidence_kept": [each.id for each in evidence.values()],
         "copies": _copies_of(log, request, chosen),
     }
     if chosen and not dry_run:
@@ -70,18 +70,17 @@ def _named(log: Log, request: Request, ids: list[str]) -> Entries:
     for id_ in ids:
         identities = lookup.identities_of(request.visible, id_)
         if revisions := [row for each in identities for row in lookup.revisions(log, each)]:
-            if len({each["project"] for each in revisions if each["state"] == "current"}) > 1:
+            if len({each.project for each in revisions if each.state == "current"}) > 1:
                 message = f"{id_} is a key here, and of a note for all your projects."
                 raise DaybookError("conflict", message, f"Give an id from `daybook read {id_}`.")
-            first = next((each for each in revisions if each["state"] == "current"), revisions[0])
-            chosen |= {
-                each["seq"]: each for each in revisions if each["project"] == first["project"]
-            }
+            first = next((each for each in revisions if each.state == "current"), revisions[0])
+            chosen |= {each.seq: each for each in revisions if each.project == first.project}
             continue
         entry = lookup.require(log, request.visible, id_, id_, "note", "observation")
-        is_whole = entry["type"] == "note" and id_.strip().lower() != entry["id"]
-        named = lookup.revisions(log, lookup.identity_of(entry)) if is_whole else [entry]
-        chosen |= {each["seq"]: each for each in named}
+        if isinstance(entry, Note) and id_.strip().lower() != entry.id:
+            chosen |= {each.seq: each for each in lookup.revisions(log, entry.identity)}
+        else:
+            chosen[entry.seq] = entry
     return chosen
 
 
@@ -100,16 +99,14 @@ def _selected(log: Log, request: Request, selection: Selection) -> Entries:
     )
     wanted = _comparable(selection.matching)
     chosen = {}
-    for row in rows:
+    for row in map(Entry, rows):
         if wanted and wanted not in _comparable(_text_of(log, row)):
             continue
         entry = lookup.with_state(log, row)
-        chosen[entry["seq"]] = entry
+        chosen[entry.seq] = entry
         # Else an outdated revision would return, only because it lacks the word.
-        if wanted and entry["type"] == "note" and entry["state"] == "current":
-            chosen |= {
-                each["seq"]: each for each in lookup.revisions(log, lookup.identity_of(entry))
-            }
+        if wanted and isinstance(entry, Note) and entry.state == "current":
+            chosen |= {each.seq: each for each in lookup.revisions(log, entry.identity)}
     return chosen
 
 
@@ -117,40 +114,38 @@ def _comparable(text: str) -> str:
     return " ".join(terms.folded(terms.normalised(text)).split())
 
 
-def _text_of(log: Log, entry: Row) -> str:
-    content = json.loads(entry["content"])
-    if entry["type"] == "note":
+def _text_of(log: Log, entry: Entry) -> str:
+    content = entry.content
+    if entry.type == "note":
         return "\n".join(
             [content["key"], content["title"], index.text_of(content), *cues.of(log, entry)]
         )
-    return "\n".join(
-        [*(content.get(name, "") for name in _OBSERVED_TEXTS), *content.get("paths", [])]
-    )
+    return observations.text_of(entry)
 
 
-def _evidence_of(log: Log, note: Row) -> Iterator[Row]:
+def _evidence_of(log: Log, note: Note) -> Iterator[Entry]:
     """Yield what a note cites, the prompt of its turn, and recent ones that say much the same."""
-    cited = lookup.targets_of(log, note["seq"], "cites")
-    yield from (each for each in cited if each["type"] == "observation")
-    content = json.loads(note["content"])
-    if "file" in content or (note["is_shared"] and not note["session"]):
+    cited = lookup.targets_of(log, note.seq, "cites")
+    yield from (each for each in cited if each.type == "observation")
+    content = note.content
+    if "file" in content or (note.is_shared and not note.session):
         return
-    prompts = log.rows(
+    prompts = log.entries(
         "SELECT * FROM entries WHERE seq < ?1 AND kind = 'prompt' AND session = ?2"
         " AND type = 'observation' ORDER BY seq DESC LIMIT ?3",
-        *(note["seq"], note["session"], _PROMPTS_COMPARED),
+        *(note.seq, note.session, _PROMPTS_COMPARED),
     )
-    by_the_user = [each for each in prompts if "agent" not in json.loads(each["content"])]
+    by_the_user = [each for each in prompts if "agent" not in each.content]
     yield from by_the_user[:1]
-    if not note["session"]:  # An agent may have written it with a command.
-        prompts = log.rows(
+    if not note.session:  # An agent may have written it with a command.
+        prompts = log.entries(
             "SELECT * FROM entries WHERE project = ? AND kind = 'prompt' AND seq < ?"
             " ORDER BY seq DESC LIMIT ?",
-            *(note["project"], note["seq"], _PROMPTS_COMPARED),
+            *(note.project, note.seq, _PROMPTS_COMPARED),
         )
     words = _telling_words(content["title"])
     for prompt in prompts:
-        if 2 * len(words & _telling_words(json.loads(prompt["content"])["text"])) > len(words):
+        if 2 * len(words & _telling_words(prompt.content["text"])) > len(words):
             yield prompt
 
 
@@ -163,12 +158,12 @@ def _erase(log: Log, chosen: Entries, evidence: Entries) -> None:
     with log.transaction():
         for observation in evidence.values():
             forgotten.silence(log, observation)
-        for note in (each for each in chosen.values() if each["type"] == "note"):
-            content = json.loads(note["content"])
-            if note["is_shared"] or "file" in content:
-                revisions = lookup.revisions(log, lookup.identity_of(note))
-                is_whole = all(each["seq"] in chosen for each in revisions)
-                forgotten.mark(log, note["project"], content, with_key=is_whole)
+        for note in lookup.only_notes(chosen.values()):
+            content = note.content
+            if note.is_shared or "file" in content:
+                revisions = lookup.revisions(log, note.identity)
+                is_whole = all(each.seq in chosen for each in revisions)
+                forgotten.mark(log, note.project, content, with_key=is_whole)
         erasing.erase(log, chosen, "forget")
     log.erase_remnants()
 
@@ -176,14 +171,14 @@ def _erase(log: Log, chosen: Entries, evidence: Entries) -> None:
 def _copies_of(log: Log, request: Request, chosen: Entries) -> dict[str, list[str]]:
     """Return the files of the project and the recovery copies that hold any of these entries."""
     shared, imported = set(), set()
-    for note in (each for each in chosen.values() if each["type"] == "note"):
-        file = worktrees.file_of(log, lookup.identity_of(note))
+    for note in lookup.only_notes(chosen.values()):
+        file = worktrees.file_of(log, note.identity)
         if file and file["note"] in chosen:
             shared.add(file["path"])
-        if name := json.loads(note["content"]).get("file"):
+        if name := note.content.get("file"):
             imported.add(name)
     stores = sorted(glob(os.path.join(escape(request.places.recovery), "*", "data", "daybook.db")))
-    ids = json.dumps([each["id"] for each in chosen.values()])
+    ids = json.dumps([each.id for each in chosen.values()])
     return {
         "shared_files": sorted(shared),
         "imported_files": sorted(imported),

@@ -1,18 +1,15 @@
 """Import what `daybook export` wrote. Its notes keep their keys, and what ended there ends here."""
 
-import json
-from typing import Any
-
 from daybook.capture import file_notes, notes
 from daybook.capture.file_notes import Arrival, receipt_of
+from daybook.capture.notes import Receipt
 from daybook.kinds import IMPORT
 from daybook.markdown.exports import Exported
 from daybook.recall import staleness
 from daybook.request import Request
 from daybook.store import index, lookup
-from daybook.store.log import Log, Row
-
-Receipt = dict[str, Any]
+from daybook.store.entries import Note
+from daybook.store.log import Log
 
 
 def bring_in(log: Log, request: Request, name: str, found: list[Exported]) -> list[Receipt]:
@@ -27,11 +24,11 @@ def bring_in(log: Log, request: Request, name: str, found: list[Exported]) -> li
         # It may have gone back to an earlier text there. Or this export is the older one.
         has_gone_back = (
             known is not None
-            and known["state"] == "superseded"
+            and known.state == "superseded"
             and here is not None
-            and json.loads(here["content"]).get("exported_revision", each.revision) < each.revision
+            and here.content.get("exported_revision", each.revision) < each.revision
         )
-        if known and not known["is_absent"] and not has_gone_back:
+        if known and not known.is_absent and not has_gone_back:
             index.add_cues(log, known, arrival.content.get("cues", []), {"author": IMPORT})
             receipts.append(receipt_of(known, "unchanged", name, each.line))
         else:
@@ -43,21 +40,21 @@ def bring_in(log: Log, request: Request, name: str, found: list[Exported]) -> li
     return receipts + [_end(log, note, name) for note in ended.values()]
 
 
-def _ended_there(log: Log, request: Request, arrivals: list[Arrival]) -> dict[str, Row]:
+def _ended_there(log: Log, request: Request, arrivals: list[Arrival]) -> dict[str, Note]:
     """Return the notes that are current here with a text that has ended there, by identity."""
     return {
-        lookup.identity_of(note): note
+        note.identity: note
         for arrival in arrivals
         for note in lookup.heads(log, arrival.identity_in(request.project))
-        if note["state"] == "current" and lookup.has_same_text(note, arrival.content)
+        if note.state == "current" and lookup.has_same_text(note, arrival.content)
     }
 
 
-def _end(log: Log, note: Row, name: str) -> Receipt:
+def _end(log: Log, note: Note, name: str) -> Receipt:
     """No file overrules the user, so a note that they confirmed only turns stale."""
-    if note["is_confirmed"]:
+    if note.is_confirmed:
         staleness.remember_whether_said(log, note, is_said=False)
         return receipt_of(note, "retired there, and confirmed here", name, None)
     links = notes.supersedes_links([note])
-    log.append("act", "retirement", note["project"], {"author": IMPORT}, links=links)
-    return receipt_of(lookup.note_at(log, note["seq"]), "retired", name, None)
+    log.append("act", "retirement", note.project, {"author": IMPORT}, links=links)
+    return receipt_of(lookup.note_at(log, note.seq), "retired", name, None)

@@ -15,6 +15,7 @@ from daybook.recall.search import Searcher
 from daybook.redact import Redactor
 from daybook.request import Author, Request
 from daybook.store import projects
+from daybook.store.entries import Content
 from daybook.store.log import Log
 
 Output = dict[str, Any] | None  # what the hook prints
@@ -153,7 +154,7 @@ def _after_tool(log: Log, searcher: Searcher, request: Request, event: Event) ->
     if event.command is None or _OWN_COMMAND.search(event.command):
         return None  # What Daybook printed must not come back as something that was observed.
     output = redactor.text(reference.removed_from(event.output))
-    content: dict[str, Any] = {
+    content: Content = {
         "command": _text_to_store(redactor, event.command, limits.COMMAND_KEPT),
         "output": events.without_middle(output, limits.OUTPUT_KEPT),
     }
@@ -194,7 +195,7 @@ def _text_to_store(redactor: Redactor, text: str, most: int) -> str:
 
 
 def _observe(
-    log: Log, request: Request, kind: str, content: dict[str, Any], obligation: str | None
+    log: Log, request: Request, kind: str, content: Content, obligation: str | None
 ) -> None:
     """Append an observation, unless the user has switched capture off."""
     if not (request.settings.capture and request.project):

@@ -1,24 +1,26 @@
 """`import`: make notes of documents, and keep them in step when a document is imported again."""
 
-import json
 import os
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook import limits, scopes
 from daybook.capture import file_notes, from_exports, notes
 from daybook.capture.file_notes import Arrival
+from daybook.capture.notes import Receipt
 from daybook.kinds import IMPORT
 from daybook.markdown import exports, points, reading
+from daybook.markdown.note_files import Draft
 from daybook.markdown.reading import Unreadable
 from daybook.recall import staleness
 from daybook.recall.loaded_files import imported_files
 from daybook.recall.private import private_files
 from daybook.request import Request
 from daybook.store import fingerprints, forgotten, index, lookup
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Note
+from daybook.store.log import Log
 
 _ALIKE = 0.4  # The share of their words that a point and its edited form have in common.
 _MOST_COMPARED = 200
@@ -30,7 +32,6 @@ _PREFIXES = {
     r"\.github/instructions/": "copilot/",
     points.RECORDS_FOLDER: "adr/",
 }
-Receipt = dict[str, Any]
 
 
 class _Arriving(NamedTuple):
@@ -38,7 +39,7 @@ class _Arriving(NamedTuple):
     arrival: Arrival
 
 
-def import_files(log: Log, request: Request, paths: list[str]) -> dict[str, Any]:
+def import_files(log: Log, request: Request, paths: list[str]) -> dict[str, object]:
     """Call this in a transaction. A file that cannot be read is named, and changes no note."""
     receipts: list[Receipt] = []
     passed_over = []
@@ -131,7 +132,7 @@ def _prefix_of(name: str) -> str:
     )
 
 
-def _files_named(request: Request, note: dict[str, Any]) -> list[str]:
+def _files_named(request: Request, note: Draft) -> list[str]:
     named = index.paths_named_in(f"{note['title']}\n{note['body']}")
     return sorted(fingerprints.of_files(request.workspace.checkout.root, named))
 
@@ -154,12 +155,12 @@ class _Document:
         self._earlier = [row["seq"] for row in earlier]
         revisions = (lookup.note_at(log, seq) for seq in self._earlier)
         # For each key, the revision that the file last gave. The user may have replaced it since.
-        self._unmatched = {_key_of(each): each for each in revisions if not each["is_absent"]}
+        self._unmatched = {_key_of(each): each for each in revisions if not each.is_absent}
 
     def bring_in_step(self, arriving: list[_Arriving]) -> Iterator[Receipt]:
         by_text: dict[tuple[str, str], list[str]] = {}
         for key, note in self._unmatched.items():
-            by_text.setdefault(_texts_of(json.loads(note["content"])), []).append(key)
+            by_text.setdefault(_texts_of(note.content), []).append(key)
         edited = []
         for each in arriving:
             keys = by_text.get(_texts_of(each.arrival.content))
@@ -177,17 +178,17 @@ class _Document:
         yield from filter(None, map(self._end, self._unmatched.values()))
         said = {_texts_of(each.arrival.content) for each in arriving}
         for note in (lookup.note_at(self._log, seq) for seq in self._earlier):
-            if note["is_confirmed"]:
-                is_said = _texts_of(json.loads(note["content"])) in said
+            if note.is_confirmed:
+                is_said = _texts_of(note.content) in said
                 staleness.remember_whether_said(self._log, note, is_said)
 
     def end_what_moved(self, titles: set[str]) -> Iterator[Receipt]:
         """This file is gone, and the points with these titles have just arrived from others."""
         for note in self._unmatched.values():
-            if json.loads(note["content"])["title"] in titles and (receipt := self._end(note)):
+            if note.content["title"] in titles and (receipt := self._end(note)):
                 yield receipt
 
-    def _keep(self, arriving: _Arriving, note: Row) -> Receipt:
+    def _keep(self, arriving: _Arriving, note: Note) -> Receipt:
         has_come_back = lookup.retirement_of(self._log, note) and not file_notes.is_retired_by_user(
             self._log, note
         )
@@ -195,18 +196,18 @@ class _Document:
             return self._write(arriving, note)
         return file_notes.receipt_of(note, "unchanged", self._name, arriving.line)
 
-    def _write(self, arriving: _Arriving, predecessor: Row | None) -> Receipt:
+    def _write(self, arriving: _Arriving, predecessor: Note | None) -> Receipt:
         line, arrival = arriving
         key = _key_of(predecessor) if predecessor else self._free_key(arrival)
         arrival = arrival._replace(content=arrival.content | {"key": key})
         replaced = []
-        if predecessor and predecessor["kind"] != arrival.kind:
-            replaced = lookup.heads(self._log, lookup.identity_of(predecessor))
+        if predecessor and predecessor.kind != arrival.kind:
+            replaced = lookup.heads(self._log, predecessor.identity)
         source = {"author": IMPORT, "file": self._name, "line": line, **self._privacy}
         note = file_notes.append(self._log, self._request, arrival, source, replaced)
         return file_notes.receipt_of(
             note,
-            "changed" if replaced and note["state"] == "current" else file_notes.status_of(note),
+            "changed" if replaced and note.state == "current" else file_notes.status_of(note),
             self._name,
             line,
         )
@@ -220,42 +221,42 @@ class _Document:
             if not lookup.all_with_key(self._log, self._request.visible, choice):
                 return choice
 
-    def _most_alike(self, arrival: Arrival) -> Row | None:
+    def _most_alike(self, arrival: Arrival) -> Note | None:
         """An edit of a point's first words changes the key that it would get."""
         words = _words_of(arrival.content)
         scores = {}
         for key, note in list(self._unmatched.items())[-_MOST_COMPARED:]:
-            theirs = _words_of(json.loads(note["content"]))
-            if note["state"] != "superseded" and words | theirs:
+            theirs = _words_of(note.content)
+            if note.state != "superseded" and words | theirs:
                 scores[key] = len(words & theirs) / len(words | theirs)
         best = max(scores, key=lambda key: scores[key], default=None)
         return self._unmatched.pop(best) if best and scores[best] >= _ALIKE else None
 
-    def _end(self, note: Row) -> Receipt | None:
+    def _end(self, note: Note) -> Receipt | None:
         """Retire a note whose point is gone, unless the user has confirmed it."""
-        if note["state"] == "superseded":
+        if note.state == "superseded":
             return None
-        if note["is_confirmed"]:
+        if note.is_confirmed:
             return file_notes.receipt_of(note, "gone from its file", self._name, None)
         self._log.append(
             "act",
             "retirement",
-            note["project"],
+            note.project,
             {"author": IMPORT},
             links=notes.supersedes_links([note]),
         )
         return file_notes.receipt_of(
-            lookup.note_at(self._log, note["seq"]), "retired", self._name, None
+            lookup.note_at(self._log, note.seq), "retired", self._name, None
         )
 
 
-def _key_of(note: Row) -> str:
-    return str(json.loads(note["content"])["key"])
+def _key_of(note: Note) -> str:
+    return str(note.content["key"])
 
 
-def _texts_of(content: dict[str, Any]) -> tuple[str, str]:
+def _texts_of(content: Content) -> tuple[str, str]:
     return content["title"], content.get("body", "")
 
 
-def _words_of(content: dict[str, Any]) -> set[str]:
+def _words_of(content: Content) -> set[str]:
     return set(re.findall(r"\w+", " ".join(_texts_of(content)).lower()[:2000]))

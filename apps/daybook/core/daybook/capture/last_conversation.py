@@ -9,9 +9,11 @@ from typing import Any
 from daybook import git, journal
 from daybook.checkpoints import commands
 from daybook.recall import views
+from daybook.recall.views import View
 from daybook.request import Request
 from daybook.store import forgotten, signatures
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Entry
+from daybook.store.log import Log
 from daybook.store.masking import Masking
 
 _SESSIONS_LOOKED_AT = 5
@@ -99,30 +101,30 @@ def _summary_of(log: Log, request: Request, session: str) -> Summary:
         "FROM entries INDEXED BY observations_by_session"
         " WHERE type = 'observation' AND session = ? AND project = ?"
     )
-    rows = log.rows(
+    rows = log.entries(
         f"SELECT * {own} ORDER BY seq DESC LIMIT ?", session, project, _OBSERVATIONS_READ
     )[::-1]
     by_the_user = "kind = 'prompt' AND json_extract(content, '$.agent') IS NULL"
-    first = log.rows(f"SELECT * {own} AND {by_the_user} ORDER BY seq LIMIT 1", session, project)
-    host = json.loads(rows[-1]["content"]).get("author")
+    first = log.entries(f"SELECT * {own} AND {by_the_user} ORDER BY seq LIMIT 1", session, project)
+    host = json.loads(rows[-1].text).get("author")
     is_quoted = request.author.may_be_told(host)
     masking = Masking(log, request.redactor)
-    prompts: list[Row] = []
+    prompts: list[Entry] = []
     changed: dict[str, None] = {}
-    failed: dict[str, Row] = {}
+    failed: dict[str, Entry] = {}
     committed: list[str] = []
     for row in [*first, *rows]:
-        content = json.loads(row["content"])
-        if row["kind"] == "prompt" and "agent" not in content:
+        content = row.content
+        if row.kind == "prompt" and "agent" not in content:
             prompts.append(row)
-        elif row["kind"] == "edit":
+        elif row.kind == "edit":
             changed |= dict.fromkeys(content["paths"])
-        elif row["kind"] == "command":
+        elif row.kind == "command":
             _follow_command(row, content, failed, committed)
 
-    def quoted(chosen: list[Row]) -> list[dict[str, Any]]:
+    def quoted(chosen: list[Entry]) -> list[View]:
         told = [each for each in chosen if is_quoted and not forgotten.is_silenced(log, each)]
-        return [masking.again(each, json.loads(each["content"])) for each in told]
+        return [masking.again(each, each.content) for each in told]
 
     paths = list(changed)
     more = [f"{len(paths) - _FILES_SHOWN} more"] if paths[_FILES_SHOWN:] else []
@@ -136,17 +138,17 @@ def _summary_of(log: Log, request: Request, session: str) -> Summary:
         "committed": (committed or _commits_between(log, project, rows[0], rows[-1]))[-_SHOWN:],
     }
     is_open = "SELECT 1 FROM conversations WHERE session = ? AND agent = '' AND closed IS NULL"
-    is_recent = rows[-1]["time"] > journal.now(seconds_ago=_QUIET_SECONDS)
+    is_recent = rows[-1].time > journal.now(seconds_ago=_QUIET_SECONDS)
     return {
         "host": host,
-        "ended": rows[-1]["time"],
+        "ended": rows[-1].time,
         "is_running": is_recent and log.row(is_open, session) is not None,
         **{name: each for name, each in parts.items() if each},
     }
 
 
 def _follow_command(
-    row: Row, content: dict[str, Any], failed: dict[str, Row], committed: list[str]
+    row: Entry, content: Content, failed: dict[str, Entry], committed: list[str]
 ) -> None:
     """A failure stands until its program runs again, with any flags, or the work is committed.
 
@@ -165,20 +167,20 @@ def _follow_command(
         failed[program] = row
 
 
-def _with_error(content: dict[str, Any]) -> str:
+def _with_error(content: Content) -> str:
     errors = signatures.error_lines(content["output"])
     reason = f" -> {_one_line(errors[-1], _COMMAND_LENGTH)}" if errors else ""
     return _one_line(content["command"], _COMMAND_LENGTH) + reason
 
 
-def _commits_between(log: Log, project: str, first: Row, last: Row) -> list[str]:
+def _commits_between(log: Log, project: str, first: Entry, last: Entry) -> list[str]:
     """Git's hook records a commit without a conversation."""
     query = (
         "SELECT content FROM entries WHERE project = ? AND kind = 'commit' AND seq BETWEEN ? AND ?"
     )
     subjects = (
         json.loads(row[0])["subject"].partition(" ")
-        for row in log.rows(query, project, first["seq"], last["seq"])
+        for row in log.rows(query, project, first.seq, last.seq)
     )
     return [_one_line(f"{sha[:7]} {subject}", _COMMAND_LENGTH) for sha, _, subject in subjects]
 

@@ -1,25 +1,24 @@
 """Writing notes: identity, retries, conflicts, successors and proposals."""
 
-import json
 import re
 from typing import Any, NamedTuple
 
 from daybook import git, limits, scopes
 from daybook.checkpoints import obligations, reminders
 from daybook.errors import DaybookError
+from daybook.markdown.note_files import Draft
 from daybook.protocol import reference
 from daybook.recall import views
 from daybook.redact import Redactor
 from daybook.request import Request
 from daybook.store import branches, cues, fingerprints, index, lookup, projects
 from daybook.store.chain import Link
-from daybook.store.log import Log, Row, make_id
+from daybook.store.entries import Content, Note
+from daybook.store.log import Log, make_id
 from daybook.store.lookup import TEXTS
 from daybook.store.projects import Visible, Workspace
 
 _NOTE_ID = re.compile(r"n_[0-9a-f]{16}(\.[0-9]+)?")
-Note = dict[str, Any]  # as memory_note takes it
-Content = dict[str, Any]
 Receipt = dict[str, Any]
 
 
@@ -31,7 +30,7 @@ class _Batch(NamedTuple):
     groups: obligations.OpenGroups
 
 
-def write(log: Log, request: Request, notes: list[Note]) -> list[Receipt]:
+def write(log: Log, request: Request, notes: list[Draft]) -> list[Receipt]:
     """Call this in a transaction, so that all of the notes are written or none."""
     git_state = git.state_of(request.workspace.checkout)
     on_branch = branches.work_here(log, request.workspace.checkout, git_state.get("head", ""))
@@ -52,7 +51,7 @@ def add_cues(log: Log, request: Request, key: str, given: list[str], field: str)
     """Give more cues to the notes with a key or an id. Call this in a transaction."""
     masked = request.redactor.value(given)
     notes = lookup.all_with_key(log, request.visible, key) or [
-        lookup.require(log, request.visible, key, field, "note")
+        lookup.require_note(log, request.visible, key, field)
     ]
     receipts = []
     for note in notes:
@@ -62,7 +61,7 @@ def add_cues(log: Log, request: Request, key: str, given: list[str], field: str)
     return receipts
 
 
-def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> Receipt:
+def _write_one(log: Log, batch: _Batch, note: Draft, owner: str, field: str) -> Receipt:
     """Write a note into the project `owner`. Errors name the note as `field`."""
     request = batch.request
     content = redacted_content(note, request.workspace, request.redactor, field)
@@ -78,13 +77,11 @@ def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> R
 
     # The same content again is a retry. If it brings new links, it is a revision that adds them.
     twins = [
-        each
-        for each in heads or last
-        if lookup.has_same_text(each, content) and not each["is_absent"]
+        each for each in heads or last if lookup.has_same_text(each, content) and not each.is_absent
     ]
     for twin in twins:
         old_links = links_from(log, twin)
-        others = [each for each in named if lookup.identity_of(each) != identity]
+        others = [each for each in named if each.identity != identity]
         if old_links >= links | supersedes_links(others):
             author = request.author.as_content()
             has_new_cues = index.add_cues(log, twin, content.get("cues", []), author)
@@ -99,9 +96,9 @@ def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> R
     earlier = earlier_revisions(log, identity)
     links |= supersedes_links([*replaced, *earlier])
     content = _inherited(log, content["key"], [*named, *heads]) | content
-    confirmed_elsewhere = [each for each in earlier if each["is_absent"] and each["is_confirmed"]]
+    confirmed_elsewhere = [each for each in earlier if each.is_absent and each.is_confirmed]
     files = fingerprints.of_files(request.workspace.checkout.root, content.get("paths", []))
-    revision = lookup.revision_of(last[0]) + 1 if last else 1
+    revision = last[0].revision + 1 if last else 1
     seq = log.append(
         "note",
         note["kind"],
@@ -110,43 +107,43 @@ def _write_one(log: Log, batch: _Batch, note: Note, owner: str, field: str) -> R
         id_=f"{identity}.{revision}",
         session=request.author.session,
         links=links,
-        is_proposal=any(each["is_confirmed"] for each in [*replaced, *confirmed_elsewhere]),
+        is_proposal=any(each.is_confirmed for each in [*replaced, *confirmed_elsewhere]),
     )
     index.add(log, seq, owner, content)
     show_again(log, replaced)
     written = lookup.note_at(log, seq)
     if owner != projects.USER:
         branches.keep_to_its_branch(log, request.workspace.checkout, written, replaced)
-    return receipt_of(written, "proposed" if written["is_proposal"] else "created")
+    return receipt_of(written, "proposed" if written.is_proposal else "created")
 
 
-def show_again(log: Log, notes: list[Row]) -> None:
+def show_again(log: Log, notes: list[Note]) -> None:
     """A conversation that was given these notes has not heard of the change to them."""
     for note in notes:
-        if note["is_confirmed"]:
-            log.rows("UPDATE recalled SET is_seen = 0 WHERE note = ?", note["seq"])
+        if note.is_confirmed:
+            log.rows("UPDATE recalled SET is_seen = 0 WHERE note = ?", note.seq)
 
 
-def _inherited(log: Log, key: str, replaced: list[Row]) -> Content:
+def _inherited(log: Log, key: str, replaced: list[Note]) -> Content:
     """A revision keeps the cues of the one before, unless it has its own, and always its scope."""
     for note in replaced:
-        content = json.loads(note["content"])
+        content = note.content
         if content["key"] == key:
             kept = {"cues": cues.of(log, note), "applies_to": scopes.of(content)}
             return {name: value for name, value in kept.items() if value}
     return {}
 
 
-def _with_ticket(request: Request, content: Content, latest: list[Row]) -> Content:
+def _with_ticket(request: Request, content: Content, latest: list[Note]) -> Content:
     """A retry under another ticket is still a retry, so it keeps the one that it had."""
     for each in latest:
-        retried = content | {"work": json.loads(each["content"]).get("work")}
+        retried = content | {"work": each.content.get("work")}
         if lookup.has_same_text(each, retried):
             return {name: value for name, value in retried.items() if value}
     return content | {"work": request.redactor.text(request.work)}
 
 
-def earlier_revisions(log: Log, identity: str) -> list[Row]:
+def earlier_revisions(log: Log, identity: str) -> list[Note]:
     """Return what a new revision must supersede. Worktrees and branches may each have another."""
     query = (
         "SELECT 1 FROM entries WHERE type = 'note' AND substr(id, 1, 18) = ?"
@@ -158,7 +155,7 @@ def earlier_revisions(log: Log, identity: str) -> list[Row]:
     )
 
 
-def redacted_content(note: Note, workspace: Workspace, redactor: Redactor, field: str) -> Content:
+def redacted_content(note: Draft, workspace: Workspace, redactor: Redactor, field: str) -> Content:
     """Return the note's own texts, paths and key, as they will be stored."""
     given = {name: note.get(name, "").replace("\r\n", "\n").strip() for name in TEXTS}
     for name, text in given.items():
@@ -174,7 +171,7 @@ def redacted_content(note: Note, workspace: Workspace, redactor: Redactor, field
     return content
 
 
-def _is_changed_by_redactor(request: Request, note: Note) -> bool:
+def _is_changed_by_redactor(request: Request, note: Draft) -> bool:
     redactor = request.redactor
     texts = [note.get(name, "") for name in ("key", *TEXTS)] + note.get("about", [])
     texts += note.get("cues", [])
@@ -193,16 +190,16 @@ def _checked_key(redactor: Redactor, text: str, field: str) -> str:
 
 
 def parent_links(
-    log: Log, request: Request, note: Note, owner: str, key: str, field: str
+    log: Log, request: Request, note: Draft, owner: str, key: str, field: str
 ) -> set[Link]:
     """Link a note to what it is about, and to the topic that the folders of its key name."""
     parents = set()
     for each in note.get("about", []):
         if _NOTE_ID.fullmatch(each):
-            parent = lookup.require(log, request.visible, each, field, "note")
-            if parent["project"] != owner:
+            parent = lookup.require_note(log, request.visible, each, field)
+            if parent.project != owner:
                 raise _invalid(field, "names a note of another scope")
-            parents.add(parent["seq"])
+            parents.add(parent.seq)
         else:
             parents.add(_ensure_topic(log, owner, _checked_key(request.redactor, each, field)))
     if "/" in key or not parents:
@@ -212,30 +209,30 @@ def parent_links(
     return {("about", seq) for seq in parents}
 
 
-def _evidence_links(log: Log, batch: _Batch, note: Note, field: str) -> set[Link]:
+def _evidence_links(log: Log, batch: _Batch, note: Draft, field: str) -> set[Link]:
     cited = set()
     for id_ in note.get("cites", []):
         entry = lookup.require(log, batch.request.visible, id_, field, "observation", "note")
-        cited |= {entry["seq"], *batch.groups.close(entry)}
+        cited |= {entry.seq, *batch.groups.close(entry)}
     return {("cites", seq) for seq in cited}
 
 
 def _named_predecessors(
-    log: Log, visible: Visible, note: Note, owner: str, field: str
-) -> list[Row]:
+    log: Log, visible: Visible, note: Draft, owner: str, field: str
+) -> list[Note]:
     """Find the notes that the caller listed in `supersedes`."""
-    named = [lookup.require(log, visible, id_, field, "note") for id_ in note.get("supersedes", [])]
-    if any(each["project"] != owner for each in named):
+    named = [lookup.require_note(log, visible, id_, field) for id_ in note.get("supersedes", [])]
+    if any(each.project != owner for each in named):
         raise _invalid(field, "names a note of another scope")
     return named
 
 
-def supersedes_links(notes: list[Row]) -> set[Link]:
-    return {("supersedes", note["seq"]) for note in notes}
+def supersedes_links(notes: list[Note]) -> set[Link]:
+    return {("supersedes", note.seq) for note in notes}
 
 
-def links_from(log: Log, note: Row) -> set[Link]:
-    found = log.rows("SELECT kind, target FROM links WHERE source = ?", note["seq"])
+def links_from(log: Log, note: Note) -> set[Link]:
+    found = log.rows("SELECT kind, target FROM links WHERE source = ?", note.seq)
     return {(kind, target) for kind, target in found}
 
 
@@ -250,60 +247,60 @@ def _ensure_topic(log: Log, project: str, key: str) -> int:
     return log.append("topic", "topic", project, {"key": key}, id_=id_, links=[("about", parent)])
 
 
-def _refuse_conflicts(log: Log, named: list[Row], heads: list[Row], field: str) -> None:
+def _refuse_conflicts(log: Log, named: list[Note], heads: list[Note], field: str) -> None:
     """Refuse a writer who has not seen the newest revision of what the note would replace."""
-    stale = [each for each in named if each["state"] == "superseded"]
+    stale = [each for each in named if each.state == "superseded"]
     if stale:
         problem = f"{field}.supersedes names a note that was already superseded"
         if successor := _standing_successor(log, stale[0]):
             raise _conflict(problem, successor)
         raise DaybookError("conflict", f"{problem}. Nothing was written.", "Leave that id out.")
-    if heads and {each["seq"] for each in named}.isdisjoint(each["seq"] for each in heads):
+    if heads and {each.seq for each in named}.isdisjoint(each.seq for each in heads):
         raise _conflict(f"{field}.key already has other content", heads[0])
 
 
-def _refuse_other_kinds(log: Log, owner: str, key: str, named: list[Row], field: str) -> None:
+def _refuse_other_kinds(log: Log, owner: str, key: str, named: list[Note], field: str) -> None:
     """One key has one subject, so a second note under it would most likely contradict the first."""
     for other in lookup.all_with_key(log, Visible(owner, owner, owner), key):
-        if other["seq"] not in {each["seq"] for each in named}:
-            raise _conflict(f"{field}.key belongs to a note of the kind {other['kind']}", other)
+        if other.seq not in {each.seq for each in named}:
+            raise _conflict(f"{field}.key belongs to a note of the kind {other.kind}", other)
 
 
-def _standing_successor(log: Log, note: Row) -> Row | None:
+def _standing_successor(log: Log, note: Note) -> Note | None:
     """Follow a note's successors. They end with none if the user has forgotten one."""
-    while note["state"] == "superseded":
-        successors = lookup.successors_of(log, note["seq"])
+    while note.state == "superseded":
+        successors = lookup.successors_of(log, note.seq)
         if not successors:
             return None
         note = successors[-1]
     return note
 
 
-def with_proposals(log: Log, notes: list[Row]) -> list[Row]:
+def with_proposals(log: Log, notes: list[Note]) -> list[Note]:
     """Add the proposals that wait on these notes, and the notes that those would replace.
 
     The new note supersedes them all, so that only one proposal ever waits.
     """
-    found = {note["seq"]: note for note in notes}
+    found = {note.seq: note for note in notes}
     unvisited = list(found.values())
     while unvisited:
         note = unvisited.pop()
-        if note["state"] == "proposed":
-            neighbours = lookup.targets_of(log, note["seq"], "supersedes")
+        if note.state == "proposed":
+            neighbours = lookup.predecessors_of(log, note.seq)
         else:
-            neighbours = lookup.successors_of(log, note["seq"])
+            neighbours = lookup.successors_of(log, note.seq)
         for other in neighbours:
-            if other["state"] != "superseded" and other["seq"] not in found:
-                found[other["seq"]] = other
+            if other.state != "superseded" and other.seq not in found:
+                found[other.seq] = other
                 unvisited.append(other)
     return list(found.values())
 
 
-def receipt_of(note: Row, status: str) -> Receipt:
+def receipt_of(note: Note, status: str) -> Receipt:
     return {
         **views.heading(note),
-        "note": lookup.identity_of(note),
-        "revision": lookup.revision_of(note),
+        "note": note.identity,
+        "revision": note.revision,
         "status": status,
         "masked": False,
         "similar": [],
@@ -314,10 +311,10 @@ def _invalid(field: str, problem: str) -> DaybookError:
     return DaybookError("invalid", f"{field} {problem}. Nothing was written.", field=field)
 
 
-def _conflict(problem: str, current: Row) -> DaybookError:
+def _conflict(problem: str, current: Note) -> DaybookError:
     return DaybookError(
         "conflict",
         f"{problem}. Nothing was written.",
-        f"To replace it, set supersedes to {current['id']}. Else choose another key.",
+        f"To replace it, set supersedes to {current.id}. Else choose another key.",
         current=views.whole(current),
     )

@@ -7,7 +7,8 @@ from daybook.errors import DaybookError
 from daybook.recall import topics, views
 from daybook.recall.staleness import Staleness
 from daybook.store import branches, lookup, worktrees
-from daybook.store.log import Log, Row
+from daybook.store.entries import Note
+from daybook.store.log import Log
 from daybook.store.projects import Visible, Workspace
 
 
@@ -19,20 +20,20 @@ def confirm(log: Log, workspace: Workspace, ids: list[str]) -> list[views.View]:
     confirmed = []
     staleness = Staleness(log, workspace)
     for note in _named(log, workspace.visible, ids):
-        is_ended = note["is_absent"] or lookup.retirement_of(log, note)
+        is_ended = note.is_absent or lookup.retirement_of(log, note)
         is_stale = bool(staleness.of(note))
-        if note["is_absent"]:
-            branches.release(log, note)
-        if not note["is_confirmed"] or is_stale or is_ended:
+        if note.is_absent:
+            branches.release(log, note.seq)
+        if not note.is_confirmed or is_stale or is_ended:
             content = staleness.as_it_is_now(note) if is_stale or is_ended else {}
-            links = [("cites", note["seq"])]
-            log.append("act", "confirmation", note["project"], content, links=links)
-        heads = lookup.heads(log, lookup.identity_of(note))
-        current = [each["seq"] for each in heads if each["state"] == "current"]
-        if (note["state"] == "superseded" and not is_ended) or current != [note["seq"]]:
-            message = f"{note['id']} was superseded. Nothing was confirmed."
-            raise DaybookError("conflict", message, f"See `daybook read {note['id']}`.")
-        confirmed.append(views.whole(lookup.note_at(log, note["seq"])))
+            links = [("cites", note.seq)]
+            log.append("act", "confirmation", note.project, content, links=links)
+        heads = lookup.heads(log, note.identity)
+        current = [each.seq for each in heads if each.state == "current"]
+        if (note.state == "superseded" and not is_ended) or current != [note.seq]:
+            message = f"{note.id} was superseded. Nothing was confirmed."
+            raise DaybookError("conflict", message, f"See `daybook read {note.id}`.")
+        confirmed.append(views.whole(lookup.note_at(log, note.seq)))
     return confirmed
 
 
@@ -41,27 +42,27 @@ def retire(log: Log, visible: Visible, ids: list[str]) -> list[views.View]:
     retired = []
     for note in _named(log, visible, ids):
         end(log, note, {})
-        file = worktrees.file_of(log, lookup.identity_of(note))
-        view = views.whole(lookup.note_at(log, note["seq"]))
+        file = worktrees.file_of(log, note.identity)
+        view = views.whole(lookup.note_at(log, note.seq))
         retired.append(view | ({"shared": file["path"]} if file else {}))
     return retired
 
 
-def end(log: Log, note: Row, author: dict[str, str]) -> None:
+def end(log: Log, note: Note, author: dict[str, str]) -> None:
     """To end a proposal is to turn it down."""
     ended = [note]
-    if note["state"] == "current":  # Other worktrees may have other revisions of it.
-        identity = lookup.identity_of(note)
+    if note.state == "current":  # Other worktrees may have other revisions of it.
+        identity = note.identity
         ended += [*lookup.heads(log, identity), *notebook.earlier_revisions(log, identity)]
-    if note["state"] != "superseded":
+    if note.state != "superseded":
         links = notebook.supersedes_links(ended)
-        log.append("act", "retirement", note["project"], author, links=links)
+        log.append("act", "retirement", note.project, author, links=links)
 
 
 def queue(log: Log, workspace: Workspace, topic: str) -> list[views.View]:
     """List what waits for the user: proposals, stale notes that they confirmed, and candidates."""
     staleness = Staleness(log, workspace)
-    standing = log.rows(
+    standing = log.notes(
         "SELECT * FROM notes WHERE project IN (?, ?) AND state != 'superseded' ORDER BY seq",
         workspace.visible.own,
         workspace.visible.user,
@@ -72,21 +73,21 @@ def queue(log: Log, workspace: Workspace, topic: str) -> list[views.View]:
         view = views.heading(note)
         if not f"{view['key']}/".startswith(prefix):
             continue
-        if note["state"] == "proposed":
+        if note.state == "proposed":
             waiting["proposal"].append(view)
-        elif not note["is_confirmed"]:
+        elif not note.is_confirmed:
             waiting["candidate"].append(view)
         elif staleness.of(note):
             waiting["stale"].append(view)
     return [view | {"reason": reason} for reason, found in waiting.items() for view in found]
 
 
-def _named(log: Log, visible: Visible, ids: list[str]) -> Iterator[Row]:
+def _named(log: Log, visible: Visible, ids: list[str]) -> Iterator[Note]:
     """Yield each note as it is when its turn comes. A topic with a slash gives all below it."""
     for id_ in ids:
         if not id_.endswith("/"):
-            yield lookup.require(log, visible, id_, id_, "note")
+            yield lookup.require_note(log, visible, id_, id_)
         elif below := topics.notes_below(log, visible.own, id_):
-            yield from (lookup.note_at(log, note["seq"]) for note in reversed(below))
+            yield from (lookup.note_at(log, note.seq) for note in reversed(below))
         else:
             raise DaybookError("not_found", f"No note is below {id_}", "See `daybook graph`.")

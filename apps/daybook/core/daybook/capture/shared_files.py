@@ -5,7 +5,6 @@ import os
 import stat
 import time
 from collections import Counter
-from typing import Any
 
 from daybook import files, limits
 from daybook.capture import file_notes
@@ -66,21 +65,21 @@ def sync(log: Log, request: Request, seconds: float = float("inf")) -> tuple[Req
     return request, counts
 
 
-def report(log: Log, request: Request, counts: Counter[str]) -> dict[str, Any]:
+def report(log: Log, request: Request, counts: Counter[str]) -> dict[str, object]:
     root = request.workspace.checkout.root
     held = [row["note"] for row in worktrees.files_of(log, root).values() if row["note"]]
     notes = [lookup.note_at(log, seq) for seq in held]
     overtaken = [
         head
         for note in notes
-        if note["state"] == "superseded" and not lookup.retirement_of(log, note)
-        for head in lookup.heads(log, lookup.identity_of(note))
-        if head["state"] == "current"
+        if note.state == "superseded" and not lookup.retirement_of(log, note)
+        for head in lookup.heads(log, note.identity)
+        if head.state == "current"
     ]
     return {
         "notes": len(held),
         **{name: counts[name] for name in ("added", "changed", "removed")},
-        "proposals": [views.heading(note) for note in notes if note["state"] == "proposed"],
+        "proposals": [views.heading(note) for note in notes if note.state == "proposed"],
         "newer_here": list(map(views.heading, overtaken)),
         "passed_over": passed_over(log, request),
     }
@@ -148,7 +147,7 @@ def _read(log: Log, request: Request, path: str, stamp: str, old: Row | None) ->
         log, request, arrival, source
     )
     index.add_cues(log, revision, arrival.content.get("cues", []), {"author": SHARED_FILE})
-    worktrees.record(log, root, path, stamp, revision["seq"], None)
+    worktrees.record(log, root, path, stamp, revision.seq, None)
     if had is None:
         return "added"
-    return "unchanged" if had == revision["seq"] else "changed"
+    return "unchanged" if had == revision.seq else "changed"

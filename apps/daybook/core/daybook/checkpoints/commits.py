@@ -3,9 +3,8 @@
 A binding is an observation of the kind `staged`, which cites the notes.
 """
 
-import json
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook import git
 from daybook.errors import DaybookError
@@ -13,7 +12,8 @@ from daybook.git import Checkout
 from daybook.redact import Redactor
 from daybook.request import Request
 from daybook.store import lookup, projects
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Entry
+from daybook.store.log import Log
 from daybook.store.projects import Workspace
 
 _NOTES_SEARCHED = 500
@@ -27,10 +27,10 @@ class Commit(NamedTuple):
     previous_head: str  # its first parent, or the commit that it amends; empty without a reflog
 
 
-def prepare(log: Log, request: Request, ids: list[str], tree: str | None) -> dict[str, Any]:
+def prepare(log: Log, request: Request, ids: list[str], tree: str | None) -> Content:
     """Bind notes to a tree, by default the staged one. Call this in a transaction."""
-    notes = [lookup.require(log, request.visible, id_, "prepare_commit", "note") for id_ in ids]
-    if any(note["state"] == "superseded" for note in notes):
+    notes = [lookup.require_note(log, request.visible, id_, "prepare_commit") for id_ in ids]
+    if any(note.state == "superseded" for note in notes):
         raise DaybookError("conflict", "prepare_commit names a superseded note. Nothing was done.")
     checkout = request.workspace.checkout
     if tree:
@@ -38,9 +38,9 @@ def prepare(log: Log, request: Request, ids: list[str], tree: str | None) -> dic
     else:
         tree = _staged_tree(checkout)
     parent = git.ask(checkout.root, "rev-parse", "--quiet", "--verify", "HEAD") or ""
-    wanted = {note["seq"] for note in notes}
+    wanted = {note.seq for note in notes}
     binding = _find_binding(log, request.project, parent, tree)
-    if binding is None or wanted != {note["seq"] for note in _notes_of(log, binding)}:
+    if binding is None or wanted != {note.seq for note in _notes_of(log, binding)}:
         subject = f"tree {tree} on {parent or 'no commit'}"
         log.append(
             "observation",
@@ -50,7 +50,7 @@ def prepare(log: Log, request: Request, ids: list[str], tree: str | None) -> dic
             session=request.author.session,
             links=[("cites", seq) for seq in wanted],
         )
-    return {"parent": parent, "tree": tree, "notes": [note["id"] for note in notes]}
+    return {"parent": parent, "tree": tree, "notes": [note.id for note in notes]}
 
 
 def require_prepared(log: Log, project: str | None, parent: str, tree: str) -> None:
@@ -94,7 +94,7 @@ def record(log: Log, workspace: Workspace, redactor: Redactor, commit: Commit) -
             "parents": commit.parents,
             "author": "git",
         }
-        links = [("cites", row["seq"]) for row in cited]
+        links = [("cites", row.seq) for row in cited]
         log.append("observation", "commit", project, content, links=links)
 
 
@@ -115,8 +115,8 @@ def _staged_tree(checkout: Checkout) -> str:
     return tree
 
 
-def _find_binding(log: Log, project: str | None, parent: str, tree: str) -> Row | None:
-    return log.row(
+def _find_binding(log: Log, project: str | None, parent: str, tree: str) -> Entry | None:
+    return log.entry(
         "SELECT * FROM entries INDEXED BY entries_by_tree WHERE kind = 'staged'"
         " AND json_extract(content, '$.tree') = ? AND json_extract(content, '$.parent') = ?"
         " AND project = ? ORDER BY seq DESC",
@@ -126,8 +126,8 @@ def _find_binding(log: Log, project: str | None, parent: str, tree: str) -> Row 
     )
 
 
-def _find_commit(log: Log, project: str, sha: str) -> Row | None:
-    return log.row(
+def _find_commit(log: Log, project: str, sha: str) -> Entry | None:
+    return log.entry(
         "SELECT * FROM entries INDEXED BY entries_by_sha WHERE kind = 'commit'"
         " AND json_extract(content, '$.sha') = ? AND project = ?",
         sha,
@@ -135,18 +135,14 @@ def _find_commit(log: Log, project: str, sha: str) -> Row | None:
     )
 
 
-def _notes_of(log: Log, entry: Row) -> list[Row]:
-    return [row for row in lookup.targets_of(log, entry["seq"], "cites") if row["type"] == "note"]
+def _notes_of(log: Log, entry: Entry) -> list[Entry]:
+    return [row for row in lookup.targets_of(log, entry.seq, "cites") if row.type == "note"]
 
 
-def _notes_written_on(log: Log, project: str, head: str, branch: str) -> list[Row]:
+def _notes_written_on(log: Log, project: str, head: str, branch: str) -> list[Entry]:
     """Return the notes that were written while this branch stood at `head`."""
     git_state = {"head": head, "branch": branch} if head else {}
-    newest = log.rows(
+    newest = log.notes(
         "SELECT * FROM notes WHERE project = ? ORDER BY seq DESC LIMIT ?", project, _NOTES_SEARCHED
     )
-    return [
-        row
-        for row in newest
-        if row["state"] != "superseded" and json.loads(row["content"])["git"] == git_state
-    ]
+    return [row for row in newest if row.state != "superseded" and row.content["git"] == git_state]

@@ -1,29 +1,28 @@
 """Significant observations that no note cites and no waiver excuses."""
 
-import json
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook.errors import DaybookError
 from daybook.recall import views
+from daybook.recall.views import View
 from daybook.request import Author, Request
 from daybook.store import lookup
-from daybook.store.log import Log, Row
+from daybook.store.entries import Entry
+from daybook.store.log import Log
 
 
 class Obligation(NamedTuple):
     """A group of open observations: a request, a conversation's edits, or the runs of a command."""
 
     kind: str
-    members: list[Row]
+    members: list[Entry]
 
-    def view(self) -> dict[str, Any]:
+    def view(self) -> View:
         first = self.members[0]
-        paths = {
-            path for row in self.members for path in json.loads(row["content"]).get("paths", [])
-        }
+        paths = {path for row in self.members for path in row.content.get("paths", [])}
         summary = views.clipped(", ".join(sorted(paths)), 240) or views.summary(first)["summary"]
         return {
-            "id": first["id"],
+            "id": first.id,
             "kind": self.kind,
             "summary": summary,
             "count": len(self.members),
@@ -37,24 +36,25 @@ def open_in(log: Log, project: str | None, session: str | None) -> list[Obligati
 
 def unreported_in(log: Log, project: str | None, session: str | None) -> list[Obligation]:
     """Return the open obligations that the user has not yet been told were left unrecorded."""
-    rows = _open_observations(log, project, session)
-    return _group([row for row in rows if not row["was_reported"]])
+    return _group(_open_observations(log, project, session, "NOT was_reported"))
 
 
-def _open_observations(log: Log, project: str | None, session: str | None) -> list[Row]:
-    query = "SELECT * FROM open_obligations WHERE project = ?"
+def _open_observations(
+    log: Log, project: str | None, session: str | None, condition: str = "TRUE"
+) -> list[Entry]:
+    query = f"SELECT * FROM open_obligations WHERE {condition} AND project = ?"
     if session:
-        return log.rows(f"{query} AND session = ? ORDER BY seq", project, session)
-    return log.rows(f"{query} ORDER BY seq", project)
+        return log.entries(f"{query} AND session = ? ORDER BY seq", project, session)
+    return log.entries(f"{query} ORDER BY seq", project)
 
 
-def _group(observations: list[Row]) -> list[Obligation]:
+def _group(observations: list[Entry]) -> list[Obligation]:
     groups: dict[tuple[object, ...], Obligation] = {}
     for row in observations:
-        content = json.loads(row["content"])
+        content = row.content
         kind = content["obligation"]
-        subject = row["id"] if kind == "request" else content.get("command")
-        group = groups.setdefault((row["session"], kind, subject), Obligation(kind, []))
+        subject = row.id if kind == "request" else content.get("command")
+        group = groups.setdefault((row.session, kind, subject), Obligation(kind, []))
         group.members.append(row)
     return list(groups.values())
 
@@ -71,15 +71,15 @@ class OpenGroups:
         self._sessions: set[str] = set()
         self._members: dict[int, list[int]] = {}
 
-    def close(self, entry: Row) -> list[int]:
+    def close(self, entry: Entry) -> list[int]:
         """Return the numbers of the entry's whole obligation, or none if it is not open."""
-        session = entry["session"]
-        if entry["type"] == "observation" and session and session not in self._sessions:
+        session = entry.session
+        if entry.type == "observation" and session and session not in self._sessions:
             self._sessions.add(session)
             for obligation in open_in(self._log, self._project, session):
-                members = [row["seq"] for row in obligation.members]
+                members = [row.seq for row in obligation.members]
                 self._members |= dict.fromkeys(members, members)
-        members = self._members.get(entry["seq"], [])
+        members = self._members.get(entry.seq, [])
         for seq in members:
             del self._members[seq]
         return members
@@ -100,8 +100,8 @@ def waive(log: Log, request: Request, waivers: list[dict[str, str]]) -> list[dic
             raise DaybookError("invalid", message, field=f"waive[{at}].reason")
         members = groups.close(row)
         if members:
-            excuse(log, row["project"], request.author, members, reason)
-        receipts.append({"id": row["id"], "status": "waived" if members else "not open"})
+            excuse(log, row.project, request.author, members, reason)
+        receipts.append({"id": row.id, "status": "waived" if members else "not open"})
     return receipts
 
 

@@ -1,7 +1,5 @@
 """What the hooks say about open obligations: at the end of a turn, and before an edit."""
 
-from typing import Any
-
 from daybook import limits
 from daybook.checkpoints import obligations, turns
 from daybook.checkpoints.obligations import Obligation
@@ -37,17 +35,17 @@ def after_note(log: Log, request: Request) -> None:
         return
     began_at = turns.load(log, session).turn_began_at
     settled = [
-        row["seq"]
+        row.seq
         for obligation in obligations.open_in(log, request.project, session)
         for row in obligation.members
-        if obligation.kind in kinds and row["seq"] > began_at
+        if obligation.kind in kinds and row.seq > began_at
     ]
     if settled:
         reason = "a note was written in the same turn"
         obligations.excuse(log, request.project, request.author, settled, reason)
 
 
-def at_stop(log: Log, request: Request) -> dict[str, Any] | None:
+def at_stop(log: Log, request: Request) -> dict[str, object] | None:
     """Ask the agent to record what is open. After the last round, tell the user instead."""
     author, project = request.author, request.project
     kinds = kinds_of_obligation(request.settings)
@@ -58,7 +56,7 @@ def at_stop(log: Log, request: Request) -> dict[str, Any] | None:
     turn = turns.load(log, author.session)
     unreported = obligations.unreported_in(log, project, author.session)
     if request.settings.mode == "remind":
-        of_turn = [each for each in unreported if each.members[-1]["seq"] > turn.turn_began_at]
+        of_turn = [each for each in unreported if each.members[-1].seq > turn.turn_began_at]
         unreported = [each for each in of_turn if each.kind in kinds]
     if not unreported:
         return None
@@ -84,7 +82,7 @@ def reason_to_hold_edit(log: Log, request: Request) -> str | None:
 
 def _report_incomplete(
     log: Log, project: str, author: Author, left: list[Obligation]
-) -> dict[str, Any]:
+) -> dict[str, object]:
     noun = "obligation" if len(left) == 1 else "obligations"
     reason = f"{len(left)} {noun} left unrecorded"
     log.append(
@@ -93,7 +91,7 @@ def _report_incomplete(
         project,
         {"reason": reason, **author.as_content()},
         session=author.session,
-        links=[("cites", row["seq"]) for each in left for row in each.members],
+        links=[("cites", row.seq) for each in left for row in each.members],
     )
     return {"systemMessage": f"Daybook: capture_incomplete, {reason}. See `daybook checkpoint`."}
 

@@ -1,10 +1,10 @@
 """A decision record, in Nygard's or MADR's form, as one note."""
 
 import re
-from typing import Any
 
 from daybook.markdown import outline
 from daybook.markdown.front_matter import Fields
+from daybook.markdown.note_files import Draft
 from daybook.markdown.outline import Section
 
 _DECISION = re.compile(r"(?i)[\d. ]*(the )?decision( outcome)?:?")
@@ -27,7 +27,7 @@ def is_one(fields: Fields, sections: list[Section]) -> bool:
     return len(decisions) == 1 and (has_context or bool(_status_text(fields, sections)))
 
 
-def note_of(fields: Fields, sections: list[Section], name: str) -> tuple[int, dict[str, Any]]:
+def note_of(fields: Fields, sections: list[Section], name: str) -> tuple[int, Draft]:
     """Return its line too. The decision comes first, since a brief shows only a note's start."""
     top = next((each for each in sections if list(each.headings) == [1]), None)
     title = str(fields.get("title") or (top.heading if top else "")).strip("* ") or name

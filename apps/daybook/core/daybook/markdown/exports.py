@@ -2,9 +2,10 @@
 
 import json
 import re
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook.markdown import outline
+from daybook.markdown.note_files import Draft
 from daybook.markdown.reading import Unreadable
 
 _FIELDS = ("kind", "key", "title", "body", "symptom", "fix", "outcome", "work")
@@ -15,7 +16,7 @@ _FENCED = re.compile(r"(`{3,})text\n(.*)\n\1", re.DOTALL)
 
 class Exported(NamedTuple):
     line: int
-    note: dict[str, Any]  # As memory_note takes it.
+    note: Draft
     has_ended: bool  # It was retired, or superseded.
     is_private: bool
     revision: int
@@ -41,7 +42,7 @@ def of_json(text: str) -> list[Exported]:
 def of_markdown(text: str) -> list[Exported]:
     points = []
     for section in outline.sections_of(text):
-        entry: dict[str, Any] = {"title": re.sub(r"\\(.)", r"\1", section.heading)}
+        entry: Draft = {"title": re.sub(r"\\(.)", r"\1", section.heading)}
         label = "body"
         for block in section.blocks:
             if block.marker and (fact := _FACT.fullmatch(block.text)):
@@ -56,13 +57,13 @@ def of_markdown(text: str) -> list[Exported]:
     return points
 
 
-def _has_counted(entry: dict[str, Any]) -> bool:
+def _has_counted(entry: Draft) -> bool:
     """A proposal has not, and a note of another branch has not ended."""
     is_aside = entry.get("absent") or entry.get("never_accepted")
     return entry.get("state") in ("current", "superseded") and not is_aside
 
 
-def _exported(line: int, entry: dict[str, Any]) -> Exported:
+def _exported(line: int, entry: Draft) -> Exported:
     """Links to other entries are left out, since their ids are of another store."""
     topics = [each for each in entry.get("about", []) if not each.startswith("n_")]
     note = {name: entry[name] for name in (*_FIELDS, *_LISTS) if name in entry} | {"about": topics}

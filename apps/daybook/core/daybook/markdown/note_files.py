@@ -2,7 +2,6 @@
 
 import hashlib
 import re
-from collections.abc import Mapping
 from typing import Any
 
 from daybook import scopes
@@ -16,7 +15,7 @@ _TEXTS = ("work", "symptom", "fix", "outcome", "from")
 _LISTS = ("about", "paths", "applies_to", "cues")
 _RESERVED = re.compile(r"con|prn|aux|nul|com[0-9]|lpt[0-9]|node_modules")
 _LONGEST_PART = 60
-Note = dict[str, Any]  # As memory_note takes it. An imported one also says where it is `from`.
+Draft = dict[str, Any]  # As memory_note takes it. An imported one also says where it is `from`.
 
 
 def name_for(kind: str, key: str) -> str:
@@ -31,7 +30,7 @@ def name_for(kind: str, key: str) -> str:
     return f"{name}.{kind}.md"
 
 
-def dump(note: Mapping[str, Any]) -> str:
+def dump(note: Draft) -> str:
     fields: Fields = {"kind": note["kind"], "key": note["key"]}
     heading = f"# {note['title']}\n"
     if not note["title"].isprintable():
@@ -42,7 +41,7 @@ def dump(note: Mapping[str, Any]) -> str:
     return "\n".join(filter(None, [front_matter.dump(fields), heading, body]))
 
 
-def parse(text: str, name: str) -> Note:
+def parse(text: str, name: str) -> Draft:
     """What a file says of its own trust, scope or author is not read. Raises Unreadable."""
     fields, text = front_matter.split(text)
     if not fields and text.lstrip().startswith("---"):
@@ -61,7 +60,7 @@ def parse(text: str, name: str) -> Note:
             body = re.sub(r"\A=+[ \t]*(\n|\Z)", "", body)
     if not title.strip():
         raise Unreadable("has no title")
-    note: Note = {
+    note: Draft = {
         "kind": kind,
         "key": _text(fields, "key") or named_key,
         "title": title,

@@ -60,8 +60,6 @@ def sections_of(text: str) -> list[Section]:
         elif written := "\n".join(each for each in lines[start:end] if each is not None).rstrip():
             item = _ITEM.match(written) if is_item else None
             is_spaced = any(not (each or "").strip() for each in lines[end - 1 : end + 1])
-            block = Block(
-                start + 1, item[2] if item else "", written.split("\n") + [""] * is_spaced
-            )
-            sections[-1].blocks.append(block)
+            block_lines = [*written.split("\n"), ""] if is_spaced else written.split("\n")
+            sections[-1].blocks.append(Block(start + 1, item[2] if item else "", block_lines))
     return sections

@@ -3,11 +3,12 @@
 import os
 import re
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook import scopes
 from daybook.markdown import decision_records, front_matter, outline
 from daybook.markdown.front_matter import Fields
+from daybook.markdown.note_files import Draft
 from daybook.markdown.outline import Block, Section
 
 RECORDS_FOLDER = r"(docs?/)?(architecture/)?(adrs?|decisions|decision-records)/"
@@ -49,7 +50,7 @@ _FILLERS = ("a", "an", "the", "to", "of", "is", "are", "in", "for", "and", "be")
 
 class Point(NamedTuple):
     line: int
-    note: dict[str, Any]  # As memory_note takes it. Its key is below the document's own.
+    note: Draft  # As memory_note takes it. Its key is below the document's own.
 
 
 def of_file(text: str, path: str) -> list[Point]:
@@ -96,7 +97,7 @@ def _patterns_of(fields: Fields, name: str) -> list[str]:
     )
 
 
-def _titled(note: dict[str, Any], title: str) -> dict[str, Any]:
+def _titled(note: Draft, title: str) -> Draft:
     """A title that must be cut is kept whole, at the start of the body."""
     if len(title) <= _LONGEST_TITLE:
         return note | {"title": title}

@@ -1,7 +1,6 @@
 """The broker's side of search by meaning: it embeds notes in the background, and asks models."""
 
 import base64
-import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -14,7 +13,8 @@ from daybook import journal, limits
 from daybook.errors import DaybookError
 from daybook.meaning.process import ModelProcess, chosen_folders
 from daybook.store import index
-from daybook.store.log import Log, Row
+from daybook.store.entries import Entry
+from daybook.store.log import Log
 from daybook.store.projects import Visible
 from daybook.store.schema import TAG_BITS
 
@@ -77,7 +77,7 @@ class Meaning:
             if backlog < _SHORT_BACKLOG:
                 self._is_caught_up.wait(limits.MODEL_WAIT_SECONDS)
 
-    def status(self, log: Log) -> dict[str, Any]:
+    def status(self, log: Log) -> dict[str, object]:
         return {
             "state": self._state(),
             "pid": self._process.pid if self._process else None,
@@ -173,7 +173,7 @@ class Meaning:
     def _index_next_notes(self) -> None:
         """Embed notes in the log's order, so that the last vector tells how far the index goes."""
         with self._locked_log() as log:
-            notes = log.rows(
+            notes = log.entries(
                 f"SELECT * {_UNINDEXED} ORDER BY seq LIMIT ?", self._last_indexed, _NOTES_AT_ONCE
             )
             if not notes:
@@ -184,23 +184,23 @@ class Meaning:
             return
         vectors = []
         for note in notes:
-            number = index.row_number(note["seq"], note["project"])
+            number = index.row_number(note.seq, note.project)
             for chunk in chunks_of(note):
                 vectors.append((number, base64.b64decode(self._ask("embed", chunk))))
         with self._locked_log() as log, log.transaction():
             if self.embeds:  # The user may have chosen another model meanwhile.
                 log.database.executemany(_INSERT_VECTOR, vectors)
         self._send_vectors(vectors)
-        self._last_indexed = notes[-1]["seq"]
+        self._last_indexed = notes[-1].seq
 
     def _send_vectors(self, vectors: list[tuple[int, bytes]]) -> None:
         encoded = base64.b64encode(b"".join(vector for _number, vector in vectors)).decode()
         self._ask("add_vectors", [number for number, _vector in vectors], encoded)
 
 
-def chunks_of(note: Row) -> Iterator[str]:
+def chunks_of(note: Entry) -> Iterator[str]:
     """Cut a note into chunks, each under its title. Bytes track tokens well in any script."""
-    content = json.loads(note["content"])
+    content = note.content
     text = "\n".join(
         filter(None, [index.text_of(content), ", ".join(content.get("cues", []))])
     ).encode()

@@ -15,6 +15,8 @@ _FAILURE = "PostToolUseFailure"
 _FIRST_WORD = re.compile(r"^\S*")
 _CUT = "\n[cut]\n"
 
+Fields = dict[str, Any]  # A JSON object that a host sent.
+
 
 class Event(NamedTuple):
     name: str
@@ -24,7 +26,7 @@ class Event(NamedTuple):
     source: str  # why a conversation starts: startup, resume, clear or compact
     prompt: str
     tool: str
-    arguments: dict[str, Any]
+    arguments: Fields
     command: str | None  # for a shell call
     output: str
     exit_code: int | None
@@ -60,7 +62,7 @@ def parse(payload: bytes) -> Event:
     )
 
 
-def _output_and_exit_code(name: str, given: dict[str, Any]) -> tuple[str, int | None]:
+def _output_and_exit_code(name: str, given: Fields) -> tuple[str, int | None]:
     """Codex gives one text. Claude Code gives two streams, or an error in a failure's event."""
     output = _text(given, "error" if name == _FAILURE else "tool_response")
     if name == _FAILURE and (status := _CLAUDE_EXIT.match(output)):
@@ -72,13 +74,13 @@ def _output_and_exit_code(name: str, given: dict[str, Any]) -> tuple[str, int | 
     return output, None
 
 
-def _has_failed(name: str, given: dict[str, Any]) -> bool | None:
+def _has_failed(name: str, given: Fields) -> bool | None:
     if isinstance(given.get("tool_response"), str):
         return None  # This is Codex, which gives no status.
     return name == _FAILURE and not given.get("is_interrupt")
 
 
-def _edited_paths(tool: str, arguments: dict[str, Any]) -> list[str] | None:
+def _edited_paths(tool: str, arguments: Fields) -> list[str] | None:
     if tool == "apply_patch":
         return _PATCHED.findall(_text(arguments, "command"))
     if tool in _FILE_TOOLS:
@@ -126,13 +128,13 @@ def _cut_between_words(text: str, most: int) -> str:
     return start + _CUT + end
 
 
-def _object(payload: bytes) -> dict[str, Any]:
+def _object(payload: bytes) -> Fields:
     try:
         return dict(json.loads(payload.decode("utf-8-sig", "replace")).items())
     except (ValueError, AttributeError, RecursionError):
         raise DaybookError("invalid", "The hook's input is not a JSON object.") from None
 
 
-def _text(values: dict[str, Any], name: str) -> str:
+def _text(values: Fields, name: str) -> str:
     value = values.get(name)
     return value.encode(errors="replace").decode() if isinstance(value, str) else ""

@@ -11,7 +11,8 @@ from daybook.recall import views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.store import index
-from daybook.store.log import Log, Row
+from daybook.store.entries import Note
+from daybook.store.log import Log
 from daybook.store.projects import Visible
 
 _KINDS = ("constraint", "preference", "decision", "goal", "open_loop", "attempt")
@@ -62,8 +63,8 @@ def compose(
     log: Log,
     visible: Visible,
     budget: Budget,
-    for_the_task: Iterable[Row] = (),
-    is_wanted: Callable[[Row], bool] = lambda _note: True,
+    for_the_task: Iterable[Note] = (),
+    is_wanted: Callable[[Note], bool] = lambda _note: True,
     loaded_files: Sequence[str] = (),
     folder: str = "",
 ) -> Brief:
@@ -98,7 +99,7 @@ def compose(
     return Brief(page.views(), has_more, _count_current(log, visible) - len(page.views()))
 
 
-def fit(notes: list[Row], budget: Budget, text_length: int) -> dict[int, View]:
+def fit(notes: list[Note], budget: Budget, text_length: int) -> dict[int, View]:
     """Take notes in their order, each in the longest form that still fits."""
     page = _Page(budget, first=notes)
     page.fill(notes, (text_length, _SHORT_TEXT, _TITLE_ONLY), share=1)
@@ -108,25 +109,25 @@ def fit(notes: list[Row], budget: Budget, text_length: int) -> dict[int, View]:
 class _Page:
     """The notes that were chosen so far. Those in `first` are shown ahead of the others."""
 
-    def __init__(self, budget: Budget, first: list[Row]) -> None:
+    def __init__(self, budget: Budget, first: list[Note]) -> None:
         self.first = first
         self._budget = budget
-        self._places = {note["seq"]: at for at, note in enumerate(first)}
+        self._places = {note.seq: at for at, note in enumerate(first)}
         self._views: dict[int, View] = {}
         self._wholes: dict[int, View] = {}
         self._sizes: dict[int, int] = {}
         self._used = 0
 
-    def has(self, note: Row) -> bool:
-        return note["seq"] in self._views
+    def has(self, note: Note) -> bool:
+        return note.seq in self._views
 
-    def fill(self, notes: list[Row], lengths: tuple[int, ...], share: float) -> None:
+    def fill(self, notes: list[Note], lengths: tuple[int, ...], share: float) -> None:
         """Add each note at the first of these lengths that fits, until one does not fit at all."""
         for note in notes:
             if not self.has(note) and not any(self._put(note, each, share) for each in lengths):
                 return
 
-    def lengthen(self, notes: list[Row], length: int, share: float) -> None:
+    def lengthen(self, notes: list[Note], length: int, share: float) -> None:
         for note in filter(self.has, notes):
             self._put(note, length, share)
 
@@ -138,8 +139,8 @@ class _Page:
 
         return dict(sorted(self._views.items(), key=place))
 
-    def _put(self, note: Row, length: int, share: float) -> bool:
-        seq = note["seq"]
+    def _put(self, note: Note, length: int, share: float) -> bool:
+        seq = note.seq
         if seq not in self._wholes:
             self._wholes[seq] = views.digest(note, limits.BODY) | self._budget.staleness.warnings(
                 note
@@ -153,41 +154,41 @@ class _Page:
         return True
 
 
-def _in_turns(lists: Iterable[list[Row]]) -> list[Row]:
+def _in_turns(lists: Iterable[list[Note]]) -> list[Note]:
     return [note for one_of_each in zip_longest(*lists) for note in one_of_each if note]
 
 
-def _confirmed(log: Log, among: _Among) -> list[Row]:
+def _confirmed(log: Log, among: _Among) -> list[Note]:
     query = (
         "SELECT notes.* FROM (SELECT DISTINCT target FROM entries CROSS JOIN links ON source = seq"
         " WHERE project IN (:own, :parent, :user) AND entries.kind = 'confirmation')"
         f" CROSS JOIN notes ON seq = target WHERE {_IS_OPEN}"
         f" ORDER BY notes.kind NOT IN {_LASTING}, seq DESC LIMIT :most"
     )
-    return log.database.execute(query, among._asdict() | among.visible._asdict()).fetchall()
+    return list(map(Note, log.database.execute(query, among._asdict() | among.visible._asdict())))
 
 
-def _of_kind(log: Log, among: _Among, kind: str) -> list[Row]:
+def _of_kind(log: Log, among: _Among, kind: str) -> list[Note]:
     """Return the newest first. A constraint does not age, so there the oldest take turns too."""
     if kind not in _LASTING:
         return _from_one_end(log, among, kind, "DESC")
     half = among._replace(most=among.most // 2 + 1)
     ends = [_from_one_end(log, half, kind, order) for order in ("ASC", "DESC")]
-    return list({note["seq"]: note for note in _in_turns(ends)}.values())
+    return list({note.seq: note for note in _in_turns(ends)}.values())
 
 
-def _from_one_end(log: Log, among: _Among, kind: str, order: str) -> list[Row]:
+def _from_one_end(log: Log, among: _Among, kind: str, order: str) -> list[Note]:
     # With the kind as a parameter, SQLite would plan the query anew at each call.
     query = (
         f"SELECT * FROM notes WHERE project = :project AND kind = '{kind}' AND {_IS_OPEN}"
         f" ORDER BY seq {order} LIMIT :most"
     )
     found = [
-        note
+        Note(row)
         for project in set(among.visible)
-        for note in log.database.execute(query, among._asdict() | {"project": project})
+        for row in log.database.execute(query, among._asdict() | {"project": project})
     ]
-    return sorted(found, key=lambda note: note["seq"], reverse=order == "DESC")
+    return sorted(found, key=lambda note: note.seq, reverse=order == "DESC")
 
 
 def _count_current(log: Log, visible: Visible) -> int:

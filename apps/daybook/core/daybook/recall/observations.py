@@ -1,10 +1,9 @@
 """Search the observations. They have no index, since few people ever search them."""
 
-import json
-
 from daybook.recall import passages, views
 from daybook.recall.views import View
 from daybook.store import terms
+from daybook.store.entries import Entry
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 
@@ -24,11 +23,8 @@ def search(log: Log, visible: Visible, query: str, since: str, limit: int) -> li
         " AND time >= ? ORDER BY seq DESC",
         [visible.own, since],
     )
-    for row in rows:
-        content = json.loads(row["content"])
-        text = "\n".join(
-            [*(content[name] for name in _TEXTS if name in content), *content.get("paths", [])]
-        )
+    for row in map(Entry, rows):
+        text = text_of(row)
         folded = terms.folded(text) if words else ""
         matched = [word for word in words if word in folded]
         if matched or not words:
@@ -39,8 +35,8 @@ def search(log: Log, visible: Visible, query: str, since: str, limit: int) -> li
     found.sort(key=lambda each: -len(each[2]))
     return [
         {
-            "id": row["id"],
-            "kind": row["kind"],
+            "id": row.id,
+            "kind": row.kind,
             "key": "",
             "title": views.summary(row)["summary"],
             "trust": "observed",
@@ -50,3 +46,9 @@ def search(log: Log, visible: Visible, query: str, since: str, limit: int) -> li
         }
         for row, text, matched in found[:limit]
     ]
+
+
+def text_of(observation: Entry) -> str:
+    content = observation.content
+    texts = [content[name] for name in _TEXTS if name in content]
+    return "\n".join([*texts, *content.get("paths", [])])

@@ -6,8 +6,8 @@ import re
 
 from daybook import git
 from daybook.recall.loaded_files import imported_files
-from daybook.store import lookup
-from daybook.store.log import Log, Row
+from daybook.store.entries import Note
+from daybook.store.log import Log
 from daybook.store.projects import USER, Workspace
 
 _PERSONAL = re.compile(r"(?i)(.*/)?[^/]*\.(local|override)\.\w+")
@@ -30,12 +30,12 @@ class Private:
             workspace.project,
             json.dumps(private_files(workspace, names)),
         )
-        self._identities = {lookup.identity_of(row) for row in found}
+        self._identities = {row["id"].partition(".")[0] for row in found}
 
-    def reason(self, note: Row) -> str | None:
-        if note["project"] == USER:
+    def reason(self, note: Note) -> str | None:
+        if note.project == USER:
             return "user scope"
-        is_of_a_file = lookup.identity_of(note) in self._identities and not note["is_shared"]
+        is_of_a_file = note.identity in self._identities and not note.is_shared
         return "private file" if is_of_a_file else None
 
 

@@ -15,7 +15,8 @@ from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.redact import MASK, Redactor
 from daybook.store import index, lookup, terms
-from daybook.store.log import Log, Row
+from daybook.store.entries import Note
+from daybook.store.log import Log
 from daybook.store.projects import Visible
 
 _FIRST_RANKED = 200
@@ -46,23 +47,23 @@ class Filters(NamedTuple):
     trust: str | None = None
     since: str = ""  # a time as entries have it
 
-    def admit(self, note: Row) -> bool:
-        if note["state"] == "superseded" and not self.history:
+    def admit(self, note: Note) -> bool:
+        if note.state == "superseded" and not self.history:
             return False
-        if self.kinds and note["kind"] not in self.kinds:
+        if self.kinds and note.kind not in self.kinds:
             return False
-        if self.trust and bool(note["is_confirmed"]) != (self.trust == "confirmed"):
+        if self.trust and bool(note.is_confirmed) != (self.trust == "confirmed"):
             return False
-        if note["time"] < self.since:
+        if note.time < self.since:
             return False
-        return not self.work or json.loads(note["content"]).get("work") == self.work
+        return not self.work or note.content.get("work") == self.work
 
 
 _NO_FILTERS = Filters()
 
 
 class Hit(NamedTuple):
-    note: Row
+    note: Note
     is_signature: bool  # whether its symptom is the error in the query
     in_heading: list[str]  # the words that matched in its title or key
     in_text: list[str]
@@ -146,7 +147,7 @@ class Query:
 
 
 def _for_reranker(hit: Hit) -> str:
-    content = json.loads(hit.note["content"])
+    content = json.loads(hit.note.text)
     return f"{content['title']}\n{passages.best(index.text_of(content), hit.in_text)}"
 
 
@@ -159,9 +160,9 @@ def _fuse(*rankings: list[int]) -> list[int]:
     return sorted(scores, key=lambda seq: -scores[seq])
 
 
-def visible_note(log: Log, visible: Visible, seq: int) -> Row | None:
+def visible_note(log: Log, visible: Visible, seq: int) -> Note | None:
     query = "SELECT * FROM notes WHERE seq = ? AND project IN (?, ?, ?)"
-    return log.row(query, seq, *visible)
+    return next(iter(log.notes(query, seq, *visible)), None)
 
 
 def view_of(hit: Hit, staleness: Staleness) -> View:
@@ -172,7 +173,7 @@ def view_of(hit: Hit, staleness: Staleness) -> View:
         reasons.append(f"words: {', '.join(words[:12])}")
     if hit.closeness:
         reasons.append(f"meaning: {hit.closeness:.2f}")
-    text = index.text_of(json.loads(hit.note["content"]))
+    text = index.text_of(json.loads(hit.note.text))
     return {
         **views.heading(hit.note),
         **staleness.warnings(hit.note),
@@ -198,7 +199,7 @@ def time_of(since: str, field: str = "since") -> str:
         raise DaybookError("invalid", message, field=field) from None
 
 
-def of_work(log: Log, visible: Visible, work: str) -> list[Row]:
+def of_work(log: Log, visible: Visible, work: str) -> list[Note]:
     """Return the newest current notes of a ticket."""
     if not work:
         return []
@@ -206,4 +207,4 @@ def of_work(log: Log, visible: Visible, work: str) -> list[Row]:
         "SELECT * FROM notes WHERE project = ? AND json_extract(content, '$.work') = ?"
         " AND state = 'current' ORDER BY seq DESC LIMIT ?"
     )
-    return log.rows(query, visible.own, work, _OF_A_TICKET)
+    return log.notes(query, visible.own, work, _OF_A_TICKET)

@@ -4,14 +4,14 @@ import json
 import os
 import time
 from functools import lru_cache
-from typing import Any
 
 from daybook import redact
 from daybook.markdown import points, reading
 from daybook.recall import views
 from daybook.request import Request
 from daybook.store import branches, fingerprints, lookup, worktrees
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Note
+from daybook.store.log import Log
 from daybook.store.projects import Workspace
 
 _FILES_NAMED = 3
@@ -29,27 +29,27 @@ class Staleness:
         self._known: dict[int, list[str]] = {}
         self._warnings: dict[int, views.View] = {}
 
-    def of(self, note: Row) -> list[str]:
+    def of(self, note: Note) -> list[str]:
         """Return each reason as a short sentence."""
-        if note["seq"] not in self._known:
+        if note.seq not in self._known:
             # The paths of a note for all projects are those of the one where it was written.
-            is_judged = note["project"] == self._workspace.project and note["state"] != "superseded"
+            is_judged = note.project == self._workspace.project and note.state != "superseded"
             is_in_time = time.monotonic() < self._deadline
-            self._known[note["seq"]] = self._reasons(note) if is_judged and is_in_time else []
-        return self._known[note["seq"]]
+            self._known[note.seq] = self._reasons(note) if is_judged and is_in_time else []
+        return self._known[note.seq]
 
-    def warnings(self, note: Row) -> views.View:
+    def warnings(self, note: Note) -> views.View:
         """Return what must be said wherever the note is shown."""
-        if note["seq"] not in self._warnings:
+        if note.seq not in self._warnings:
             found: views.View = {"stale": reasons} if (reasons := self.of(note)) else {}
             for proposal in lookup.proposals_for(self._log, note):
                 found["waiting_change"] = views.digest(proposal, _CHANGE_SHOWN)
-            self._warnings[note["seq"]] = found
-        return self._warnings[note["seq"]]
+            self._warnings[note.seq] = found
+        return self._warnings[note.seq]
 
-    def as_it_is_now(self, note: Row) -> dict[str, Any]:
+    def as_it_is_now(self, note: Note) -> Content:
         """Return what a confirmation records, so that only later changes make the note stale."""
-        content = json.loads(note["content"])
+        content = note.content
         return {
             "files": fingerprints.of_files(self._root, content.get("paths", [])),
             "source": self._source_now(content),
@@ -57,12 +57,12 @@ class Staleness:
             "dropped": self._log.get_memo(_dropped_memo(note)),
         }
 
-    def changed_files(self, note: Row) -> list[dict[str, str]]:
-        recorded = json.loads(note["content"]) | self._last_word_on(note)
+    def changed_files(self, note: Note) -> list[dict[str, str]]:
+        recorded = note.content | self._last_word_on(note)
         return fingerprints.changes(self._root, recorded["files"])
 
-    def _reasons(self, note: Row) -> list[str]:
-        content = json.loads(note["content"])
+    def _reasons(self, note: Note) -> list[str]:
+        content = note.content
         vouched = self._last_word_on(note)
         files = (content | vouched).get("files", {})
         changes = fingerprints.changes(self._root, files) if files else []
@@ -74,7 +74,7 @@ class Staleness:
             reasons.append(f"{len(changes) - _FILES_NAMED} more of its files differ")
         if self._lacks_its_file(note) and not vouched.get("has_no_file"):
             reasons.append("its shared file is gone")
-        if (note["is_confirmed"] or "line" in content) and (
+        if (note.is_confirmed or "line" in content) and (
             reason := self._reason_in_source(note, content, vouched)
         ):
             reasons.append(reason)
@@ -84,10 +84,10 @@ class Staleness:
             reasons.append(f"its branch {work.name} was never merged")
         return reasons
 
-    def _reason_in_source(self, note: Row, content: dict[str, Any], vouched: dict[str, Any]) -> str:
+    def _reason_in_source(self, note: Note, content: Content, vouched: Content) -> str:
         """Judge an imported note by its own point, whatever else has changed in its file."""
         name = content.get("file", "an imported export")
-        imported = "line" in content and self._log.get_memo(_memo_of(note["project"], name))
+        imported = "line" in content and self._log.get_memo(_memo_of(note.project, name))
         if imported and (now := self._source_now(content)) not in (imported, vouched.get("source")):
             if not now:
                 return f"{name} is gone"
@@ -97,20 +97,20 @@ class Staleness:
         is_dropped = self._log.get_memo(_dropped_memo(note)) not in (None, vouched.get("dropped"))
         return f"{name} no longer says this" if is_dropped else ""
 
-    def _last_word_on(self, note: Row) -> dict[str, Any]:
-        if not note["is_confirmed"]:
+    def _last_word_on(self, note: Note) -> Content:
+        if not note.is_confirmed:
             return {}
         query = (
             "SELECT content FROM confirmed CROSS JOIN entries ON entries.seq = act"
             " WHERE confirmed.seq = ? ORDER BY act DESC"
         )
-        return dict(json.loads(self._log.value(query, note["seq"])))
+        return dict(json.loads(self._log.value(query, note.seq)))
 
-    def _lacks_its_file(self, note: Row) -> bool:
-        is_kept = note["is_shared"] and note["is_confirmed"]
-        return bool(is_kept) and worktrees.file_of(self._log, lookup.identity_of(note)) is None
+    def _lacks_its_file(self, note: Note) -> bool:
+        is_kept = note.is_shared and note.is_confirmed
+        return bool(is_kept) and worktrees.file_of(self._log, note.identity) is None
 
-    def _source_now(self, content: dict[str, Any]) -> str:
+    def _source_now(self, content: Content) -> str:
         name = content.get("file", "")
         return fingerprints.of_files(self._root, [name]).get(name, "") if name else ""
 
@@ -121,7 +121,7 @@ def remember_source(log: Log, request: Request, name: str) -> None:
     log.set_memo(_memo_of(str(request.project), name), fingerprint)
 
 
-def remember_whether_said(log: Log, note: Row, is_said: bool) -> None:
+def remember_whether_said(log: Log, note: Note, is_said: bool) -> None:
     """A confirmed note outlives its point in an imported file, and is stale from then on."""
     if is_said:
         log.set_memo(_dropped_memo(note), None)
@@ -129,8 +129,8 @@ def remember_whether_said(log: Log, note: Row, is_said: bool) -> None:
         log.set_memo(_dropped_memo(note), str(time.time_ns()))
 
 
-def _dropped_memo(note: Row) -> str:
-    return f"dropped {note['id']}"
+def _dropped_memo(note: Note) -> str:
+    return f"dropped {note.id}"
 
 
 def _memo_of(project: str, name: str) -> str:

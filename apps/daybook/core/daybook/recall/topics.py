@@ -1,42 +1,37 @@
 """What lies below a topic."""
 
-import json
-
 from daybook import limits
 from daybook.recall import views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.store import lookup
-from daybook.store.log import Log, Row, make_id
+from daybook.store.entries import Entry, Note
+from daybook.store.log import Log, make_id
 from daybook.store.projects import Visible
 
 
-def find(log: Log, visible: Visible, key: str) -> list[Row]:
+def find(log: Log, visible: Visible, key: str) -> list[Entry]:
     """Return the topic in each project that has it. A lone slash is the project itself."""
     key = lookup.normal_key(key) if key.strip() else "\0"
     ids = [make_id("t", project, key) if key else project for project in dict.fromkeys(visible)]
-    return [row for id_ in ids for row in log.rows("SELECT * FROM entries WHERE id = ?", id_)]
+    return [row for id_ in ids for row in log.entries("SELECT * FROM entries WHERE id = ?", id_)]
 
 
-def notes_below(log: Log, project: str | None, key: str) -> list[Row]:
+def notes_below(log: Log, project: str | None, key: str) -> list[Note]:
     """Return the current notes at any depth, the newest first."""
     topics = find(log, Visible(str(project), str(project), str(project)), key)
-    return _current_below(log, topics[0]["seq"]) if topics else []
+    return _current_below(log, topics[0].seq) if topics else []
 
 
-def contents(log: Log, topic: Row, staleness: Staleness) -> View:
+def contents(log: Log, topic: Entry, staleness: Staleness) -> View:
     """List the topics right below it, and the newest notes at any depth."""
-    notes = _current_below(log, topic["seq"])
-    below = log.rows(
+    notes = _current_below(log, topic.seq)
+    below = log.entries(
         "SELECT entries.* FROM links CROSS JOIN entries ON seq = source"
         " WHERE target = ? AND links.kind = 'about' AND type = 'topic'",
-        topic["seq"],
+        topic.seq,
     )
-    keys = sorted(
-        json.loads(each["content"])["key"]
-        for each in below
-        if _current_below(log, each["seq"], most=1)
-    )
+    keys = sorted(each.content["key"] for each in below if _current_below(log, each.seq, most=1))
     return {
         "topics": keys[: limits.HITS],
         "notes": [views.heading(note) | staleness.warnings(note) for note in notes[: limits.HITS]],
@@ -44,8 +39,8 @@ def contents(log: Log, topic: Row, staleness: Staleness) -> View:
     }
 
 
-def _current_below(log: Log, topic: int, most: int = -1) -> list[Row]:
-    return log.rows(
+def _current_below(log: Log, topic: int, most: int = -1) -> list[Note]:
+    return log.notes(
         "WITH RECURSIVE below (seq) AS (SELECT ? UNION SELECT source FROM below CROSS JOIN links"
         " ON target = below.seq AND kind = 'about') SELECT notes.* FROM below CROSS JOIN notes"
         " USING (seq) WHERE state = 'current' ORDER BY seq DESC LIMIT ?",

@@ -4,7 +4,6 @@ A word counts by how rare it is in this store.
 The weights were tuned with bench/daybooks/unasked.py.
 """
 
-import json
 import math
 import re
 from collections import Counter
@@ -15,7 +14,7 @@ from daybook.recall import everyday
 from daybook.recall.search import Searcher, visible_note
 from daybook.redact import MASK
 from daybook.store import index, signatures, terms
-from daybook.store.log import Row
+from daybook.store.entries import Note
 from daybook.store.terms import Term
 
 _MOST_HOLDERS = 100  # A word that more notes hold says nothing.
@@ -54,7 +53,7 @@ class _Evidence(NamedTuple):
     asked: float  # how many telling words the text has
 
 
-def for_text(searcher: Searcher, text: str, model_seconds: float = 0) -> Iterator[Row]:
+def for_text(searcher: Searcher, text: str, model_seconds: float = 0) -> Iterator[Note]:
     """Yield the notes that clearly bear on a prompt or a title, best first."""
     log, meaning, redactor, visible = searcher
     text = redactor.text(text).replace(MASK, " ")
@@ -70,7 +69,7 @@ def for_text(searcher: Searcher, text: str, model_seconds: float = 0) -> Iterato
     candidates = (Counter(weights) + Counter(nearest)).most_common(_CANDIDATES)
     scored = []
     for note in _notes_at(searcher, [seq for seq, _weight in candidates]):
-        seq = note["seq"]
+        seq = note.seq
         score = _score(note, evidence.matches.get(seq, []))
         if nearest:
             score += _MEANING * (max(nearest.get(seq, 0), _LEAST_CLOSENESS) - _NEUTRAL_CLOSENESS)
@@ -85,11 +84,11 @@ def for_text(searcher: Searcher, text: str, model_seconds: float = 0) -> Iterato
             yield note
 
 
-def for_symptom(searcher: Searcher, output: str) -> Iterator[Row]:
+def for_symptom(searcher: Searcher, output: str) -> Iterator[Note]:
     return _notes_at(searcher, index.by_signature(searcher.log, output))
 
 
-def for_names_in_errors(searcher: Searcher, output: str) -> Iterator[Row]:
+def for_names_in_errors(searcher: Searcher, output: str) -> Iterator[Note]:
     """Yield the notes that hold a rare identifier of the output's error lines."""
     names = terms.identifiers("\n".join(signatures.error_lines(output)))
     for name in names[:_CANDIDATES]:
@@ -98,8 +97,8 @@ def for_names_in_errors(searcher: Searcher, output: str) -> Iterator[Row]:
             yield from _notes_at(searcher, sorted(holders, reverse=True))
 
 
-def _score(note: Row, matches: list[_Match]) -> float:
-    content = json.loads(note["content"])
+def _score(note: Note, matches: list[_Match]) -> float:
+    content = note.content
     text = index.text_of(content)
     title = content.get("title", "")  # An edited store that the user accepted may lack it.
     names = {name.lower() for name in _NAME.findall(f"{title}\n{text}")}
@@ -114,10 +113,10 @@ def _score(note: Row, matches: list[_Match]) -> float:
     return score + max(0, by_cues - _CUES_BY_CHANCE)
 
 
-def _is_finished(note: Row) -> bool:
-    if note["kind"] in ("goal", "open_loop"):
-        return "outcome" in json.loads(note["content"])
-    return bool(note["kind"] == "milestone")
+def _is_finished(note: Note) -> bool:
+    if note.kind in ("goal", "open_loop"):
+        return "outcome" in note.content
+    return bool(note.kind == "milestone")
 
 
 def _weigh_words(searcher: Searcher, text: str) -> _Evidence:
@@ -152,8 +151,8 @@ def _weigh_words(searcher: Searcher, text: str) -> _Evidence:
     return _Evidence(matches, asked)
 
 
-def _notes_at(searcher: Searcher, seqs: list[int]) -> Iterator[Row]:
+def _notes_at(searcher: Searcher, seqs: list[int]) -> Iterator[Note]:
     for seq in seqs:
         note = visible_note(searcher.log, searcher.visible, seq)
-        if note and note["state"] != "superseded":
+        if note and note.state != "superseded":
             yield note

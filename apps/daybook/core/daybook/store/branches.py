@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 
 from daybook import git, limits, merges
 from daybook.git import Checkout
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Note
+from daybook.store.log import Log
 
 FIELD = "on_branch"  # In a note's content, it holds a Work.
 
@@ -24,7 +25,7 @@ class Work(NamedTuple):
     is_own: bool  # whether `head` was the branch's own commit, and not one that it started from
 
 
-def work_here(log: Log, checkout: Checkout, head: str) -> dict[str, Any]:
+def work_here(log: Log, checkout: Checkout, head: str) -> Content:
     """Return the field for a note that is written now. On a main branch there is none."""
     name = git.branch_of(checkout) if checkout.common else ""
     if not (head and merges.is_side_branch(checkout, name)):
@@ -36,7 +37,7 @@ def work_here(log: Log, checkout: Checkout, head: str) -> dict[str, Any]:
     return {FIELD: work._asdict()}
 
 
-def work_of(checkout: Checkout, content: dict[str, Any]) -> Work | None:
+def work_of(checkout: Checkout, content: Content) -> Work | None:
     if FIELD in content:
         return Work(**content[FIELD])
     name, head = (content.get("git", {}).get(each, "") for each in ("branch", "head"))
@@ -45,28 +46,28 @@ def work_of(checkout: Checkout, content: dict[str, Any]) -> Work | None:
     return None
 
 
-def keep_to_its_branch(log: Log, checkout: Checkout, note: Row, replaced: list[Row]) -> None:
+def keep_to_its_branch(log: Log, checkout: Checkout, note: Note, replaced: list[Note]) -> None:
     """Do so if it was written on a side branch, and other branches have what it replaces."""
-    own = json.loads(note["content"]).get(FIELD)
+    own = note.content.get(FIELD, {})
 
-    def is_known_elsewhere(earlier: Row) -> bool:
-        branch = json.loads(earlier["content"]).get(FIELD, {}).get("id")
+    def is_known_elsewhere(earlier: Note) -> bool:
+        branch = earlier.content.get(FIELD, {}).get("id")
         return branch != own["id"] or branch_of(log, earlier) is not None
 
     if own and any(map(is_known_elsewhere, replaced)) and merges.has_main_branch(checkout.root):
-        log.rows("INSERT INTO branch_notes VALUES (?)", note["seq"])
+        log.rows("INSERT INTO branch_notes VALUES (?)", note.seq)
 
 
-def branch_of(log: Log, note: Row) -> str | None:
+def branch_of(log: Log, note: Note) -> str | None:
     """Return the name of the branch that a revision is kept to."""
-    is_kept = log.row("SELECT 1 FROM branch_notes WHERE note = ?", note["seq"])
-    return str(json.loads(note["content"])[FIELD]["name"]) if is_kept else None
+    is_kept = log.row("SELECT 1 FROM branch_notes WHERE note = ?", note.seq)
+    return str(note.content[FIELD]["name"]) if is_kept else None
 
 
-def release(log: Log, note: Row) -> None:
+def release(log: Log, seq: int) -> None:
     """Let a revision count on every branch."""
-    log.rows("DELETE FROM branch_notes WHERE note = ?", note["seq"])
-    log.rows("DELETE FROM on_other_branches WHERE seq = ?", note["seq"])
+    log.rows("DELETE FROM branch_notes WHERE note = ?", seq)
+    log.rows("DELETE FROM on_other_branches WHERE seq = ?", seq)
 
 
 def enter(log: Log, checkout: Checkout, project: str | None) -> None:
@@ -86,7 +87,7 @@ def enter(log: Log, checkout: Checkout, project: str | None) -> None:
             continue
         is_judged = note["project"] == project and checkout.common and time.monotonic() < deadline
         if is_judged and _is_in(log, checkout, work, merges.MAIN_REFS):
-            release(log, note)
+            release(log, note["seq"])
         elif not (is_judged and _is_checked_out(log, checkout, work)):
             elsewhere.add(note["seq"])
     if elsewhere != {row[0] for row in log.rows("SELECT seq FROM on_other_branches")}:

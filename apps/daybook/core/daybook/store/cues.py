@@ -8,7 +8,8 @@ import json
 from collections.abc import Iterable
 
 from daybook import limits
-from daybook.store.log import Log, Row
+from daybook.store.entries import Entry
+from daybook.store.log import Log
 
 
 def tidied(cues: Iterable[str]) -> list[str]:
@@ -17,10 +18,10 @@ def tidied(cues: Iterable[str]) -> list[str]:
     return list({part.casefold(): part for part in parts if part}.values())[-limits.CUES :]
 
 
-def of(log: Log, note: Row) -> list[str]:
+def of(log: Log, note: Entry) -> list[str]:
     latest = log.row(
         "SELECT content FROM links CROSS JOIN entries ON seq = source"
         " WHERE target = ? AND links.kind = 'cites' AND entries.kind = 'cues' ORDER BY source DESC",
-        note["seq"],
+        note.seq,
     )
-    return list(json.loads((latest or note)["content"]).get("cues", []))
+    return list((json.loads(latest["content"]) if latest else note.content).get("cues", []))

@@ -1,36 +1,34 @@
 """Marks by which a file cannot bring back what the user forgot. They hold no text."""
 
-from collections.abc import Mapping
-from typing import Any
-
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Entry
+from daybook.store.log import Log
 
 
-def mark(log: Log, project: str, note: Mapping[str, Any], *, with_key: bool) -> None:
+def mark(log: Log, project: str, note: Content, *, with_key: bool) -> None:
     """Without `with_key`, other texts under that key are still read."""
     of_key, of_text = _digests_of(log, note)
     for digest in (of_key, of_text) if with_key else (of_text,):
         log.rows("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", project, digest)
 
 
-def silence(log: Log, observation: Row) -> None:
+def silence(log: Log, observation: Entry) -> None:
     """Keep what a forgotten note came from out of the brief. It can still be asked for."""
     query = "INSERT OR IGNORE INTO forgotten VALUES (?, ?)"
-    log.rows(query, observation["project"], _digest_of_observation(log, observation))
+    log.rows(query, observation.project, _digest_of_observation(log, observation))
 
 
-def is_silenced(log: Log, observation: Row) -> bool:
+def is_silenced(log: Log, observation: Entry) -> bool:
     query = "SELECT 1 FROM forgotten WHERE project = ? AND digest = ?"
     digest = _digest_of_observation(log, observation)
-    return log.row(query, observation["project"], digest) is not None
+    return log.row(query, observation.project, digest) is not None
 
 
-def _digest_of_observation(log: Log, observation: Row) -> str:
+def _digest_of_observation(log: Log, observation: Entry) -> str:
     """Its id would change if it moved to another project."""
-    return log.keyed_digest(observation["session"], observation["time"], observation["content"])
+    return log.keyed_digest(observation.session, observation.time, observation.text)
 
 
-def unmark(log: Log, project: str, note: Mapping[str, Any]) -> None:
+def unmark(log: Log, project: str, note: Content) -> None:
     log.rows(
         "DELETE FROM forgotten WHERE project = ? AND digest IN (?, ?)",
         project,
@@ -38,12 +36,12 @@ def unmark(log: Log, project: str, note: Mapping[str, Any]) -> None:
     )
 
 
-def is_marked(log: Log, project: str, note: Mapping[str, Any]) -> bool:
+def is_marked(log: Log, project: str, note: Content) -> bool:
     query = "SELECT 1 FROM forgotten WHERE project = ? AND digest IN (?, ?)"
     return log.row(query, project, *_digests_of(log, note)) is not None
 
 
-def _digests_of(log: Log, note: Mapping[str, Any]) -> tuple[str, str]:
+def _digests_of(log: Log, note: Content) -> tuple[str, str]:
     """It is known by its key if its text is edited, and by its text if it gets another key."""
     return log.keyed_digest("key", note["key"]), log.keyed_digest(
         "text", note["title"], note.get("body")

@@ -10,11 +10,11 @@ import zlib
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from typing import Any
 
 from daybook import limits, scopes
 from daybook.store import cues, signatures, terms
-from daybook.store.log import Log, Row
+from daybook.store.entries import Content, Entry, Note
+from daybook.store.log import Log
 from daybook.store.projects import Visible
 from daybook.store.schema import TAG_BITS, TAG_MASK
 from daybook.store.terms import Term
@@ -23,12 +23,12 @@ _COLUMN_WEIGHTS = "2.0, 1.0, 1.0"  # of the heading, the text and the cues
 _PATH_IN_TEXT = re.compile(r"(?<![\w./-])(?:\./)?((?:[\w.@+-]+/)*[\w@+-][\w.@+-]*\.[A-Za-z]\w*)")
 
 
-def text_of(note: Mapping[str, Any]) -> str:
+def text_of(note: Content) -> str:
     parts = [note.get(name) for name in ("body", "symptom", "fix", "outcome", "work")]
     return "\n".join(filter(None, [*parts, *note.get("paths", [])]))
 
 
-def add(log: Log, seq: int, project: str, note: Mapping[str, Any]) -> None:
+def add(log: Log, seq: int, project: str, note: Content) -> None:
     heading = terms.for_index(note["title"])
     # A key often repeats the title, and those words must not count twice.
     heading += [word for word in terms.for_index(note["key"]) if word not in heading]
@@ -49,20 +49,20 @@ def add(log: Log, seq: int, project: str, note: Mapping[str, Any]) -> None:
         log.rows("INSERT OR IGNORE INTO note_paths VALUES (?, ?)", path, seq)
 
 
-def add_cues(log: Log, note: Row, more: Sequence[str], author: Mapping[str, str]) -> bool:
+def add_cues(log: Log, note: Note, more: Sequence[str], author: Mapping[str, str]) -> bool:
     """Give a note further cues, and say whether any was new. Call this in a transaction."""
     had = cues.of(log, note)
     now = cues.tidied([*had, *more])
     if {each.casefold() for each in now} == {each.casefold() for each in had}:
         return False
-    links = [("cites", note["seq"])]
-    log.append("act", "cues", note["project"], {"cues": now, **author}, links=links)
+    links = [("cites", note.seq)]
+    log.append("act", "cues", note.project, {"cues": now, **author}, links=links)
     update_cues(log, note)
     return True
 
 
-def update_cues(log: Log, note: Row) -> None:
-    number = row_number(note["seq"], note["project"])
+def update_cues(log: Log, note: Entry) -> None:
+    number = row_number(note.seq, note.project)
     log.rows("UPDATE words SET cues = ? WHERE rowid = ?", _as_words(cues.of(log, note)), number)
 
 
@@ -77,11 +77,11 @@ def paths_named_in(text: str) -> list[str]:
     return list(dict.fromkeys(found))[: limits.PATHS]
 
 
-def by_path(log: Log, path: str, projects: Visible) -> list[Row]:
+def by_path(log: Log, path: str, projects: Visible) -> list[Note]:
     """Return the current notes that name a file, and then those that name a folder above it."""
     parts = path.split("/")
     names = ["/".join(parts[:length]) for length in range(1, len(parts) + 1)]
-    return log.rows(
+    return log.notes(
         "SELECT notes.* FROM note_paths CROSS JOIN notes ON seq = note"
         " WHERE path IN (SELECT value FROM json_each(?)) AND +project IN (?, ?)"
         " AND state = 'current' ORDER BY length(path) DESC, is_confirmed DESC, seq DESC LIMIT ?",
@@ -92,9 +92,9 @@ def by_path(log: Log, path: str, projects: Visible) -> list[Row]:
     )
 
 
-def by_scope(log: Log, paths: Sequence[str], projects: Visible) -> list[Row]:
+def by_scope(log: Log, paths: Sequence[str], projects: Visible) -> list[Note]:
     """Return the current rules that apply to any of these paths, the confirmed ones first."""
-    return log.rows(
+    return log.notes(
         "SELECT * FROM notes WHERE seq IN (SELECT note FROM note_scopes"
         " WHERE pattern IN (SELECT value FROM json_each(?))) AND +project = ? AND state = 'current'"
         " ORDER BY is_confirmed DESC, kind != 'constraint', seq",
@@ -122,10 +122,10 @@ def fill_if_new(log: Log) -> None:
                 add(log, seq, project, json.loads(content))
 
 
-def remove(log: Log, notes: Sequence[Row]) -> None:
+def remove(log: Log, notes: Sequence[Note]) -> None:
     """Forget all that is known of these notes beside their entries."""
     remove_texts(log, notes)
-    seqs = json.dumps([note["seq"] for note in notes])
+    seqs = json.dumps([note.seq for note in notes])
     for table in ("shared_notes", "shared_files", "branch_notes"):
         log.rows(f"DELETE FROM {table} WHERE note IN (SELECT value FROM json_each(?))", seqs)
     log.rows(
@@ -133,11 +133,11 @@ def remove(log: Log, notes: Sequence[Row]) -> None:
     )
 
 
-def remove_texts(log: Log, notes: Sequence[Row]) -> None:
+def remove_texts(log: Log, notes: Sequence[Note]) -> None:
     """Undo `add`."""
     for note in notes:
-        log.rows("DELETE FROM words WHERE rowid = ?", row_number(note["seq"], note["project"]))
-    seqs = json.dumps([note["seq"] for note in notes])
+        log.rows("DELETE FROM words WHERE rowid = ?", row_number(note.seq, note.project))
+    seqs = json.dumps([note.seq for note in notes])
     for table in ("signatures", "note_paths", "note_scopes"):
         log.rows(f"DELETE FROM {table} WHERE note IN (SELECT value FROM json_each(?))", seqs)
 
@@ -218,7 +218,7 @@ def by_signature(log: Log, text: str) -> list[int]:
     return sorted(lengths, key=lambda seq: (lengths[seq], seq), reverse=True)
 
 
-def matched_words(log: Log, note: Row, words: list[Term]) -> tuple[list[str], list[str]]:
+def matched_words(log: Log, note: Note, words: list[Term]) -> tuple[list[str], list[str]]:
     """Return the note's own spellings of the words: in its heading, and elsewhere."""
     if not words:
         return [], []
@@ -227,7 +227,7 @@ def matched_words(log: Log, note: Row, words: list[Term]) -> tuple[list[str], li
         " || highlight(words, 2, char(1), char(2))"
         " FROM words WHERE words MATCH ? AND rowid = ?",
         _any_of(words),
-        row_number(note["seq"], note["project"]),
+        row_number(note.seq, note.project),
     )
     if row is None:
         return [], []

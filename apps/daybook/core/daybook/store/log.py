@@ -5,7 +5,7 @@ import hmac
 import json
 import os
 import sqlite3
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from itertools import islice
 from typing import Any, NamedTuple
@@ -15,6 +15,7 @@ from daybook.errors import DaybookError
 from daybook.places import Places
 from daybook.store import chain, schema
 from daybook.store.chain import Link
+from daybook.store.entries import Content, Entry, Note
 from daybook.store.schema import TAG_BITS
 
 Row = sqlite3.Row
@@ -57,6 +58,18 @@ class Log:
         found: Row | None = self.database.execute(query, values).fetchone()
         return found
 
+    def notes(self, query: str, *values: object) -> list[Note]:
+        """Run a query that selects every column of the view `notes`."""
+        return list(map(Note, self.rows(query, *values)))
+
+    def entries(self, query: str, *values: object) -> list[Entry]:
+        """Run a query that selects every column of the table `entries`."""
+        return list(map(Entry, self.rows(query, *values)))
+
+    def entry(self, query: str, *values: object) -> Entry | None:
+        row = self.row(query, *values)
+        return Entry(row) if row else None
+
     def value(self, query: str, *values: object) -> Any:
         """Return the first column of a query that always has a row."""
         return self.rows(query, *values)[0][0]
@@ -86,7 +99,7 @@ class Log:
         type_: str,
         kind: str,
         project: str,
-        content: Mapping[str, Any],
+        content: Content,
         *,
         id_: str | None = None,
         session: str | None = None,
@@ -99,19 +112,19 @@ class Log:
 
     def append_copy(
         self,
-        entry: Row,
+        entry: Entry,
         project: str,
         id_: str | None,
-        content: Mapping[str, Any],
+        content: Content,
         links: set[Link],
     ) -> int:
         """Append an entry again under another project, with its time and its conversation."""
-        kept = (entry["session"], bool(entry["is_proposal"]), entry["time"])
-        header = _Header(entry["type"], entry["kind"], project, id_, *kept)
+        kept = (entry.session, entry.is_proposal, entry.time)
+        header = _Header(entry.type, entry.kind, project, id_, *kept)
         return self._append_after(chain.last(self.database), header, content, links)
 
     def _append_after(
-        self, last: tuple[int, bytes], header: _Header, content: Mapping[str, Any], links: set[Link]
+        self, last: tuple[int, bytes], header: _Header, content: Content, links: set[Link]
     ) -> int:
         assert self.database.in_transaction
         last_seq, last_seal = last
@@ -154,7 +167,7 @@ class Log:
             self._append_after(last, _Header("act", "removal", project=""), content, set())
         return count
 
-    def rewrite(self, changes: Iterable[tuple[int, str, Mapping[str, Any]]]) -> None:
+    def rewrite(self, changes: Iterable[tuple[int, str, Content]]) -> None:
         """Give entries, by their numbers, another id and content. Call this in a transaction."""
         masked = chain.seals_after_masking(self.database)
         query = f"SELECT {chain.COLUMNS}, seal FROM entries WHERE seq = ?"

@@ -3,12 +3,12 @@
 import json
 from collections.abc import Callable, Iterator
 from itertools import count
-from typing import Any
 
 from daybook import redact
 from daybook.redact import Redactor
 from daybook.store import forgotten, index, lookup
-from daybook.store.log import Log, Row, make_id
+from daybook.store.entries import Content, Entry
+from daybook.store.log import Log, make_id
 
 # These fields hold Daybook's own words, and ids.
 _OUR_OWN = {"id", "type", "kind", "trust", "state", "author", "agent", "obligation", "privacy"}
@@ -21,14 +21,14 @@ class Masking:
         self._redactor = redactor
         self._earlier_until = log.get_memo("earlier redactor")
 
-    def again(self, entry: Row, fields: dict[str, Any]) -> dict[str, Any]:
+    def again(self, entry: Entry, fields: Content) -> Content:
         """Mask an entry's content or its view. What this redactor's patterns have seen is quick."""
-        if self._earlier_until is None or entry["time"] <= self._earlier_until:
+        if self._earlier_until is None or entry.time <= self._earlier_until:
             return _masked(fields, self._redactor.text)
         return _masked(fields, self._redactor.own_texts) if self._redactor.has_own_texts else fields
 
 
-def _masked(fields: dict[str, Any], mask: Callable[[str], str]) -> dict[str, Any]:
+def _masked(fields: Content, mask: Callable[[str], str]) -> Content:
     masked = dict(fields)
     for name, value in fields.items():
         if name == "files":  # by their paths
@@ -48,15 +48,15 @@ def mask_stored(log: Log, redactor: Redactor, project: str | None) -> list[str]:
             "SELECT * FROM entries WHERE project != '' AND (?1 IS NULL OR project = ?1)", [project]
         )
         changed = []
-        for entry in entries:
-            content = json.loads(entry["content"])
+        for entry in map(Entry, entries):
+            content = entry.content
             if (masked := masking.again(entry, content)) != content:
                 changed.append((entry, masked))
         changes = list(_with_ids(log, changed))
-        silenced = [entry["seq"] for entry, _ in changed if forgotten.is_silenced(log, entry)]
+        silenced = [entry.seq for entry, _ in changed if forgotten.is_silenced(log, entry)]
         log.rewrite(changes)
         for seq in silenced:
-            forgotten.silence(log, log.rows("SELECT * FROM entries WHERE seq = ?", seq)[0])
+            forgotten.silence(log, log.entries("SELECT * FROM entries WHERE seq = ?", seq)[0])
         for name, value in log.rows("SELECT * FROM memos WHERE name GLOB 'branch *'"):
             log.set_memo(name, json.dumps(redact.within(json.loads(value), redactor.own_texts)))
         _index_again(log, [entry for entry, _content in changed])
@@ -69,25 +69,23 @@ def mask_stored(log: Log, redactor: Redactor, project: str | None) -> list[str]:
     return [id_ for _seq, id_, _content in changes]
 
 
-def _with_ids(
-    log: Log, changed: list[tuple[Row, dict[str, Any]]]
-) -> Iterator[tuple[int, str, dict[str, Any]]]:
+def _with_ids(log: Log, changed: list[tuple[Entry, Content]]) -> Iterator[tuple[int, str, Content]]:
     """An id is a digest of a key, so it follows a masked key. Keys that were two stay two."""
     renamed: dict[str, tuple[str, str]] = {}  # by an old identity: the new one, and its key
     taken = set()
     for entry, content in changed:
-        old, dot, revision = entry["id"].partition(".")
-        if content.get("key") == json.loads(entry["content"]).get("key"):
-            yield entry["seq"], entry["id"], content
+        old, dot, revision = entry.id.partition(".")
+        if content.get("key") == entry.content.get("key"):
+            yield entry.seq, entry.id, content
             continue
         for number in count(1):
             if old in renamed:
                 break
             key = content["key"] if number == 1 else f"{content['key']}-{number}"
-            if entry["type"] == "note":
-                new = make_id("n", entry["project"], entry["kind"], key)
+            if entry.type == "note":
+                new = make_id("n", entry.project, entry.kind, key)
             else:
-                new = make_id("t", entry["project"], key)
+                new = make_id("t", entry.project, key)
             is_used = log.row("SELECT 1 FROM entries WHERE id = ?", new) or lookup.revisions(
                 log, new
             )
@@ -95,18 +93,18 @@ def _with_ids(
                 renamed[old] = new, key
                 taken.add(new)
         new, key = renamed[old]
-        yield entry["seq"], new + dot + revision, content | {"key": key}
+        yield entry.seq, new + dot + revision, content | {"key": key}
 
 
-def _index_again(log: Log, entries: list[Row]) -> None:
-    notes = {
-        each["seq"]: lookup.with_state(log, each) for each in entries if each["type"] == "note"
-    }
-    for act in (each for each in entries if each["kind"] == "cues"):
-        notes |= {note["seq"]: note for note in lookup.targets_of(log, act["seq"], "cites")}
+def _index_again(log: Log, entries: list[Entry]) -> None:
+    notes = {each.seq: lookup.note_at(log, each.seq) for each in entries if each.type == "note"}
+    for act in (each for each in entries if each.kind == "cues"):
+        notes |= {
+            note.seq: note for note in lookup.only_notes(lookup.targets_of(log, act.seq, "cites"))
+        }
     index.remove_texts(log, list(notes.values()))
     for seq, note in notes.items():
-        index.add(log, seq, note["project"], json.loads(note["content"]))
+        index.add(log, seq, note.project, note.content)
         index.update_cues(log, note)
     if notes:  # A vector tells a little of its text. Without this memo, they are all made anew.
         log.set_memo("model", None)

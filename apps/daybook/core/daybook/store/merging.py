@@ -2,19 +2,25 @@
 
 import json
 from itertools import count
-from typing import Any
+from typing import TypedDict
 
 from daybook.kinds import SHARED_FILE
 from daybook.store import chain, erasing, index, lookup, projects, worktrees
 from daybook.store.chain import Link
-from daybook.store.log import Log, Row, make_id
+from daybook.store.entries import Entry, Note
+from daybook.store.log import Log, make_id
 
 
-def adopt(log: Log, folder: str, project: str) -> dict[str, Any]:
+class Merged(TypedDict):
+    merged: int  # How many notes moved.
+    renamed: list[str]  # The new keys of those whose own were taken.
+
+
+def adopt(log: Log, folder: str, project: str) -> Merged:
     """Make a folder's checkout that project, and bring along what it has recorded so far."""
     projects.require(log, project)
     workspace = projects.locate(log, folder, override="")
-    result: dict[str, Any] = {"merged": 0, "renamed": []}
+    result: Merged = {"merged": 0, "renamed": []}
     if workspace.project not in (None, project):
         with log.transaction():
             projects.credit_clone(log, workspace.checkout, project)
@@ -24,17 +30,17 @@ def adopt(log: Log, folder: str, project: str) -> dict[str, Any]:
     return result
 
 
-def _merge(log: Log, old: str, new: str) -> dict[str, Any]:
-    """Return how many notes moved, and the new keys of those whose own were taken."""
+def _merge(log: Log, old: str, new: str) -> Merged:
+    """Move every entry of one project into another."""
     seqs = [row[0] for row in log.rows("SELECT seq FROM entries WHERE project = ? ORDER BY 1", old)]
     mover = _Mover(log, old, new, whole=True)
     only_in_files = _only_in_shared_files(log, old)
     for seq in seqs:
         if seq not in only_in_files:
-            mover.copy(log.rows("SELECT * FROM entries WHERE seq = ?", seq)[0])
+            mover.copy(log.entries("SELECT * FROM entries WHERE seq = ?", seq)[0])
     worktrees.read_again(log, old)
     log.rows("UPDATE OR REPLACE forgotten SET project = ? WHERE project = ?", new, old)
-    index.remove(log, log.rows("SELECT seq, project FROM notes WHERE project = ?", old))
+    index.remove(log, log.notes("SELECT * FROM notes WHERE project = ?", old))
     log.remove(seqs, "merge")
     log.rows("INSERT OR REPLACE INTO merged VALUES (?, ?)", old, new)
     log.rows("UPDATE clones SET project = ?, has_joined = 1 WHERE project = ?", new, old)
@@ -59,15 +65,15 @@ def split_off(log: Log, seqs: list[int], old: str, new: str) -> int:
     mover = _Mover(log, old, new, whole=False)
     entries = {}
     for seq in sorted(moving.union(row[0] for row in marks)):
-        entry = log.rows("SELECT * FROM entries WHERE seq = ?", seq)[0]
+        entry = log.entries("SELECT * FROM entries WHERE seq = ?", seq)[0]
         mover.copy(entry)
         if seq in moving:
             entries[seq] = lookup.with_state(log, entry)
     for seq, entry in entries.items():  # What a note that stays has replaced is still outdated.
-        has_ended = entry["type"] == "note" and entry["state"] == "superseded"
+        has_ended = isinstance(entry, Note) and entry.state == "superseded" and not entry.is_absent
         copy = lookup.note_at(log, mover.copies[seq]) if has_ended else None
-        if copy and copy["state"] != "superseded" and not entry["is_absent"]:
-            log.append("act", "retirement", new, {}, links=[("supersedes", copy["seq"])])
+        if copy and copy.state != "superseded":
+            log.append("act", "retirement", new, {}, links=[("supersedes", copy.seq)])
     log.rows("INSERT INTO forgotten SELECT ?, digest FROM forgotten WHERE project = ?", new, old)
     erasing.erase(log, entries, "split")
     return len(mover.keys)
@@ -75,13 +81,13 @@ def split_off(log: Log, seqs: list[int], old: str, new: str) -> int:
 
 def _only_in_shared_files(log: Log, project: str) -> set[int]:
     """A new clone has read the very notes that the other project has, and will read them again."""
-    notes = log.rows("SELECT * FROM notes WHERE project = ?", project)
+    notes = log.notes("SELECT * FROM notes WHERE project = ?", project)
     own = {
-        lookup.identity_of(note)
+        note.identity
         for note in notes
-        if note["is_confirmed"] or json.loads(note["content"]).get("author") != SHARED_FILE
+        if note.is_confirmed or note.content.get("author") != SHARED_FILE
     }
-    return {note["seq"] for note in notes if lookup.identity_of(note) not in own}
+    return {note.seq for note in notes if note.identity not in own}
 
 
 class _Mover:
@@ -89,7 +95,7 @@ class _Mover:
 
     def __init__(self, log: Log, old: str, new: str, *, whole: bool) -> None:
         self._is_whole = whole
-        self._twins: dict[str, Row | None] = {}  # by a note's old identity
+        self._twins: dict[str, Note | None] = {}  # by a note's old identity
         self.keys: dict[str, str] = {}  # by a note's old identity, its key from now on
         self.renamed: list[str] = []
         self._log = log
@@ -97,80 +103,79 @@ class _Mover:
         self._new = new
         self.copies: dict[int, int] = {}  # by an entry's old number
 
-    def copy(self, entry: Row) -> None:
+    def copy(self, entry: Entry) -> None:
         log = self._log
-        content = json.loads(entry["content"])
+        entry = lookup.with_state(log, entry)
+        content = dict(entry.content)
         id_ = None
-        if entry["type"] == "note" and (twin := self._twin_of(entry)):
-            is_current = lookup.note_at(log, entry["seq"])["state"] == "current"
-            if is_current and twin["state"] == "current":  # Its marks go to the twin.
-                self.copies[entry["seq"]] = twin["seq"]
+        if isinstance(entry, Note) and (twin := self._twin_of(entry)):
+            is_current = entry.state == "current"
+            if is_current and twin.state == "current":  # Its marks go to the twin.
+                self.copies[entry.seq] = twin.seq
                 index.add_cues(log, twin, content.get("cues", []), {})
             return
-        if entry["type"] == "project":
+        if entry.type == "project":
             id_ = self._new
-        elif entry["type"] == "topic":
+        elif entry.type == "topic":
             id_ = make_id("t", self._new, content["key"])
-        elif entry["type"] == "note":
+        elif isinstance(entry, Note):
             content["key"] = self._key_for(entry, content["key"])
-            identity = make_id("n", self._new, entry["kind"], content["key"])
-            id_ = f"{identity}.{lookup.revision_of(entry)}"
+            identity = make_id("n", self._new, entry.kind, content["key"])
+            id_ = f"{identity}.{entry.revision}"
         if shared := log.row("SELECT seq FROM entries WHERE id = ?", id_):
-            self.copies[entry["seq"]] = shared["seq"]
+            self.copies[entry.seq] = shared["seq"]
             return
         links = self._links_of(entry)
-        if entry["kind"] in erasing.MARKS and not links:
+        if entry.kind in erasing.MARKS and not links:
             return
         seq = log.append_copy(entry, self._new, id_, content, links)
-        self.copies[entry["seq"]] = seq
-        if entry["type"] == "note":
+        self.copies[entry.seq] = seq
+        if entry.type == "note":
             index.add(log, seq, self._new, content)
             log.rows(
                 "INSERT INTO branch_notes SELECT ? FROM branch_notes WHERE note = ?",
                 seq,
-                entry["seq"],
+                entry.seq,
             )
-        elif entry["kind"] == "cues":
+        elif entry.kind == "cues":
             for note in lookup.targets_of(log, seq, "cites"):
                 index.update_cues(log, note)
 
-    def _links_of(self, entry: Row) -> set[Link]:
+    def _links_of(self, entry: Entry) -> set[Link]:
         links = set()
-        for kind, seq in chain.links_of(self._log.database, entry["seq"]):
-            target = self._log.row("SELECT * FROM entries WHERE seq = ?", seq)
+        for kind, seq in chain.links_of(self._log.database, entry.seq):
+            target = self._log.entry("SELECT * FROM entries WHERE seq = ?", seq)
             if target is None:
                 continue
-            is_a_place = target["type"] in ("topic", "project")
+            is_a_place = target.type in ("topic", "project")
             if is_a_place and not self._is_whole and seq not in self.copies:
                 self.copy(target)
-            if seq in self.copies or target["project"] != self._old:
+            if seq in self.copies or target.project != self._old:
                 links.add((kind, self.copies.get(seq, seq)))
         return links
 
-    def _twin_of(self, note: Row) -> Row | None:
+    def _twin_of(self, note: Note) -> Note | None:
         """Return the other project's revision that says what this note says now.
 
         If that one is superseded, this one is outdated, unless the user has confirmed it.
         """
-        identity = lookup.identity_of(note)
+        identity = note.identity
         if identity not in self._twins:
             self._twins[identity] = None
             heads = lookup.heads(self._log, identity)
-            if [each["state"] for each in heads] == ["current"]:
-                content = json.loads(heads[0]["content"])
-                theirs = make_id("n", self._new, note["kind"], content["key"])
+            if [each.state for each in heads] == ["current"]:
+                content = heads[0].content
+                theirs = make_id("n", self._new, note.kind, content["key"])
                 for each in lookup.revisions(self._log, theirs):
-                    has_counted = each["is_confirmed"] or not each["is_proposal"]
-                    is_past = has_counted and not (heads[0]["is_confirmed"] or each["is_absent"])
-                    if lookup.has_same_text(each, content) and (
-                        each["state"] == "current" or is_past
-                    ):
+                    has_counted = each.is_confirmed or not each.is_proposal
+                    is_past = has_counted and not (heads[0].is_confirmed or each.is_absent)
+                    if lookup.has_same_text(each, content) and (each.state == "current" or is_past):
                         self._twins[identity] = each
         return self._twins[identity]
 
-    def _key_for(self, note: Row, key: str) -> str:
+    def _key_for(self, note: Note, key: str) -> str:
         """Keep the note's key, unless the other project uses it. Then both notes stay."""
-        identity = lookup.identity_of(note)
+        identity = note.identity
         if identity not in self.keys:
             choices = (f"{key}-{number}" for number in count(2))
             free = key
@@ -183,5 +188,5 @@ class _Mover:
                 self.renamed.append(free)
         return self.keys[identity]
 
-    def _has(self, project: str, note: Row, key: str) -> bool:
-        return bool(lookup.revisions(self._log, make_id("n", project, note["kind"], key), most=1))
+    def _has(self, project: str, note: Note, key: str) -> bool:
+        return bool(lookup.revisions(self._log, make_id("n", project, note.kind, key), most=1))

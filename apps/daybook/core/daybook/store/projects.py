@@ -8,7 +8,7 @@ import os
 import re
 import secrets
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from daybook import files, git
 from daybook.errors import DaybookError
@@ -131,7 +131,7 @@ def require(log: Log, project: str) -> None:
         raise DaybookError("not_found", "There is no such project.", "See `daybook projects`.")
 
 
-def listing(log: Log) -> list[dict[str, Any]]:
+def listing(log: Log) -> list[dict[str, object]]:
     found = log.rows(
         "SELECT id, json_extract(content, '$.name') AS name, time AS created, ("
         " SELECT count(*) FROM notes WHERE project = root.id AND state = 'current') AS notes"

@@ -1,7 +1,6 @@
 """What `compact` keeps, and why."""
 
 from collections import deque
-from typing import Any
 
 from daybook import journal, limits
 from daybook.errors import DaybookError
@@ -38,7 +37,7 @@ _KEPT = f"""
 """
 
 
-def compact(log: Log, *, dry_run: bool, budget_mib: int | None = None) -> dict[str, Any]:
+def compact(log: Log, *, dry_run: bool, budget_mib: int | None = None) -> dict[str, object]:
     """List what no rule keeps in a temporary table, and then remove it, unless it is a dry run.
 
     With a budget, only as many of the oldest go as it takes to be well within that.
@@ -106,18 +105,18 @@ def is_due(log: Log, budget_mib: int) -> bool:
     return size_of(log) > max(budget_mib * limits.MIB, 1.25 * last_size)
 
 
-def explain(log: Log, visible: Visible, id_: str) -> dict[str, Any]:
+def explain(log: Log, visible: Visible, id_: str) -> dict[str, object]:
     """Say whether `compact` keeps an entry, and why."""
     entry = lookup.find(log, visible, id_)
     if entry is None:
         raise DaybookError("not_found", "This project has no such entry.", "See `daybook log`.")
-    reasons = _path_to_root(log, entry["seq"])
-    if not reasons and entry["kind"] in _MARKS:
-        for marked in lookup.targets_of(log, entry["seq"], "cites"):
-            if path := _path_to_root(log, marked["seq"]):
-                reasons = [f"{entry['id']} marks {marked['id']}", *path]
+    reasons = _path_to_root(log, entry.seq)
+    if not reasons and entry.kind in _MARKS:
+        for marked in lookup.targets_of(log, entry.seq, "cites"):
+            if path := _path_to_root(log, marked.seq):
+                reasons = [f"{entry.id} marks {marked.id}", *path]
                 break
-    return {"id": entry["id"], "is_kept": bool(reasons), "reasons": reasons}
+    return {"id": entry.id, "is_kept": bool(reasons), "reasons": reasons}
 
 
 def _path_to_root(log: Log, start: int) -> list[str]:

@@ -98,13 +98,13 @@ COMMANDS = (
     Command(
         "hooks-status",
         "show the state of the Git hooks",
-        lambda _options: Repository(client().folder).status(),
+        lambda _options: dict(Repository(client().folder).status()),
         _render_hooks,
     ),
     Command(
         "hooks-remove",
         "remove the Git hooks, and put back your own",
-        lambda _options: Repository(client().folder).remove(),
+        lambda _options: dict(Repository(client().folder).remove()),
         lambda result: ["Daybook does nothing at a commit here any more.", *_set_aside(result)],
     ),
 )

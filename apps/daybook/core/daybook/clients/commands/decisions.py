@@ -21,10 +21,9 @@ def _confirm(options: Namespace) -> Result:
 
 
 def _render_confirmed(result: Result) -> Iterator[str]:
+    are_many = len(result["notes"]) > _SHOWN_WHOLE
     for note in result["notes"]:
-        yield from (
-            [printing.headline(note)] if result["notes"][_SHOWN_WHOLE:] else printing.entry(note)
-        )
+        yield from [printing.headline(note)] if are_many else printing.entry(note)
 
 
 def _retire(options: Namespace) -> Result:

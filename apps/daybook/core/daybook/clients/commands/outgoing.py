@@ -57,7 +57,7 @@ def without_traces(entry: Result, left_out: set[str]) -> Result:
 
 def as_phrases(counts: dict[str, Any]) -> str:
     return ", ".join(
-        f"{counts[name]:,} {words[counts[name] != 1]}"
-        for name, words in _PHRASES.items()
+        f"{counts[name]:,} {one if counts[name] == 1 else many}"
+        for name, (one, many) in _PHRASES.items()
         if counts.get(name)
     )

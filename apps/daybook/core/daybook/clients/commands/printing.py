@@ -7,6 +7,7 @@ from textwrap import indent
 from typing import Any
 
 from daybook.clients import streams
+from daybook.clients.commands.command import Result
 from daybook.errors import DaybookError
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
@@ -57,7 +58,7 @@ def _failure(error: DaybookError) -> str:
     return "\n".join(lines)
 
 
-def headline(view: dict[str, Any]) -> str:
+def headline(view: Result) -> str:
     state = "retired" if view.get("retired") else view.get("state")
     if view.get("absent"):
         state = "not in this worktree"
@@ -74,7 +75,7 @@ def headline(view: dict[str, Any]) -> str:
     return f"{view['key']}/  {line}" if "key" in view else line
 
 
-def settings(values: dict[str, Any]) -> Iterator[str]:
+def settings(values: Result) -> Iterator[str]:
     for name, value in values.items():
         if isinstance(value, bool):
             yield f"{name} {'on' if value else 'off'}"
@@ -82,7 +83,7 @@ def settings(values: dict[str, Any]) -> Iterator[str]:
             yield f"{name} {value or 'none'}"
 
 
-def origin(source: dict[str, Any]) -> str:
+def origin(source: Result) -> str:
     text = f"{source.get('author', 'the user')}, {source['time']}"
     if "file" in source:
         text += f", of {source['file']}" + (f":{source['line']}" if "line" in source else "")
@@ -93,7 +94,7 @@ def origin(source: dict[str, Any]) -> str:
     return text
 
 
-def waiting_change(view: dict[str, Any]) -> Iterator[str]:
+def waiting_change(view: Result) -> Iterator[str]:
     if change := view.get("waiting_change"):
         said = " | ".join(
             " ".join(change[name].split()) for name in ("title", *TEXTS) if name in change
@@ -102,7 +103,7 @@ def waiting_change(view: dict[str, Any]) -> Iterator[str]:
         yield f"    This note is current until you run: daybook confirm {change['id']}"
 
 
-def entry(view: dict[str, Any]) -> Iterator[str]:
+def entry(view: Result) -> Iterator[str]:
     yield headline(view)
     yield from waiting_change(view)
     if "withheld" in view:
@@ -133,5 +134,5 @@ def entry(view: dict[str, Any]) -> Iterator[str]:
         yield f"    from: {origin(view['source'])}"
 
 
-def passed_over(result: dict[str, Any]) -> Iterator[str]:
+def passed_over(result: Result) -> Iterator[str]:
     return (f"Passed over: {each['file']} {each['problem']}." for each in result["passed_over"])

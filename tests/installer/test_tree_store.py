@@ -1,0 +1,50 @@
+"""One pin has one path, also after a repair."""
+
+from pathlib import Path
+
+import strongroom
+from strongroom.installer.installed import state, tree_store
+from strongroom.installer.launch.home import App
+from support.machine import posix
+
+
+def test_a_repair_and_a_new_install_keep_the_path(publisher, user):
+    release = publisher.release()
+    executable = Path(strongroom.install(release)["executable"])
+    content = executable.read_bytes()
+    executable.write_bytes(b"changed")
+    repaired = strongroom.install(release)
+    assert (repaired["action"], repaired["executable"]) == ("repair", str(executable))
+    assert executable.read_bytes() == content
+    (kept,) = (user.app / "recovery").rglob(executable.name)
+    assert kept.read_bytes() == b"changed"
+    strongroom.uninstall("demo", purge_runtime=True, confirm="DELETE-DEMO")
+    assert strongroom.install(release)["executable"] == str(executable)
+
+
+@posix("Windows gives the repair of a running program another path")
+def test_a_running_program_keeps_its_lease_through_a_repair(publisher, user):
+    release = publisher.release()
+    executable = Path(strongroom.install(release)["executable"])
+    (runtime,) = tree_store.runtimes_of(App(str(user.home), "demo")).all()
+    lease = runtime.lease()
+    executable.write_bytes(b"changed")
+    strongroom.install(release)
+    for version in ("2.0.0", "3.0.0"):
+        strongroom.install(publisher.release(version))
+    assert executable.exists()
+    lease.release()
+    strongroom.install(publisher.release("4.0.0"))
+    assert not executable.exists()
+
+
+def test_an_update_decodes_the_state_once_before_its_lock_and_once_under_it(publisher, monkeypatch):
+    site = publisher.new_folder()
+    publisher.release("1.0.0", out=site)
+    strongroom.install(site)
+    publisher.release("2.0.0", out=site)
+    loads = []
+    load = state.load
+    monkeypatch.setattr(state, "load", lambda app: loads.append(app) or load(app))
+    assert strongroom.update("demo")["action"] == "update"
+    assert len(loads) == 2
