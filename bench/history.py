@@ -38,7 +38,7 @@ def install(folder: Path, url: str, name: str, home: Path, *, past: int, is_sign
     site = folder / name
     site.mkdir()
     locks = dict.fromkeys(PLATFORMS, "0" * 64)
-    entries = tuple(indexes.Entry(f"{number}.0", "stable", locks) for number in range(past))
+    entries = tuple(indexes.IndexEntry(f"{number}.0", "stable", locks) for number in range(past))
     (site / indexes.FILE_NAME).write_bytes(indexes.dump(indexes.Index(name, entries)))
     (recipe := folder / f"{name}.toml").write_text(RECIPE.format(name=name, program="/bin/true"))
     pair = strongroom.keygen(out=folder / name) if is_signed else None

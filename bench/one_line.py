@@ -68,7 +68,7 @@ def main(folder: Path) -> None:
         )
         report(f"The one line, {work}", times, "curl | tar xz", target)
     print(
-        f"The carried Python: {os.path.getsize(core['pythons'][0]) / 1e6:.1f} MB; the target is 10"
+        f"The bundled Python: {os.path.getsize(core['pythons'][0]) / 1e6:.1f} MB; the target is 10"
     )
 
 

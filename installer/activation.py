@@ -21,7 +21,7 @@ from strongroom.system.filesystem import files
 from strongroom.system.report import Reporter
 
 _MAY_HAVE_SWITCHED = (
-    "The app is wholly the old version or wholly the new one, and its data is as it was. "
+    "Either the old version or the new one is fully active, and the data is unchanged. "
     "`strongroom status` shows which."
 )
 
@@ -187,7 +187,7 @@ def _switch_state(app: App, old: State | None, new: State, reporter: Reporter) -
 
 
 def _clean_up(app: App, old: State | None, new: State) -> list[str]:
-    """The switch is done, so a failure here is only a warning."""
+    """Delete what the new state does not need. A failure is only a warning."""
     warnings = []
     try:
         if old and old.active.components != new.active.components:

@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from importlib.machinery import ModuleSpec
     from types import ModuleType
 
-    from strongroom.installer.launch.quick_plan import Caller
+    from strongroom.installer.launch.native_plan import Caller
 
 Modules = dict[str, tuple[str, bytes]]  # Each module's source, and its marshalled code.
 
@@ -46,12 +46,12 @@ def boot(modules: Modules, code_fits: bool) -> int:
 
         _tool, project_id, name = role.split(":")
         home, _part, *others = arguments
-        caller = _caller(tools.Shelf(home).quick_plan(project_id, name))
+        caller = _caller(tools.ToolPaths(home).native_plan(project_id, name))
         return tools.main(project_id, name, home, *others, caller=caller)
     from strongroom.installer.launch import launcher
     from strongroom.installer.launch.home import App
 
-    caller = _caller(App(*arguments[:2]).quick_plan(role))
+    caller = _caller(App(*arguments[:2]).native_plan(role))
     if role == "hook":
         return launcher.hook(*arguments, caller=caller)
     command = role.removeprefix("command:") if role.startswith("command:") else None
@@ -59,8 +59,8 @@ def boot(modules: Modules, code_fits: bool) -> int:
 
 
 def _caller(plan_path: str) -> "Caller | None":
-    """A command's own path follows its code, in the scripts of every release."""
-    from strongroom.installer.launch.quick_plan import Caller
+    """Return the command that started us. Its path is the argument after the code."""
+    from strongroom.installer.launch.native_plan import Caller
 
     if sys.platform == "win32":
         return None

@@ -9,7 +9,7 @@ from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.selection import Reason
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.trust.pins import Pin
@@ -25,16 +25,16 @@ def apply(
     held: Pin | None,
     admitted: AdmittedLock,
     options: Options,
-    choice: Choice,
+    resolution: Resolution,
 ) -> None:
     if options.updating and not (old and old.installed):
         raise app.not_installed()
     lock = admitted.lock
     # An older copy of a site does not take back what this home has heard since.
-    seen = None if options.replace_publisher and choice.check else last_check.load(app, old)
+    seen = None if options.replace_publisher and resolution.check else last_check.load(app, old)
     withdrawals = {
         **(seen.withdrawals if seen else {}),
-        **(choice.check.withdrawals if choice.check else {}),
+        **(resolution.check.withdrawals if resolution.check else {}),
     }
     is_there = old is not None and old.installed and old.active.lock.version == lock.version
     is_exempt = is_there or options.is_repair or admitted.offer.is_built_here
@@ -46,7 +46,7 @@ def apply(
     if old and is_guarded and not options.is_repair:
         if not options.replace_publisher:
             require_same_publisher(old, held, admitted)
-        if not (options.allow_downgrade or _may_step_back(old, admitted, choice.reason)):
+        if not (options.allow_downgrade or _may_step_back(old, admitted, resolution.reason)):
             require_no_downgrade(old.active.lock, lock)
     require_readable_store(app, admitted.lock)
 
@@ -57,7 +57,9 @@ def _may_step_back(old: State, admitted: AdmittedLock, reason: Reason) -> bool:
         return True
     if admitted.lock.version == old.active.lock.version:
         # Pinning another file of the same release has a guard of its own.
-        return bool(admitted.offer.vouched and old.active.vouched) and not admitted.offer.is_kept
+        return (
+            bool(admitted.offer.provenance and old.active.provenance) and not admitted.offer.is_kept
+        )
     return reason.allows_downgrade
 
 
@@ -69,7 +71,7 @@ def require_may_build(app: App, version: str, options: Options) -> None:
         if old and keys.held and keys.held.is_first_use and not options.key:
             hint = f"To build it, run `strongroom install {shell.line(old.publisher.source)}`."
         else:
-            hint = "Install a release that this key has signed. Or build it in another --home."
+            hint = "Install a release that this key has signed, or build it in another --home."
         message = f"A key is pinned for {app.name}, and a build of a recipe is not signed."
         raise StrongroomError("signature_invalid", message, hint=hint)
     if old is None or options.names_source or options.allow_downgrade:
@@ -85,7 +87,7 @@ def require_same_app(wanted: str | None, offered: str) -> None:
             f"The place that {wanted} is updated from now offers another app.",
             expected=wanted,
             found=offered,
-            hint="Ask the publisher where its updates are, and install from there.",
+            hint="Ask the publisher where the updates are, and install from there.",
         )
 
 
@@ -99,9 +101,9 @@ def require_same_publisher(state: State, held: Pin | None, admitted: AdmittedLoc
         raise publisher_changed(new.name, "comes from another place", known.origin, origin)
     if held and not held.is_first_use and admitted.key and admitted.key != held.key:
         raise publisher_changed(new.name, "has another key", held.key.text, admitted.key.text)
-    if was := state.active.vouched:
+    if was := state.active.provenance:
         # Many repositories share one Gitea, so its origin does not tell them apart.
-        now = admitted.offer.vouched
+        now = admitted.offer.provenance
         source = now.upstream.source if now else admitted.offer.source
         if origin and source.lower() != was.upstream.source.lower():
             raise publisher_changed(
@@ -177,11 +179,11 @@ def require_readable_store(app: App, lock: Lock) -> None:
         restore = f"`strongroom restore {app.name} --backup {shell.line(path)}`"
         state = states.load(app)
         if state and suitable[-1]["store_format"] in state.active.lock.data.readable_formats:
-            hint = f"To go back to the data as it was, run {restore}, then this command again."
+            hint = f"To get the earlier data back, run {restore}, then this command again."
         else:
             # A restore brings back only what the active version can read.
             hint = (
-                f"To go back to the data as it was, run {reset}, which keeps the present data "
+                f"To get the earlier data back, run {reset}, which keeps the present data "
                 f"aside, then this command again, then {restore}."
             )
     else:

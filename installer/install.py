@@ -28,7 +28,7 @@ from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Following, KeptLock, Release, State
 from strongroom.installer.launch import advice, store
 from strongroom.installer.launch.home import App, Runtime
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.sources.source import Offer, OfferedPatch
 from strongroom.locks.lock import Lock
 from strongroom.locks.options import Component
@@ -70,29 +70,29 @@ class Outcome(NamedTuple):
 
 
 def install(
-    home: str, offer: Offer, options: Options, reporter: Reporter, choice: Choice
+    home: str, offer: Offer, options: Options, reporter: Reporter, resolution: Resolution
 ) -> Outcome:
     # A lock is admitted before the app's folder is made, so that a refused one leaves nothing.
-    admitted = admit(home, offer, options, reporter, choice)
+    admitted = admit(home, offer, options, reporter, resolution)
     app = App(home, admitted.lock.name)
     with locking.app_lock(app, reporter) as leftovers:
-        planned = plan(home, admitted, options, reporter, choice)
+        planned = plan(home, admitted, options, reporter, resolution)
         proven = obtain(planned, reporter)
         activated = activate(planned.switch, proven, reporter)
         with ErrorContext("The app is installed."):
-            pinning.record_check(app, activated.state, options, choice)
+            pinning.record_check(app, activated.state, options, resolution)
     checks = [*planned.admitted.checks, *proven.checks]
     warnings = [*leftovers, *planned.warnings, *proven.warnings, *activated.warnings]
     return Outcome(planned, activated, checks, warnings)
 
 
 def admit(
-    home: str, offer: Offer, options: Options, reporter: Reporter, choice: Choice
+    home: str, offer: Offer, options: Options, reporter: Reporter, resolution: Resolution
 ) -> AdmittedLock:
     """Check the lock's signature, requirements and addresses."""
     # Only the app's name tells whether a key is pinned, so the lock is read for that alone.
     app = App(home, options.updating or offer.unchecked_lock.name)
-    trusted = pinning.keys_for_offer(app, options.state_of(app), offer, options, choice).trust(
+    trusted = pinning.keys_for_offer(app, options.state_of(app), offer, options, resolution).trust(
         offer, reporter
     )
     admitted = admission.admit(trusted, home, reporter)
@@ -105,26 +105,26 @@ def plan(
     admitted: AdmittedLock,
     options: Options,
     reporter: Reporter,
-    choice: Choice,
+    resolution: Resolution,
 ) -> Plan:
     """Apply the guards, and find out what is in the home already."""
     app = App(home, admitted.lock.name)
     old = states.load(app)
-    keys = pinning.keys_for_offer(app, old, admitted.offer, options, choice)
+    keys = pinning.keys_for_offer(app, old, admitted.offer, options, resolution)
     if admitted.key not in keys.acceptable():
         # A command that was ahead of this one has changed the pinned key.
         options = options._replace(updated=old if options.updated else None)
-        admitted = admit(home, admitted.offer, options, reporter, choice)
+        admitted = admit(home, admitted.offer, options, reporter, resolution)
     lock = admitted.lock
-    guards.apply(app, old, keys.held, admitted, options, choice)
+    guards.apply(app, old, keys.held, admitted, options, resolution)
 
     command = commands.choose_path(app, lock, options.bin_dir, old.command if old else None)
     pin = keys.pin_after(admitted.key)
-    following = _following(old, lock, choice)
+    following = _following(old, lock, resolution)
     warnings = [
-        *choice.warnings,
+        *resolution.warnings,
         *pinning.warnings(old, keys.held, pin, admitted),
-        *_hold_warnings(old, following, choice),
+        *_hold_warnings(old, following, resolution),
         *_command_warnings(app, old, command),
     ]
     reporter.warn_all(warnings)
@@ -139,7 +139,7 @@ def plan(
         command=command,
         following=following,
     )
-    changes_upstream = old is not None and old.active.vouched != admitted.offer.vouched
+    changes_upstream = old is not None and old.active.provenance != admitted.offer.provenance
     action = _action(switch, lock, chosen, parts, changes_pin=pin != keys.held or changes_upstream)
     pins_first_use_key = pin is not None and pin.is_first_use and pin != keys.held
     archive = admitted.offer.core or options.archive
@@ -151,9 +151,9 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
     app, admitted = planned.switch.app, planned.admitted
     parts = planned.parts
     kept_files = []
-    if _may_be_mended(app, admitted.lock, parts):
+    if _may_be_fixed(app, admitted.lock, parts):
         # Wrong modes and added files need no download, and the source may be gone.
-        modes.mend_runtimes(app)
+        modes.fix_runtimes(app)
         for copy in _damaged_copies(planned):
             kept_files += added_files.repair(copy, app.recovery)
         parts = _find_parts(app, planned.switch.old, admitted.lock, planned.choices)
@@ -184,7 +184,7 @@ def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
     )
 
 
-def _may_be_mended(app: App, lock: Lock, parts: Parts) -> bool:
+def _may_be_fixed(app: App, lock: Lock, parts: Parts) -> bool:
     has_damaged_runtime = parts.runtime is None and bool(reuse.copies_of(app, lock))
     return has_damaged_runtime or bool(parts.missing_components)
 
@@ -244,18 +244,18 @@ def _stage_by_patch(
         return None
 
 
-def _following(old: State | None, lock: Lock, choice: Choice) -> Following:
+def _following(old: State | None, lock: Lock, resolution: Resolution) -> Following:
     before = old.following if old else Following()
-    is_held = choice.holds or (before.held == lock.version and not choice.channel)
+    is_held = resolution.holds or (before.held == lock.version and not resolution.channel)
     return Following(
-        choice.channel or before.channel,
+        resolution.channel or before.channel,
         lock.version if is_held else None,
         tuple(version for version in before.rolled_back_from if version != lock.version),
     )
 
 
-def _hold_warnings(old: State | None, following: Following, choice: Choice) -> list[str]:
-    if old and old.following.held and not following.held and not choice.channel:
+def _hold_warnings(old: State | None, following: Following, resolution: Resolution) -> list[str]:
+    if old and old.following.held and not following.held and not resolution.channel:
         return [f"It was held at {old.following.held}, and no longer is."]
     return []
 

@@ -8,7 +8,7 @@ from strongroom.installer.installed import (
 from strongroom.installer.installed.last_check import LastCheck
 from strongroom.installer.installed.state import Publisher, State
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.sources.source import Offer, Source
 from strongroom.installer.trust import signed_site
 from strongroom.installer.trust.pins import Keys, Pin
@@ -37,22 +37,22 @@ def keys_for(
 
 
 def keys_for_offer(
-    app: App, old: State | None, offer: Offer, options: Options, choice: Choice
+    app: App, old: State | None, offer: Offer, options: Options, resolution: Resolution
 ) -> Keys:
     seen = last_check.load(app, old)
     is_users_choice = offer.location.is_local and (options.names_source or offer.is_kept)
     keys = keys_for(old, seen, is_users_choice, options)
-    if offer.vouched:
+    if offer.provenance:
         return keys._replace(given=None)  # --key has checked the release's file, and not this lock.
-    listed, signed = choice.site_index, choice.check.metadata if choice.check else None
+    listed, signed = resolution.site_index, resolution.check.metadata if resolution.check else None
     if listed and signed and listed.name == app.name:
-        return keys.followed(signed.keys)._replace(vouched_for=listed.lock_digests)
+        return keys.followed(signed.keys)._replace(listed_locks=listed.lock_digests)
     if offer.was_proven:  # Its signature may be by an earlier key, or have been the index's.
-        return keys._replace(vouched_for=[digests.sha256_of([offer.data])])
+        return keys._replace(listed_locks=[digests.sha256_of([offer.data])])
     if seen and seen.metadata and offer.location.is_local:
         # A bundle keeps the key of its day, and the present key has listed the honest ones.
         index = indexes.parse(seen.metadata.index, app.last_index)
-        return keys._replace(vouched_for=index.lock_digests if index else ())
+        return keys._replace(listed_locks=index.lock_digests if index else ())
     return keys
 
 
@@ -74,11 +74,11 @@ def warnings(
     return [f"This is not signed by key {held.key.id}, which came with the app. {outcome}"]
 
 
-def record_check(app: App, state: State, options: Options, choice: Choice) -> None:
-    if options.replace_publisher and (choice.check or options.key):
+def record_check(app: App, state: State, options: Options, resolution: Resolution) -> None:
+    if options.replace_publisher and (resolution.check or options.key):
         last_check.forget(app)
-    if choice.check:
-        last_check.save_unless_older(app, state, choice.check)
+    if resolution.check:
+        last_check.save_unless_older(app, state, resolution.check)
 
 
 def publisher(old: State | None, offer: Offer, pin: Pin | None, options: Options) -> Publisher:

@@ -51,7 +51,7 @@ class Options(NamedTuple):
         return bool(self.name or self.assets or self.commands)
 
 
-class Choice(NamedTuple):
+class Resolution(NamedTuple):
     """How the offered lock was chosen."""
 
     reason: Reason = Reason.NEWEST

@@ -1,4 +1,4 @@
-"""`doctor`: gather everything that is wrong, each with what mends it, and on request mend it."""
+"""`doctor`: gather everything that is wrong, each with what fixes it, and on request fix it."""
 
 import os
 from contextlib import suppress
@@ -10,7 +10,7 @@ from strongroom.installer.installed import toolkit
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
 from strongroom.lifecycle import toolkit_building
-from strongroom.lifecycle.health import examinations, mending
+from strongroom.lifecycle.health import examinations, fixing
 from strongroom.lifecycle.health.findings import Finding
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError, from_os_error
@@ -25,7 +25,7 @@ class Diagnosis(TypedDict):
     healthy: bool
     apps: list[str]
     findings: list[Finding]  # What is wrong now.
-    fixed: list[Finding]  # What was mended, or would be.
+    fixed: list[Finding]  # What was fixed, or would be.
     hosts: dict[str, list[HostStatus]]  # By app.
 
 
@@ -54,10 +54,10 @@ def fix(home: str, only: App | None, reporter: Reporter, *, dry_run: bool) -> Di
         return {**before, "dry_run": dry_run, "fixed": fixable, "changed": bool(fixable)}
     for name in sorted({finding["app"] for finding in fixable}.intersection(before["apps"])):
         try:
-            mending.mend(App(home, name), reporter)
-        except (StrongroomError, OSError) as error:  # One app must not keep the others unmended.
+            fixing.fix(App(home, name), reporter)
+        except (StrongroomError, OSError) as error:  # One app must not keep the others unfixed.
             failure = from_os_error(error) if isinstance(error, OSError) else error
-            reporter.warn(f"{name} was not wholly mended. {failure.summary}")
+            reporter.warn(f"{name} was not fully fixed. {failure.summary}")
     of_toolkit = [finding["code"] for finding in fixable if finding["app"] == _TOOLKIT]
     if "home_moved" in of_toolkit:
         toolkit.catch_up(home, _command_folders(home))
@@ -92,7 +92,7 @@ def _examine_toolkit(home: str) -> list[Finding]:
 
 
 def _command_folders(home: str) -> set[str]:
-    """An install script puts the `strongroom` command beside an app's."""
+    """List the folders that may hold a `strongroom` command, including those of the apps."""
     folders = {machine.user_command_folder(), *map(os.path.abspath, os.get_exec_path())}
     for app in states.all_apps(home):
         with suppress(StrongroomError, OSError):

@@ -11,7 +11,7 @@ from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import RECIPE_NAME, State
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.resolve import app_lock
 from strongroom.installer.sources import finding
 from strongroom.installer.sources.known.local import LocalSource
@@ -30,18 +30,18 @@ if TYPE_CHECKING:
     from strongroom.release.recipes.recipe import Recipe
 
 
-class Request(NamedTuple):
+class InstallRequest(NamedTuple):
     """One install: what to install, and how that was chosen."""
 
     home: str
     options: Options
     target: "Offer | Recipe | UnpinnedRelease"
-    choice: Choice = Choice()
+    resolution: Resolution = Resolution()
     hosts: Sequence[str] | None = ()  # To register a plugin with. None means each that is found.
     binary: str | None = None  # With a recipe: the program to use in place of its build.
 
 
-def find(home: str, address: str, options: Options, lock: str | None = None) -> Request:
+def find(home: str, address: str, options: Options, lock: str | None = None) -> InstallRequest:
     if lock:
         source = source_at(address)
         return _from_locks(home, source, options, finding.script_lock(source, LocalSource(lock)))
@@ -53,7 +53,7 @@ def find(home: str, address: str, options: Options, lock: str | None = None) -> 
     if _is_or_holds(address, state.publisher.source):
         return find_remembered(app, state, None, options)
     options = options._replace(is_by_name=True)
-    if state.active.vouched and (
+    if state.active.provenance and (
         options.version or options.channel or options.key or options.is_for_upstream
     ):
         return find_upstream(
@@ -68,7 +68,7 @@ def find(home: str, address: str, options: Options, lock: str | None = None) -> 
     offer = state.offer_of(state.active)
     if offer is None or _needs_building(app, state):
         return find_remembered(app, state, None, options)
-    return Request(home, options, offer)
+    return InstallRequest(home, options, offer)
 
 
 def _is_or_holds(path: str, source: str) -> bool:
@@ -76,17 +76,19 @@ def _is_or_holds(path: str, source: str) -> bool:
 
 
 def _needs_building(app: App, state: State) -> bool:
-    """A core that came from a recipe was kept nowhere but in its runtime."""
+    """Return True if a runtime is damaged, and only its recipe can make it again."""
     if not state.publisher.is_recipe or not os.path.exists(state.publisher.source):
         return False
     try:
         integrity.require_every_digest(app.runtime(state.active.runtime))
     except StrongroomError as error:
-        return not isinstance(error, integrity.Mendable | integrity.OnlyAdded)
+        return not isinstance(error, integrity.Fixable | integrity.OnlyAdded)
     return False
 
 
-def find_remembered(app: App, state: State, updates: str | None, options: Options) -> Request:
+def find_remembered(
+    app: App, state: State, updates: str | None, options: Options
+) -> InstallRequest:
     """Find what is offered at `updates`, or else at the place that the app came from."""
     address = updates or state.publisher.source
     source = source_at(address)
@@ -101,7 +103,7 @@ def find_remembered(app: App, state: State, updates: str | None, options: Option
     return find_at(app.home, address, options, app.name)
 
 
-def find_at(home: str, address: str, options: Options, name: str | None = None) -> Request:
+def find_at(home: str, address: str, options: Options, name: str | None = None) -> InstallRequest:
     """Find what an address offers. A recipe there must be for the app `name`, if that is given."""
     is_url = urls.is_url(address)
     is_template = is_url and "{version}" in address
@@ -127,23 +129,23 @@ def find_at(home: str, address: str, options: Options, name: str | None = None) 
     loaded = recipe.load(address)
     guards.require_may_build(App(home, loaded.name), loaded.version, options)
     guards.require_same_app(name, loaded.name)
-    return Request(home, options, loaded, Choice(channel=options.channel))
+    return InstallRequest(home, options, loaded, Resolution(channel=options.channel))
 
 
-def find_upstream(home: str, address: str, options: Options) -> Request:
+def find_upstream(home: str, address: str, options: Options) -> InstallRequest:
     from strongroom.lifecycle.upstream import apps
 
-    target, choice = apps.find(home, address, options)
-    if isinstance(target, Offer) and not target.vouched:
+    target, resolution = apps.find(home, address, options)
+    if isinstance(target, Offer) and not target.provenance:
         _require_nothing_to_pick(target.location, options)
     elif options.archive and not isinstance(target, Offer):
         message = "--archive goes with a lock, and this release has none."
         raise StrongroomError("usage", message, hint="Pin that file with `strongroom lock` first.")
-    return Request(home, options, target, choice)
+    return InstallRequest(home, options, target, resolution)
 
 
-def _from_site_or_repository(home: str, address: str, options: Options) -> Request:
-    """Any server may be a Gitea. It is asked that only once it has no locks at the address."""
+def _from_site_or_repository(home: str, address: str, options: Options) -> InstallRequest:
+    """Look for locks at an address. If there are none, try it as a repository on Gitea."""
     if options.is_for_upstream:
         return find_upstream(home, address, options)
     try:
@@ -163,9 +165,9 @@ def _from_site_or_repository(home: str, address: str, options: Options) -> Reque
 
 def _from_locks(
     home: str, source: Source, options: Options, script_lock: Offer | None = None
-) -> Request:
+) -> InstallRequest:
     _require_nothing_to_pick(source, options)
-    return Request(home, options, *app_lock.choose(home, source, options, script_lock))
+    return InstallRequest(home, options, *app_lock.choose(home, source, options, script_lock))
 
 
 def _require_nothing_to_pick(source: Source, options: Options) -> None:
@@ -175,7 +177,7 @@ def _require_nothing_to_pick(source: Source, options: Options) -> None:
 
 
 def is_recipe(source: Source) -> bool:
-    """A recipe runs commands, so only one on this machine's disk is taken for one."""
+    """Return True if a source is a recipe. Only a local file can be one, since it runs commands."""
     if not source.is_local or finding.is_archive(source):
         return False
     if source.is_folder():

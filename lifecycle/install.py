@@ -11,9 +11,9 @@ from strongroom.installer.installed import commands, help_files, last_check, loc
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.running import Running
 from strongroom.installer.launch.home import App, Runtime
-from strongroom.installer.request import Choice
+from strongroom.installer.request import Resolution
 from strongroom.installer.sources.source import Offer
-from strongroom.lifecycle.finding import Request
+from strongroom.lifecycle.finding import InstallRequest
 from strongroom.locks.index import STABLE
 from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from strongroom.hosts.status import HostStatus
 
 
-UNTOUCHED = "Whatever was installed is still active, and its data is as it was."
+UNTOUCHED = "No installed version and no data was changed."
 
 
 class Unmade(NamedTuple):
@@ -62,9 +62,9 @@ class Installed(TypedDict):
     warnings: list[str]
 
 
-def remember_check(request: Request) -> None:
+def remember_check(request: InstallRequest) -> None:
     """Keep what the site of an app that is here has said, whatever becomes of the install."""
-    index, check = request.choice.site_index, request.choice.check
+    index, check = request.resolution.site_index, request.resolution.check
     if index is None or check is None:
         return
     app = App(request.home, index.name)
@@ -84,7 +84,7 @@ def remember_check(request: Request) -> None:
             last_check.save_unless_older(app, state, check)
 
 
-def install(request: Request, reporter: Reporter, *, dry_run: bool) -> Installed:
+def install(request: InstallRequest, reporter: Reporter, *, dry_run: bool) -> Installed:
     if dry_run and (unmade := unmade_lock(request)):
         reporter.note(unmade.note)
         return _describe_unmade(App(request.home, unmade.name), unmade.version)
@@ -96,15 +96,19 @@ def install(request: Request, reporter: Reporter, *, dry_run: bool) -> Installed
                 planned.switch, planned.admitted.lock, changes_components=parts.changes_components
             )
         runtime = parts.runtime.runtime if parts.runtime else None
-        return {**_describe(planned, request.choice, runtime, stopped), "dry_run": True}
+        return {**_describe(planned, request.resolution, runtime, stopped), "dry_run": True}
 
     remember_check(request)
     with _offered(request, reporter) as (offer, build_warnings):
-        outcome = installer.install(request.home, offer, request.options, reporter, request.choice)
+        outcome = installer.install(
+            request.home, offer, request.options, reporter, request.resolution
+        )
     app, activated = outcome.plan.switch.app, outcome.activated
     active = activated.state.active
     hosts = notify.tell_hosts(app, active.lock, request.hosts, reporter)
-    result = _describe(outcome.plan, request.choice, app.runtime(active.runtime), activated.stopped)
+    result = _describe(
+        outcome.plan, request.resolution, app.runtime(active.runtime), activated.stopped
+    )
     result["changed"] = result["changed"] or any(host["changed"] for host in hosts.statuses)
     result["recovery"] = activated.recovery_copy
     result["checks"] = outcome.checks
@@ -113,14 +117,18 @@ def install(request: Request, reporter: Reporter, *, dry_run: bool) -> Installed
     return result
 
 
-def plan(request: Request, reporter: Reporter) -> Plan:
+def plan(request: InstallRequest, reporter: Reporter) -> Plan:
     with _offered(request, reporter) as (offer, build_warnings):
-        admitted = installer.admit(request.home, offer, request.options, reporter, request.choice)
-        planned = installer.plan(request.home, admitted, request.options, reporter, request.choice)
+        admitted = installer.admit(
+            request.home, offer, request.options, reporter, request.resolution
+        )
+        planned = installer.plan(
+            request.home, admitted, request.options, reporter, request.resolution
+        )
     return planned._replace(warnings=[*build_warnings, *planned.warnings])
 
 
-def unmade_lock(request: Request) -> Unmade | None:
+def unmade_lock(request: InstallRequest) -> Unmade | None:
     """Describe a lock that only a build or a download could show, since a plan does neither."""
     target = request.target
     if isinstance(target, Offer):
@@ -140,7 +148,7 @@ def unmade_lock(request: Request) -> Unmade | None:
 
 
 def _offered(
-    request: Request, reporter: Reporter
+    request: InstallRequest, reporter: Reporter
 ) -> AbstractContextManager[tuple[Offer, list[str]]]:
     """Make the lock if need be. The result yields it, with the warnings from making it."""
     target = request.target
@@ -159,11 +167,11 @@ def _offered(
 
 
 def _describe(
-    planned: Plan, choice: Choice, runtime: Runtime | None, stopped: list[str]
+    planned: Plan, resolution: Resolution, runtime: Runtime | None, stopped: list[str]
 ) -> Installed:
     lock = planned.admitted.lock
     switch = planned.switch
-    vouched = planned.admitted.offer.vouched
+    provenance = planned.admitted.offer.provenance
     return Installed(
         changed=planned.action != "none",
         dry_run=False,
@@ -174,7 +182,7 @@ def _describe(
         was=switch.old.active.lock.version if switch.old else None,
         channel=switch.following.channel,
         held=switch.following.held,
-        withdrawn=choice.check.withdrawals.get(lock.version) if choice.check else None,
+        withdrawn=resolution.check.withdrawals.get(lock.version) if resolution.check else None,
         executable=runtime.path_of(lock.executable.path) if runtime else None,
         data_dir=switch.app.store.data,
         command=switch.command,
@@ -189,7 +197,7 @@ def _describe(
         ),
         checks=list(planned.admitted.checks),
         pinned_key=switch.publisher.key if planned.pins_first_use_key else None,
-        vouched_by=list(vouched.by) if vouched else None,
+        vouched_by=list(provenance.by) if provenance else None,
         options=dict(planned.choices),
         offered={name: list(option.choices) for name, option in lock.options.items()},
         hosts=[],

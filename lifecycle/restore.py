@@ -110,7 +110,7 @@ def _stage_recovery_copy(app: App, active: Release, path: str, staged: Store) ->
     if os.path.realpath(path).endswith(added_files.REASON):
         raise StrongroomError(
             "usage",
-            f"{path} is no store. It holds files that were added to a runtime.",
+            f"{path} is not a store. It holds files that were added to a runtime.",
             hint="Copy the files that you need out of that folder.",
         )
     _require_readable(active, store.marked_format(Store(path)), "Choose another recovery copy.")

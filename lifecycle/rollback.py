@@ -12,7 +12,7 @@ from strongroom.installer.installed.running import Running
 from strongroom.installer.installed.state import Following, Release, State
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.locks import versions
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
@@ -43,11 +43,11 @@ def rollback(
     with locking.locked_state(app, reporter, dry_run=dry_run) as old:
         switch, wanted = _plan(app, old, allow_withdrawn)
         if not dry_run:
-            modes.mend_runtimes(app)
+            modes.fix_runtimes(app)
         try:
             proven = activation.prove_again(app, wanted, _HOW_TO_REPAIR.format(name=app.name))
         except StrongroomError as error:
-            if not repair and not (dry_run and isinstance(error, integrity.Mendable)):
+            if not repair and not (dry_run and isinstance(error, integrity.Fixable)):
                 raise
             proven = None
         if dry_run:
@@ -109,7 +109,7 @@ def _following(old: State, version: str, *, holds: bool) -> Following:
 
 
 def _obtain_again(switch: Switch, wanted: Release, reporter: Reporter) -> ProvenRelease:
-    """The lock was accepted once, so it passes the whole chain again, but not the guards."""
+    """Fetch a version again by its kept lock. It passes every check, but skips the guards."""
     assert switch.old
     app = switch.app
     options = Options(choices=wanted.choices, is_repair=True)
@@ -120,8 +120,8 @@ def _obtain_again(switch: Switch, wanted: Release, reporter: Reporter) -> Proven
             f"No signature was kept for {app.name} {wanted.lock.version}, and a key is pinned.",
             hint="Install that version from its lock, with --allow-downgrade.",
         )
-    admitted = installer.admit(app.home, offer, options, reporter, Choice())
+    admitted = installer.admit(app.home, offer, options, reporter, Resolution())
     # The plan's own switch is never made, so its warnings do not apply.
     return installer.obtain(
-        installer.plan(app.home, admitted, options, Reporter(), Choice()), reporter
+        installer.plan(app.home, admitted, options, Reporter(), Resolution()), reporter
     )

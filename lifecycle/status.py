@@ -57,7 +57,7 @@ class Status(TypedDict):
 def status(app: App) -> Status:
     state = states.require(app)
     active, lock = state.active, state.active.lock
-    vouched = active.vouched
+    provenance = active.provenance
     check = last_check.load(app, state)
     withdrawn = check.withdrawals.get(lock.version) if check else None
     newest = check.newest if check else None
@@ -91,8 +91,8 @@ def status(app: App) -> Status:
         signed_by=active.signed_by,
         key=check.metadata.key.text if check and check.metadata else state.publisher.key,
         key_is_first_use=state.publisher.key_is_first_use,
-        vouched_by=list(vouched.by) if vouched else None,
-        wanted=vouched.upstream.wanted if vouched else None,
+        vouched_by=list(provenance.by) if provenance else None,
+        wanted=provenance.upstream.wanted if provenance else None,
         not_pinned=active.not_pinned,
         options=dict(active.choices),
         running=running.running_versions(app, active.runtime),

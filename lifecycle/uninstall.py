@@ -10,8 +10,8 @@ from strongroom.hosts.known.registry import HOSTS
 from strongroom.hosts.status import HostStatus, blank_status
 from strongroom.installer.installed import (
     added_files,
+    bundled_pythons,
     core_commands,
-    kept_pythons,
     last_check,
     locking,
     mounts,
@@ -32,7 +32,7 @@ from strongroom.system.report import Reporter
 
 _UNFINISHED = "The app may be partly removed. Running the same command again finishes the job."
 _IN_USE = (
-    "No app needs the carried Python any more, but it cannot delete itself while it runs. "
+    "No app needs the bundled Python any more, but it cannot delete itself while it runs. "
     "You can delete {paths}"
 )
 _SECONDS_TO_EXIT = 2
@@ -83,7 +83,7 @@ def uninstall(app: App, options: Removal, reporter: Reporter, *, dry_run: bool) 
         result = _describe(plan, options, hosts, keeps_marketplace=keeps_marketplace)
         if plan.empties_app and not keeps_marketplace:
             result["removed"] += affected.measure(
-                kept_pythons.unused(app.home, _bin_dirs(plan), app)
+                bundled_pythons.unused(app.home, _bin_dirs(plan), app)
             )
         return {**result, "dry_run": True}
     if not app.exists():
@@ -175,7 +175,7 @@ def _data_paths(app: App) -> list[str]:
 def _runtime_paths(app: App) -> list[str]:
     copies = tree_store.all_of(app)
     folders = [copy.folder for copy in copies]
-    launch_files = [app.launcher, app.run_script, app.hook_script, app.quick_plans]
+    launch_files = [app.launcher, app.run_script, app.hook_script, app.native_plans]
     return [*folders, app.downloads, *launch_files]
 
 
@@ -236,23 +236,23 @@ def _bin_dirs(plan: RemovalPlan) -> list[str]:
 
 
 def _remove_unused_pythons(plan: RemovalPlan, result: Uninstalled, reporter: Reporter) -> None:
-    """This comes last of all, since this very process may run on one of them."""
+    """Delete the unused bundled Pythons. Call this last, since we may be running on one."""
     home = plan.app.home
-    with kept_pythons.alone(home) as may_remove:
-        paths = kept_pythons.unused(home, _bin_dirs(plan)) if may_remove else []
+    with bundled_pythons.alone(home) as may_remove:
+        paths = bundled_pythons.unused(home, _bin_dirs(plan)) if may_remove else []
         measured = affected.measure(paths)
-        if kept_pythons.cannot_remove(paths):
+        if bundled_pythons.cannot_remove(paths):
             result["kept"] += measured
             result["warnings"].append(_IN_USE.format(paths=", ".join(paths)))
             reporter.warn(result["warnings"][-1])
         elif paths:
-            kept_pythons.remove(home, paths)
+            bundled_pythons.remove(home, paths)
             result["removed"] += measured
             result["changed"] = True
 
 
 def _readable_state(app: App) -> State | None:
-    """A damaged state must not keep an app from being removed."""
+    """Return the state, or None if it is damaged. Such an app must still be removable."""
     try:
         return states.load(app)
     except StrongroomError as error:
@@ -277,7 +277,7 @@ def _lock_everything(plan: RemovalPlan, held: ExitStack, reporter: Reporter) -> 
 
 
 def _mark_uninstalled(app: App, state: State, options: Removal) -> None:
-    """This comes first, so that nothing starts on what is half deleted."""
+    """Mark the app as uninstalled. Call this first, so that nothing starts half deleted."""
     previous = None if options.purge_runtime else state.previous
     uninstalled = state._replace(installed=False, previous=previous)
     try:
@@ -292,7 +292,7 @@ def _mark_uninstalled(app: App, state: State, options: Removal) -> None:
 
 
 def _forget_publisher(app: App) -> None:
-    """This comes last, since the pinned key and origin protect the data while any is left."""
+    """Drop the pinned key and origin. Call this last, since they protect any data that is left."""
     state = _readable_state(app)
     if state and (state.publisher.key or state.publisher.origin):
         publisher = state.publisher._replace(key=None, key_is_first_use=False, origin=None)

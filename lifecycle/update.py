@@ -8,11 +8,11 @@ from strongroom.installer.installed.state import State
 from strongroom.installer.installed.toolkit import EMBEDDED_INSTALLER
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.selection import Reason
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.lifecycle import finding, install
-from strongroom.lifecycle.finding import Request
+from strongroom.lifecycle.finding import InstallRequest
 from strongroom.lifecycle.install import Installed
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
@@ -50,11 +50,11 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
     return result
 
 
-def _request_for(app: App, state: State, options: Options) -> Request:
+def _request_for(app: App, state: State, options: Options) -> InstallRequest:
     """Find what the app's source offers now."""
     options = options._replace(updated=state)
-    if state.active.vouched:
-        return finding.find_upstream(app.home, state.active.vouched.upstream.source, options)
+    if state.active.provenance:
+        return finding.find_upstream(app.home, state.active.provenance.upstream.source, options)
     updates = state.active.lock.updates
     address = updates or state.publisher.source
     if state.publisher.is_recipe and not updates and not options.may_build:
@@ -64,12 +64,14 @@ def _request_for(app: App, state: State, options: Options) -> Request:
         )
         offer = state.offer_of(state.active)
         assert offer is not None  # A recipe's build has no key.
-        return Request(app.home, options, offer, Choice(Reason.HELD, warnings=(warning,)))
+        return InstallRequest(
+            app.home, options, offer, Resolution(Reason.HELD, warnings=(warning,))
+        )
     if not source_at(address).is_local or os.path.exists(address):
         return finding.find_remembered(app, state, updates, options)
     # The installed lock pins the components too, so a new choice needs no source.
     if options.choices and (offer := state.offer_of(state.active)):
-        return Request(app.home, options, offer, Choice(channel=options.channel))
+        return InstallRequest(app.home, options, offer, Resolution(channel=options.channel))
     raise StrongroomError(
         "download_failed",
         f"{app.name} came from {address}, which is gone, and its lock names no place for updates.",
@@ -80,7 +82,7 @@ def _request_for(app: App, state: State, options: Options) -> Request:
 def nowhere_to_look(state: State) -> list[str]:
     """Warn if the only source is a bundle's or a plugin's own folder, which never changes."""
     source = source_at(state.publisher.source)
-    if state.active.vouched and "{version}" in source.address:
+    if state.active.provenance and "{version}" in source.address:
         name = state.active.lock.name
         return [
             f"{NOWHERE}: {name} came from an address that lists no versions. "
@@ -107,9 +109,9 @@ def check(app: App, options: Options) -> Checked:
     try:
         request = _request_for(app, state, options)
         install.remember_check(request)
-        warnings = list(request.choice.warnings)
-        if request.choice.check:
-            withdrawn = request.choice.check.withdrawals.get(version)
+        warnings = list(request.resolution.warnings)
+        if request.resolution.check:
+            withdrawn = request.resolution.check.withdrawals.get(version)
         if unmade := install.unmade_lock(request):
             available = unmade.version if unmade.version != version else None
         else:

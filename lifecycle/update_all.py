@@ -22,7 +22,7 @@ class UpdatedAll(TypedDict):
 
 
 def update_all(home: str, reporter: Reporter, *, dry_run: bool) -> UpdatedAll:
-    """They take turns, so that what is said of one is not mixed with another's."""
+    """Update one app after another, so that their output is not mixed."""
 
     def update_one(app: App) -> Mapping[str, Any]:
         reporter.note(f"Updating {app.name}")
@@ -35,7 +35,7 @@ def update_all(home: str, reporter: Reporter, *, dry_run: bool) -> UpdatedAll:
 
 
 def check_all(home: str) -> UpdatedAll:
-    """A check is mostly waiting, so all wait at once."""
+    """Check all apps at once, since a check mostly waits for the network."""
 
     def check_one(app: App) -> dict[str, Any]:
         return _attempt(app, lambda app: update.check(app, Options(may_build=False)))

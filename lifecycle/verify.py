@@ -64,15 +64,15 @@ def verify_source(
     if site.is_local:
         output.require_no_secret_key(Path(site.address))
     opened = history_audit.open_site(site, key, reporter) if not finding.is_archive(site) else None
-    front = history_audit.audit_front(site, opened, key, archive, reporter)
-    cores = [_describe(admitted.lock, admitted.signed_by) for admitted in front.locks]
+    latest = history_audit.audit_latest_files(site, opened, key, archive, reporter)
+    cores = [_describe(admitted.lock, admitted.signed_by) for admitted in latest.locks]
     if opened is None or archive:
-        return Verified(changed=False, verified=cores, history=[], warnings=front.warnings)
-    history, gaps = history_audit.check_versions(site, opened.index, front, reporter)
+        return Verified(changed=False, verified=cores, history=[], warnings=latest.warnings)
+    history, gaps = history_audit.check_versions(site, opened.index, latest, reporter)
     warnings = opened.warnings + gaps
     reporter.warn_all(warnings)
     return Verified(
-        changed=False, verified=cores, history=history, warnings=front.warnings + warnings
+        changed=False, verified=cores, history=history, warnings=latest.warnings + warnings
     )
 
 

@@ -28,7 +28,7 @@ class Patch(NamedTuple):
     tree: str  # The digest of all that it makes.
 
 
-class Entry(NamedTuple):
+class IndexEntry(NamedTuple):
     version: str
     channel: str
     locks: Mapping[str, str]  # Each platform's SHA-256.
@@ -40,13 +40,13 @@ class Entry(NamedTuple):
 
 class Index(NamedTuple):
     name: str
-    entries: tuple[Entry, ...] = ()  # In the order of their release.
+    entries: tuple[IndexEntry, ...] = ()  # In the order of their release.
     expires_after: int | None = None  # The seconds for which signed metadata holds.
 
-    def entry(self, version: str) -> Entry | None:
+    def entry(self, version: str) -> IndexEntry | None:
         return next((entry for entry in self.entries if entry.version == version), None)
 
-    def with_entry(self, entry: Entry) -> "Index":
+    def with_entry(self, entry: IndexEntry) -> "Index":
         """Make it the last, in place of any of its version."""
         others = (each for each in self.entries if each.version != entry.version)
         return self._replace(entries=(*others, entry))
@@ -71,8 +71,10 @@ class Index(NamedTuple):
     def withdrawals(self) -> dict[str, str]:
         return {entry.version: entry.withdrawn for entry in self.entries if entry.withdrawn}
 
-    def newest(self, channel: str = STABLE, platforms: Collection[str] = PLATFORMS) -> Entry | None:
-        """Every channel gets the stable versions too. While none is stable, all count."""
+    def newest(
+        self, channel: str = STABLE, platforms: Collection[str] = PLATFORMS
+    ) -> IndexEntry | None:
+        """Return the highest version in a channel or in stable. If there is none, all count."""
         offered = [
             entry
             for entry in self.entries
@@ -82,11 +84,11 @@ class Index(NamedTuple):
         version = versions.highest(each.version for each in in_channel)
         return self.entry(version) if version else None
 
-    def file_name(self, entry: Entry, ending: str) -> str:
+    def file_name(self, entry: IndexEntry, ending: str) -> str:
         """Name a version's own copy of `PLATFORM.toml` or of a script."""
         return f"{self.name}-{entry.version}-{ending}"
 
-    def patch_name(self, entry: Entry, platform: str, base_version: str) -> str:
+    def patch_name(self, entry: IndexEntry, platform: str, base_version: str) -> str:
         return self.file_name(entry, f"{platform}-from-{base_version}.patch")
 
 
@@ -101,7 +103,7 @@ def parse(data: bytes, file: str) -> Index | None:
     except (ValueError, RecursionError):
         if _KIND.encode() not in data[:100]:
             return None
-        hint = "Try again. If it stays so, the publisher must upload it again."
+        hint = "Try again. If it fails again, the publisher must upload it again."
         raise StrongroomError(
             "invalid_lock", f"{file} is cut short or damaged.", hint=hint
         ) from None
@@ -118,10 +120,10 @@ def parse(data: bytes, file: str) -> Index | None:
     )
 
 
-def _read_entry(table: Table) -> Entry:
-    """Keys and platforms that a later Strongroom may add are passed over."""
+def _read_entry(table: Table) -> IndexEntry:
+    """Read one version. Keys and platforms that a later Strongroom may add are skipped."""
     locks, scripts = table.table("locks"), table.table("scripts")
-    return Entry(
+    return IndexEntry(
         version=table.text("version", sections.VERSION),
         channel=table.text("channel", sections.NAME),
         locks={
@@ -158,7 +160,7 @@ def dump(index: Index) -> bytes:
     return f'{start}, "releases": [\n{_NEXT_LINE.join(lines)}\n]}}\n'.encode()
 
 
-def _record_of(entry: Entry) -> dict[str, object]:
+def _record_of(entry: IndexEntry) -> dict[str, object]:
     return _stated(entry._asdict() | {"patches": [patch._asdict() for patch in entry.patches]})
 
 

@@ -53,7 +53,7 @@ class Plugin(NamedTuple):
 
 
 def read_from_recipe(recipe: Table, known_hosts: HostEvents | None) -> Plugin | None:
-    """With `known_hosts`, a hook may name only those that have its event."""
+    """Read a recipe's `[plugin]`. A hook may name only the `known_hosts` that have its event."""
     if "plugin" not in recipe:
         return None
     recipe.text("name", _NAME._replace(description=f"for a plugin, {_NAME.description}"))

@@ -41,7 +41,7 @@ class Table:
         try:
             return cls(tomli.loads(text), file, code)
         except (ValueError, RecursionError) as error:
-            hint = "Mend the file. Text needs quotes, and a backslash needs 'single quotes'."
+            hint = "Fix the file. Text needs quotes, and a backslash needs 'single quotes'."
             if text.lstrip().startswith("<"):
                 hint = "This is a web page, perhaps a sign-in page. Check the address."
             raise StrongroomError(code, f"{file} is not valid TOML: {error}", hint=hint) from None
@@ -67,7 +67,7 @@ class Table:
             f"{self.file}: {self._prefix}{key} {problem}.",
             expected=expected,
             found=found,
-            hint=hint or f"Mend {self._prefix}{key}, then run the command again.",
+            hint=hint or f"Fix {self._prefix}{key}, then run the command again.",
         )
 
     def allow(self, *keys: str) -> None:

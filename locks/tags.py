@@ -16,7 +16,7 @@ class Tag(NamedTuple):
 
 
 def split(tag: str) -> Tag:
-    """A tag without a number, such as `nightly`, is its own version."""
+    """Split a tag into its series and version. A tag such as `nightly` is all version."""
     found = [each for form in _FORMS if (each := re.fullmatch(form, tag))]
     first = min(found, key=lambda each: each.start("version"), default=None)
     series, version = (first["series"], first["version"]) if first else ("", tag)

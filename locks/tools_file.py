@@ -32,7 +32,7 @@ class Tool(NamedTuple):
         return list(dict.fromkeys(name for pin in self.pins.values() for name in pin.lock.commands))
 
     def require_version_as_pinned(self) -> None:
-        """People raise the version by hand, as other tools allow, and the old pins would stay."""
+        """Refuse a tool whose `version` was edited by hand, while its pins stayed."""
         tag = self.upstream.tag
         addresses = [
             unquote(pin.lock.archive.url)

@@ -12,7 +12,7 @@ from strongroom.system.errors import StrongroomError
 RANGE = Shape(r"[0-9]{1,9}(\.[0-9]{1,9})?", 'the start of a version, such as "1" or "1.2"')
 KEYS = ("source", "wanted", "held", "tag", "key", "only", "assets", "commands")
 
-# What may vouch for a pin. The first two only show that the download was whole.
+# What a pin may be checked against. The first two only show that the download was whole.
 API_DIGEST, CHECKSUMS = "api-digest", "checksums"
 MINISIGN, ATTESTATION, COSIGN = "minisign", "attestation", "cosign"
 SIGSTORE = (ATTESTATION, COSIGN)
@@ -49,7 +49,7 @@ class PinRequest(NamedTuple):
     replace_publisher: bool = False
 
 
-class Vouched(NamedTuple):
+class Provenance(NamedTuple):
     """How the lock of an installed app came to be."""
 
     upstream: Upstream
@@ -83,7 +83,7 @@ def to_table(upstream: Upstream) -> dict[str, Any]:
 
 
 def require_provenance_kept(name: str, before: Collection[str], after: Collection[str]) -> None:
-    """An attestation and a cosign bundle prove one identity, so either stands for the other."""
+    """Refuse a release that lost its signature. An attestation and a cosign bundle count alike."""
     for kinds in ((MINISIGN,), SIGSTORE):
         had = [kind for kind in kinds if kind in before]
         if had and not any(kind in after for kind in kinds):
@@ -91,6 +91,6 @@ def require_provenance_kept(name: str, before: Collection[str], after: Collectio
                 "publisher_changed",
                 f"This release of {name} lacks the provenance that the pinned one has.",
                 expected=" or ".join(had),
-                found=", ".join(after) or "nothing that vouches for it",
+                found=", ".join(after) or "no checksum and no signature",
                 hint="Ask its publisher why. If you trust it even so, add --replace-publisher.",
             )

@@ -56,9 +56,9 @@ def release_numbers(version: str) -> tuple[int, ...]:
     return tuple(int(number) for number in found[0].split(".")) if found else ()
 
 
-def is_at_least(version: str, floor: str) -> bool:
+def is_at_least(version: str, lowest: str) -> bool:
     """Compare two plain releases, such as glibc's."""
-    return release_numbers(version) >= release_numbers(floor)
+    return release_numbers(version) >= release_numbers(lowest)
 
 
 def is_lower(version: str, other: str) -> bool:
@@ -75,7 +75,7 @@ def is_lower(version: str, other: str) -> bool:
 
 
 def is_surely_lower(version: str, other: str) -> bool:
-    """Like `is_lower`, but False for two that cannot be ordered."""
+    """Return True if a version is lower, and False also if the two cannot be ordered."""
     try:
         return is_lower(version, other)
     except Unordered:

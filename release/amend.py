@@ -7,7 +7,7 @@ from typing import NamedTuple, TypedDict
 
 from strongroom.installer.sources.source import Source
 from strongroom.locks import index as indexes
-from strongroom.locks.index import Entry, Index
+from strongroom.locks.index import Index, IndexEntry
 from strongroom.locks.minisign import PublicKey
 from strongroom.locks.table import Table
 from strongroom.release import output
@@ -71,7 +71,7 @@ def withdraw(site: Site, version: str, reason: str, reporter: Reporter) -> Amend
     if newest and _has_lost_its_cores(site.folder, index, newest):
         warnings.append(
             f"Users will now get {newest.version}, whose cores are gone from this folder. Make "
-            "sure that the site has them, or release a mended version."
+            "sure that the site has them, or release a fixed version."
         )
     if newest is None:
         warnings.append("No version is left, so nobody can install it until you release another.")
@@ -80,7 +80,7 @@ def withdraw(site: Site, version: str, reason: str, reporter: Reporter) -> Amend
     return result
 
 
-def _has_lost_its_cores(folder: Path, index: Index, entry: Entry) -> bool:
+def _has_lost_its_cores(folder: Path, index: Index, entry: IndexEntry) -> bool:
     return any(
         (folder / index.file_name(entry, f"{platform}.toml")).is_file()
         and not (folder / index.file_name(entry, f"{platform}.zip")).is_file()
@@ -155,7 +155,7 @@ def rotate(
 def _is_done_already(
     pairs: list[tuple[PublicKey, PublicKey]], new: SecretKey | None, recovery: SecretKey | None
 ) -> bool:
-    """If so, a kill may have come after the new root, and the rest is still to be written."""
+    """Return True if the root has these keys already. A kill may have left the rest undone."""
     root_key, release_key = pairs[-1]
     has_new = new is None or new.public == release_key
     has_recovery = recovery is None or recovery.public == root_key != release_key
@@ -174,7 +174,7 @@ def renew(site: Site, reporter: Reporter) -> Amended:
 
 def _load(site: Site, reporter: Reporter, *, disown: bool = False) -> tuple[History, Index]:
     history = reading.load(site.folder, site.previous, site.key.public if site.key else None)
-    if history.index is None or reading.is_a_strangers(site.folder):
+    if history.index is None or reading.is_not_ours(site.folder):
         raise StrongroomError(
             "usage",
             f"{site.folder} has no {indexes.FILE_NAME} of Strongroom's, so its history is unknown.",

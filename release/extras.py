@@ -7,7 +7,7 @@ if sys.platform == "win32":
 else:
     from strongroom.system.posix import shell
 
-# The libraries are named, since no clone need be at hand and no index has Strongroom.
+# The libraries are named, since the user may have no clone and no index has Strongroom.
 REQUIREMENTS = {
     "patches": ["bsdiff4>=1.2"],
     "sigstore": ["cramjam>=2.8", "sigstore>=4.6,<5"],

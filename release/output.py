@@ -27,7 +27,7 @@ def lock_path(folder: Path, platform: str) -> Path:
 
 
 def settings_file_name(lock: Lock) -> str:
-    """`pack` leaves there what the recipe says of the site, since `release --from` reads none."""
+    """Name the file in which `pack` leaves the recipe's site settings for `release --from`."""
     return f"{lock.name}-{lock.version}-site.toml"
 
 
@@ -66,7 +66,7 @@ def holds_signed_locks(out: Path) -> bool:
 
 
 def require_no_secret_key(out: Path) -> None:
-    """Everything in the folder may be uploaded, whatever its name."""
+    """Refuse an output folder that holds a secret key under any name, since it is uploaded."""
     for name, found in trees.walk(str(out), (".git",)) if out.is_dir() else ():
         is_small_file = stat.S_ISREG(found.st_mode) and found.st_size <= _LARGEST_KEY_BYTES
         if is_small_file and minisign.holds_secret_key((out / name).read_bytes()):
@@ -78,7 +78,7 @@ def require_no_secret_key(out: Path) -> None:
 
 
 def require_no_other_app(out: Path, name: str) -> None:
-    """A lock is named for its platform alone, so a second app's would replace the first's."""
+    """Refuse a folder with another app's locks, which have the same file names as ours."""
     for platform in platforms.PLATFORMS:
         path = lock_path(out, platform)
         try:

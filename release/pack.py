@@ -16,7 +16,7 @@ from strongroom.release import output, source_commit
 from strongroom.release.cores.core import build_core
 from strongroom.release.cores.plugin_files import PluginFiles
 from strongroom.release.output import lock_path
-from strongroom.release.pythons import archives, carrying
+from strongroom.release.pythons import archives, bundling
 from strongroom.release.recipes.recipe import Recipe, Target
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
@@ -30,7 +30,7 @@ class PackedCore(TypedDict):
     lock: str
     size: int | None  # None in a dry run.
     sha256: str | None
-    pythons: list[str]  # The archives of those that it carries. Empty in a dry run.
+    pythons: list[str]  # The archives of its bundled Pythons. Empty in a dry run.
 
 
 class Packed(TypedDict):
@@ -114,7 +114,7 @@ def write_cores(
             recipe, target, plugin_files, folder, out.resolve(), reporter
         )
         output.write_lock_and_checksum(lock, folder)
-        its_warnings += carrying.write(recipe, target, lock, folder, reporter)
+        its_warnings += bundling.write(recipe, target, lock, folder, reporter)
         written.append(lock)
         warnings += its_warnings
     warnings = [*dict.fromkeys(warnings), *stale_lock_warnings(recipe.targets, out)]
@@ -128,7 +128,7 @@ def write_cores(
 
 
 def _this_machine_first(targets: Sequence[Target]) -> list[Target]:
-    """Only a core that runs here can be asked for a plugin's tools, which the others then pin."""
+    """Put first the targets that run here. Only they can list a plugin's tools for the others."""
     runnable = platforms.runnable_on(machine.this_machine())
     here = [target for platform in runnable for target in targets if target.platform == platform]
     return here + [target for target in targets if target.platform not in runnable]

@@ -130,7 +130,7 @@ def _disagreement(
 
 
 def copy_into(folder: Path, parts: Sequence[Part], reporter: Reporter) -> None:
-    """Check each file as it is copied, since the release will vouch for it."""
+    """Check each file as it is copied, since the release will sign it."""
     for part in parts:
         lock = part.lock
         core = LocalSource(str(part.folder / lock.core_name))

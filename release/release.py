@@ -18,10 +18,10 @@ from strongroom.release.output import StagedOutput
 from strongroom.release.pack import PackedCore
 from strongroom.release.parts import Part
 from strongroom.release.pythons import archives
-from strongroom.release.pythons.archives import Carried
+from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.recipes.recipe import Recipe
 from strongroom.release.site import bundle, embedded, marketplace, rehearsal, wheel_files
-from strongroom.release.site.install_scripts import one_line
+from strongroom.release.site.install_scripts import install_script
 from strongroom.release.site.keys import SecretKey
 from strongroom.release.site.rehearsal import Rehearsed
 from strongroom.system.errors import StrongroomError
@@ -32,7 +32,7 @@ _NEVER_STARTED = (
     'args = ["--version"], and each release and install will run it.'
 )
 _NO_UPDATES = (
-    "The recipe has no `updates`, so after a bundle or the one line, `strongroom update` has "
+    "The recipe has no `updates`, so after a bundle or a script, `strongroom update` has "
     "nowhere to look. Set it to the address at which you will publish this folder."
 )
 
@@ -163,7 +163,7 @@ def _history(
     )
     if settings.previous and history.index is None:
         warnings.append(f"{settings.previous[0].shown} has no history yet, so one starts here.")
-    if reading.is_a_strangers(out):
+    if reading.is_not_ours(out):
         warnings.append(
             f"{out / indexes.FILE_NAME} is not Strongroom's, and was left as it is. Without an "
             "index there are no older versions, channels or withdrawals."
@@ -182,13 +182,13 @@ def _finish(
         raise StrongroomError("usage", message, hint="Add --sign, or take that key out.")
     index = history.index or writing.first_index(first.name, folder, out)
     earlier = _released_earlier(out, index, locks)
-    carried = {lock.platform: archives.beside(folder, lock) for lock in locks}
-    carried |= {lock.platform: archives.beside(out, lock) for lock in earlier}
-    if settings.bundles_python and not any(carried.values()):
+    bundled = {lock.platform: archives.beside(folder, lock) for lock in locks}
+    bundled |= {lock.platform: archives.beside(out, lock) for lock in earlier}
+    if settings.bundles_python and not any(bundled.values()):
         hint = "Name one with `python` in a platform's table."
         raise StrongroomError("usage", "--bundle-python has no Python to bundle.", hint=hint)
     wheel_files.write(first.components, folder, out, reporter)
-    scripts = _write_site(folder, locks, earlier, carried, settings)
+    scripts = _write_site(folder, locks, earlier, bundled, settings)
     channel = settings.channel or indexes.default_channel(first.version)
     before, index = index, writing.with_release(index, folder, [*locks, *earlier], scripts, channel)
     if not settings.replace:
@@ -200,22 +200,22 @@ def _finish(
         if lock.platform in previous:
             successor.require_updatable(previous[lock.platform], lock)
     index = index._replace(expires_after=made.expires_after)
-    left_out = [platform for platform in made.left_out if platform not in carried]
-    warnings = _gaps(locks, carried, left_out, settings) + _history_gaps(index, folder, locks)
+    left_out = [platform for platform in made.left_out if platform not in bundled]
+    warnings = _gaps(locks, bundled, left_out, settings) + _history_gaps(index, folder, locks)
     if made.patches:
         index, left_unpatched = patches.add(index, locks, made.patches, folder, out, reporter)
         warnings += left_unpatched
     reporter.warn_all(warnings)
     rehearsals = []
     for lock in locks:
-        rehearsed = _rehearse(folder, lock, carried[lock.platform], reporter)
+        rehearsed = _rehearse(folder, lock, bundled[lock.platform], reporter)
         last = successor.previous_entry(before, lock, channel)
         if last and rehearsed.steps and not settings.break_updates:
             reporter.note(f"Rehearsing the update from {last.version}")
             old = previous.get(lock.platform)
             rehearsed = rehearsal.with_update(rehearsed, last.version, old, lock, staged)
         rehearsals.append(rehearsed)
-    has_index = not reading.is_a_strangers(out)
+    has_index = not reading.is_not_ours(out)
     placed = writing.put_in_place(
         staged, history._replace(index=index), settings.key, reporter, has_index=has_index
     )
@@ -233,7 +233,7 @@ def _finish(
     result = _describe(first, settings, cores)
     result["newest"] = newest.version if newest else None
     result["expires"] = placed.expires.isoformat() if placed.expires else None
-    result["lines"] = {str(out / name): one_line.line_for(name, first) for name in names}
+    result["lines"] = {str(out / name): install_script.line_for(name, first) for name in names}
     result["warnings"] = warnings + placed.warnings
     return result
 
@@ -241,7 +241,9 @@ def _finish(
 def _history_gaps(index: Index, folder: Path, locks: list[Lock]) -> list[str]:
     gaps = []
     if (entry := index.entries[-1]).withdrawn:
-        gaps.append(f"{entry.version} was withdrawn, and stays so. Release under a new version.")
+        gaps.append(
+            f"{entry.version} was withdrawn, and cannot return. Release under a new version."
+        )
     sources = (source_commit.read(folder, lock) for lock in locks)
     if any(source and source.is_dirty for source in sources):
         gaps.append("Tracked files have uncommitted changes, so `publish` will refuse this build.")
@@ -262,7 +264,7 @@ def _write_site(
     folder: Path,
     locks: list[Lock],
     earlier: list[Lock],
-    carried: Mapping[str, list[Carried]],
+    bundled: Mapping[str, list[BundledPython]],
     settings: Settings,
 ) -> list[str]:
     """Write what belongs to this version alone, and return the kinds of its scripts."""
@@ -274,35 +276,40 @@ def _write_site(
     installer = embedded.build(settings.key.public if settings.key else None)
     for lock in locks:
         sign(output.lock_path(folder, lock.platform))
-        pythons = carried[lock.platform] if settings.bundles_python else []
-        # A signed lock vouches for its core, but not for the installer beside it.
+        pythons = bundled[lock.platform] if settings.bundles_python else []
+        # A signed lock covers its core, but not for the installer beside it.
         sign(bundle.write_bundle(folder, lock, installer, pythons))
     for lock in earlier:
         output.write_lock_and_checksum(lock, folder)
         sign(output.lock_path(folder, lock.platform))
     locks = sorted([*locks, *earlier], key=lambda lock: lock.platform)
     scripts = (
-        one_line.write(folder, locks, carried, installer) if one_line.is_possible(locks) else []
+        install_script.write(folder, locks, bundled, installer)
+        if install_script.is_possible(locks)
+        else []
     )
     for name in scripts:
-        sign(folder / one_line.versioned_name(locks[0], name))
+        sign(folder / install_script.versioned_name(locks[0], name))
     return scripts
 
 
 def _gaps(
-    locks: list[Lock], carried: Mapping[str, list[Carried]], left_out: list[str], settings: Settings
+    locks: list[Lock],
+    bundled: Mapping[str, list[BundledPython]],
+    left_out: list[str],
+    settings: Settings,
 ) -> list[str]:
     first = locks[0]
     gaps = _marketplace_gaps(locks, left_out) if first.plugin else []
-    has_script = one_line.is_possible(locks)
+    has_script = install_script.is_possible(locks)
     if has_script and left_out:
         gaps.append(
-            f"The one line will not know {', '.join(left_out)}. To make one release of several "
+            f"The scripts will not install {', '.join(left_out)}. To make one release of several "
             "machines' work, use `pack` on each, then `release --from`."
         )
-    if any(carried.values()) and not has_script and not settings.bundles_python:
+    if any(bundled.values()) and not has_script and not settings.bundles_python:
         gaps.append(
-            "Nothing will use the carried Python. Give `url` a whole address, for the one line, "
+            "Nothing will use the bundled Python. Give `url` a whole address for the scripts, "
             "or add --bundle-python."
         )
     if first.profile is None:
@@ -327,19 +334,21 @@ def _marketplace_gaps(locks: list[Lock], left_out: list[str]) -> list[str]:
     return gaps
 
 
-def _rehearse(folder: Path, lock: Lock, carried: list[Carried], reporter: Reporter) -> Rehearsed:
-    """Rehearse with this machine's Python, and with a carried one that can run here."""
+def _rehearse(
+    folder: Path, lock: Lock, bundled: list[BundledPython], reporter: Reporter
+) -> Rehearsed:
+    """Rehearse with this machine's Python, and with a bundled one that can run here."""
     rehearsed = Rehearsed([], rehearsal.obstacle(lock))
     if rehearsed.left_out is None:
         reporter.note(f"Rehearsing {lock.bundle_name}")
         rehearsed = rehearsal.rehearse(folder / lock.bundle_name, lock)
-    if python := rehearsal.python_for_here(lock, carried):
+    if python := rehearsal.python_for_here(lock, bundled):
         reporter.note(f"Rehearsing it with {python.path.name}")
         again = rehearsal.rehearse(folder / lock.bundle_name, lock, python)
         if not rehearsed.steps:
-            return again._replace(steps=[*again.steps, "all on the carried Python"])
+            return again._replace(steps=[*again.steps, "all on the bundled Python"])
         versions = " and ".join(filter(None, dict.fromkeys([rehearsed.python, again.python])))
-        steps = [*rehearsed.steps, "all again on the carried Python"]
+        steps = [*rehearsed.steps, "all again on the bundled Python"]
         return Rehearsed(steps, rehearsed.left_out, versions or None)
     return rehearsed
 

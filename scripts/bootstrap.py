@@ -57,9 +57,9 @@ def current_toolkit(home: str) -> Toolkit | None:
 
 
 def source_files() -> list[Path]:
-    floors = [marker.parent for marker in ROOT.glob("*/__init__.py")]
+    layers = [marker.parent for marker in ROOT.glob("*/__init__.py")]
     code = [
-        path for floor in floors for path in floor.rglob("*") if "__pycache__" not in path.parts
+        path for layer in layers for path in layer.rglob("*") if "__pycache__" not in path.parts
     ]
     return sorted(
         [*filter(Path.is_file, code), ROOT / "pyproject.toml", ROOT / "README.md", ROOT / "LICENSE"]

@@ -39,13 +39,13 @@ def _run(arguments: list[str]) -> int:
 
 
 def _if_tools_are_in_sync(command: list[str]) -> int | None:
-    """Scripts call these two all the time, and mostly there is nothing to fetch."""
+    """Run `tools sync` or `tools exec` quickly if nothing must be fetched. Else return None."""
     from strongroom.installer.launch import home, tools
 
     try:
         project = tools.Project.around(".")
-        shelf = tools.Shelf(home.resolve_home(None))
-        count = tools.synced_tools(shelf, project, needs_all=not command) if project else None
+        tool_paths = tools.ToolPaths(home.resolve_home(None))
+        count = tools.synced_tools(tool_paths, project, needs_all=not command) if project else None
         if project is None or count is None:
             return None
         if command:

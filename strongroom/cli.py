@@ -27,7 +27,7 @@ exit codes:
   2 wrong usage or file      5 busy                   130 interrupted"""
 
 
-class Outcome(NamedTuple):
+class Exit(NamedTuple):
     exit_code: int
     has_run: bool  # Whether the command did its work. It may still report a failure.
 
@@ -38,7 +38,7 @@ def main(arguments: list[str]) -> int:
     return run(lambda: parse(arguments), as_json="--json" in ours).exit_code
 
 
-def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json: bool) -> Outcome:
+def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json: bool) -> Exit:
     """Run the command that `parsed` returns, and print its result or its error."""
     open_closed_streams()
     for stream in (sys.stdout, sys.stderr):
@@ -61,9 +61,9 @@ def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json:
             say(rendered if isinstance(rendered, bytes) else printable(rendered))
         elif not failure:
             say(json.dumps({"ok": True, "changed": False, **result}, indent=2))
-        return Outcome(fail(failure, as_json, result) if failure else 0, has_run)
+        return Exit(fail(failure, as_json, result) if failure else 0, has_run)
     except KeyboardInterrupt:
-        hint = "Run the command again. Everything is wholly in its old state or its new one."
+        hint = "Run the command again. No change was left half done."
         problem = StrongroomError("interrupted", "Interrupted.", hint=hint)
     except OSError as error:
         problem = from_os_error(error)
@@ -74,7 +74,7 @@ def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json:
     except StrongroomError as error:
         problem, as_json = error, as_json and not has_run
         error.hint = advice.for_home(error.hint, resolve_home(options.home if options else None))
-    return Outcome(fail(problem, as_json), has_run)
+    return Exit(fail(problem, as_json), has_run)
 
 
 def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:

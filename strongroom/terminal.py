@@ -21,7 +21,7 @@ def printable(text: str) -> str:
 
 
 def open_closed_streams() -> None:
-    """Otherwise the next file that we open would take that number, and get what is printed."""
+    """Reopen any closed standard stream, or the next file that we open would get our output."""
     for name, mode in (("stdin", "r"), ("stdout", "w"), ("stderr", "w")):
         if getattr(sys, name) is None:
             stream = open(os.devnull, mode)  # noqa: SIM115 - it lasts as the process does
@@ -59,7 +59,7 @@ def remark(text: str) -> None:
 
 
 def _silence(stream: TextIO) -> None:
-    """Python would try the unwritten rest again as it exits, and then change the exit code."""
+    """Discard a broken stream's output, or Python would retry it and change the exit code."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 

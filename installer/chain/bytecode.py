@@ -1,6 +1,6 @@
 """Keep the bytecode of a core's Python files out of its runtime, whichever Python imports them.
 
-This is for a core that carries a Python or starts one by itself. Each `__pycache__` is a link
+This is for a core that bundles a Python or starts one by itself. Each `__pycache__` is a link
 to a folder outside the checked files. Unlike a variable, that holds under `python -I` too, and
 no child process inherits it.
 """
@@ -20,7 +20,7 @@ _CACHE = "__pycache__"
 
 
 def without_cached_bytecode(entries: Iterable[Entry]) -> Iterator[Entry]:
-    """Python would rewrite it, since it is tied to times that the unpacked files do not have."""
+    """Skip cached bytecode. Python would rewrite it, since unpacked files have new times."""
     return (entry for entry in entries if _CACHE not in entry.name or not _is_cached(entry))
 
 

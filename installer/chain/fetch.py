@@ -148,7 +148,7 @@ def _from_any(sources: list[Source], spool: Spool, reporter: Reporter) -> Pinned
 
 
 def _mildness(failure: StrongroomError) -> int:
-    """Wrong bytes matter more than a broken connection, and that more than a missing file."""
+    """Rank a failure: wrong bytes are worst, then a broken connection, then a missing file."""
     if isinstance(failure, NotFound):
         return 2
     return 1 if failure.code == "download_failed" else 0

@@ -107,7 +107,7 @@ def read_listing(data: bytes, name: str, code: str) -> Listing:
             f"{name} is not a list of MCP tools.",
             expected='{"tools": [...]}, as tools/list returns it',
             found=problem,
-            hint="Mend the file, or let `pack` ask the core.",
+            hint="Fix the file, or let `pack` ask the core.",
         ) from None
     return listing
 

@@ -41,7 +41,7 @@ class Layout:
                 yield entry
 
     def checked_links(self) -> Resolver:
-        """After the last entry, check that every link leads to something within the tree."""
+        """Check that every link leads into the tree. Call this after the last entry."""
         resolver = Resolver(self._file_sizes, set(self.tree.folders), self.links)
         try:
             for link in self.links:
@@ -105,5 +105,5 @@ def refusing_bad_archives() -> Iterator[None]:
             "headers",
             found=str(problem),
             hint="If the archive is whole, its publisher must pin or pack it again. `strongroom "
-            "pack` repacks one that a recipe names in `from`, and mends backslashes and padding.",
+            "pack` repacks one that a recipe names in `from`, and fixes backslashes and padding.",
         ) from None

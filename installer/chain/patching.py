@@ -26,7 +26,7 @@ class VerifiedPatch(NamedTuple):
     warnings: list[str]
 
     def entries(self) -> Iterator[Entry]:
-        """Raises BadArchive, at the latest after the last entry, unless they are as pinned."""
+        """Yield the patched files. Raise BadArchive, at the end, if they are not as pinned."""
         return tree.read_entries(self.file, self.base, self.tree_sha256)
 
 
@@ -38,7 +38,7 @@ def pin_of(patch: OfferedPatch) -> Archive:
 def fetch_patch(
     admitted: AdmittedLock, patch: OfferedPatch, base: Runtime, folder: str, reporter: Reporter
 ) -> Iterator[VerifiedPatch]:
-    """The base need not be intact, since the digest of the result covers all that it gives."""
+    """Download a patch. Its base need not be intact, since the result's digest is checked."""
     listed = integrity.read_receipt(base)["files"]
     try:
         old = tree.Base(base.files, {name: each["executable"] for name, each in listed.items()})

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from strongroom.installer.installed import kept_pythons
+from strongroom.installer.installed import bundled_pythons
 from strongroom.installer.launch.tools import FOLDER_NAME
 from strongroom.locks import versions
 from strongroom.locks.lock import Lock
@@ -39,15 +39,15 @@ def our_own() -> Python:
 
 
 def find(lock: Lock, home: str | None) -> Python | None:
-    """Look on PATH, and then among the Pythons that releases have carried into the home."""
+    """Look on PATH, and then among the bundled Pythons in the home."""
     allowed = lock.requires.python or "*"
-    own = kept_pythons.running()
+    own = bundled_pythons.running()
     lacks_modules = is_needed(lock) and own is not None and not own.description.is_whole
     if versions.is_within(our_own().version, allowed) and not lacks_modules:
         return our_own()
     if not is_needed(lock):
         return None  # Nothing would make the core use another one.
-    kept = kept_pythons.all_in(home) if home else []
+    kept = bundled_pythons.all_in(home) if home else []
     whole = [python.executable for python in reversed(kept) if python.description.is_whole]
     for path in chain(_candidates(), whole):
         python = _ask(path)
@@ -74,7 +74,7 @@ def _candidates() -> Iterator[str]:
 
 
 def _ask(path: str) -> Python | None:
-    """A name on PATH may be a stub or a broken shim, so each is run."""
+    """Run a Python to learn its version. Return None for a stub or a broken shim."""
     try:
         answer = process.run([path, "-I", "-S", "-c", _DESCRIBE], seconds=limits.PROBE_SECONDS)
         version, executable, stdlib, is_plain = json.loads(answer.stdout)

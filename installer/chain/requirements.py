@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 
 from strongroom.installer.chain import pythons
-from strongroom.installer.installed import kept_pythons
+from strongroom.installer.installed import bundled_pythons
 from strongroom.locks import platforms, versions
 from strongroom.locks.lock import Lock
 from strongroom.system import limits, machine, process
@@ -55,13 +55,13 @@ def unmet(lock: Lock, home: str | None) -> Iterator[StrongroomError]:
 def _no_python(lock: Lock) -> StrongroomError:
     found = f"Python {pythons.our_own().version}"
     advice = "Run Strongroom with such a Python."
-    carried = kept_pythons.running()
-    if carried and not carried.description.is_whole:
+    bundled = bundled_pythons.running()
+    if bundled and not bundled.description.is_whole:
         found += " with only the installer's modules"
     if pythons.is_needed(lock):
         found += ", and no fitting one on PATH"
         advice = "Install such a Python, and put its folder on PATH."
-    if carried:
+    if bundled:
         advice += " The app's own install line may bring one."
     return _lacking(lock, f"Python {lock.requires.python or ''}".strip(), found, advice)
 

@@ -60,7 +60,7 @@ def stage(
 
 
 def _with_programs_marked(entries: Iterable[Entry], lock: Lock) -> Iterator[Entry]:
-    """Many tools write no modes, so the lock decides that its programs may run."""
+    """Mark the lock's programs as executable, since many archives have no modes."""
     paths = {program.path for program in lock.all_programs}
     for entry in entries:
         yield entry._replace(is_executable=True) if entry.name in paths else entry

@@ -9,7 +9,7 @@ import sys
 
 from strongroom.installer.chain import pythons
 from strongroom.installer.chain.pythons import Python
-from strongroom.installer.installed import added_files, kept_pythons
+from strongroom.installer.installed import added_files, bundled_pythons
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.locks import versions
@@ -33,8 +33,8 @@ def create(runtime: Runtime, lock: Lock, home: str | None) -> None:
     with trees.scratch_folder(runtime.folder) as scratch:
         draft = Runtime(scratch)
         _write(draft, python, root)
-        # Beside a carried Python, the launcher's own may be a pruned one.
-        if not _suits_every_python(lock) or (home and kept_pythons.all_in(home)):
+        # Beside a bundled Python, the launcher's own may be a pruned one.
+        if not _suits_every_python(lock) or (home and bundled_pythons.all_in(home)):
             digests.write_new_file(draft.needs_its_python, [])
         if os.path.lexists(runtime.venv):
             trees.sync(draft.venv)
@@ -88,7 +88,7 @@ def _lasting_path(python: Python) -> str:
 
 
 def _copy_redirector(python: Python, path: str) -> None:
-    """On Windows, an environment's interpreter is a small program that Python brings for this."""
+    """Copy the small program that serves as a virtual environment's Python on Windows."""
     folder = os.path.join(python.stdlib, "venv", "scripts", "nt")
     for name in ("venvlauncher.exe", "python.exe"):  # Python 3.13 renamed it.
         if os.path.isfile(os.path.join(folder, name)):
@@ -98,6 +98,6 @@ def _copy_redirector(python: Python, path: str) -> None:
 
 
 def _suits_every_python(lock: Lock) -> bool:
-    """If so, the launcher's own Python can stand in for one that is gone."""
+    """Return True if any Python can run the core, including the launcher's own."""
     allowed = lock.requires.python or "*"
     return all(versions.is_within(f"3.{minor}.0", allowed) for minor in range(10, 31))

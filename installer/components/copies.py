@@ -117,7 +117,7 @@ def _fetched(
 def _fetched_wheel(
     app: App, admitted: AdmittedLock, wheel: Wheel, reporter: Reporter
 ) -> Iterator[PinnedFile]:
-    """A release has its wheels beside the core. Where nothing is served, pip gets them."""
+    """Fetch a wheel from beside the core, or with pip if the release does not serve it."""
     offer = admitted.offer
     pin = _pin_beside(admitted.lock.archive, wheel)
     sources = fetch.sources_of(pin, offer.location)

@@ -53,7 +53,7 @@ def _among_checked_files(runtime: Runtime) -> Iterator[str]:
     try:
         integrity.require_intact(runtime)
     except StrongroomError:
-        integrity.mend(runtime)  # Its folders must be readable.
+        integrity.fix_modes(runtime)  # Its folders must be readable.
     try:
         receipt = integrity.read_receipt(runtime)
     except StrongroomError:
@@ -94,7 +94,7 @@ def _beside_checked_files(runtime: Runtime) -> list[str]:
 
 
 def _move(runtime: Runtime, names: list[str], recovery_folder: str) -> list[str]:
-    """Each is moved by one rename, so a kill leaves it in one place or the other."""
+    """Move files to a recovery copy, each in one rename, and return a warning that says where."""
     if not names:
         return []
     copy = recovery.new_path(recovery_folder, REASON)

@@ -31,7 +31,7 @@ def paths_of(lock: Lock, main: str | None) -> dict[str, str]:
 
 
 def write(app: App, lock: Lock, main: str | None) -> None:
-    """A stranger's file that has appeared at one of the paths stays."""
+    """Write the app's commands. A file that Strongroom did not create stays as it is."""
     for name, path in paths_of(lock, main).items():
         if is_free(app, path):
             scripts.write(path, launcher_files.command_script(app, name, path))

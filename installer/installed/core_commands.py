@@ -69,5 +69,5 @@ def require_success(
         f"{app.name}, run with {list(arguments)}, failed.",
         expected="exit code 0",
         found=failure,
-        hint="Mend what it reports, then run the command again.",
+        hint="Fix what it reports, then run the command again.",
     )

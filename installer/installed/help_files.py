@@ -60,7 +60,7 @@ def completions(lock: Lock, main_command: str | None) -> dict[str, str]:
 
 
 def is_ours(app: App, path: str) -> bool:
-    """A link that leads nowhere is ours too, if it led into this app's runtimes in any home."""
+    """Return True for a link into this app's runtimes, or a broken one from a moved home."""
     if not files.is_link(path):
         return False
     target = _target_of(path)

@@ -29,7 +29,7 @@ class LastCheck(NamedTuple):
 
 
 def load(app: App, state: State | None) -> LastCheck | None:
-    """Metadata counts only while the pinned key is one of its own."""
+    """Read the last check. Its metadata is dropped unless it includes the pinned key."""
     try:
         record = records.read(app.last_check, _FORMAT) if state else None
         if state is None or record is None:
@@ -47,7 +47,7 @@ def load(app: App, state: State | None) -> LastCheck | None:
 
 
 def save_unless_older(app: App, state: State, check: LastCheck) -> None:
-    """Signed metadata gives way only to later signed metadata. The caller holds the app's lock.
+    """Save a check, unless the home has later signed metadata. Hold the app's lock for this.
 
     A withdrawal that was seen once is kept, whatever the site says later.
     """

@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 
 from strongroom.installer.installed import moves
 from strongroom.installer.launch.home import App
-from strongroom.installer.launch.tools import Shelf
+from strongroom.installer.launch.tools import ToolPaths
 from strongroom.system import handover, scripts
 from strongroom.system.filesystem import files
 from strongroom.system.scripts import PythonCommand
@@ -31,7 +31,7 @@ LAUNCHER_MODULES = (
     "installer.launch.home",
     "installer.launch.integrity",
     "installer.launch.invocation",
-    "installer.launch.quick_plan",
+    "installer.launch.native_plan",
     "installer.launch.store",
     "installer.launch.tools",
     "system.filesystem.digests",
@@ -55,7 +55,7 @@ _PACKAGES = (
     "strongroom.system.filesystem",
     f"strongroom.{_NATIVE}",
 )
-_NO_PYTHON = "Install Python, or run the app's install line again."
+_NO_PYTHON = "Install Python, or run the app's install script again."
 _START = """\
 import marshal
 role, *arguments = arguments
@@ -70,7 +70,7 @@ except Exception:
     if role == "hook":
         sys.exit(0)
     sys.stderr.write(
-        f"strongroom: {path} is missing or damaged.\\nNext: Run strongroom MEND, "
+        f"strongroom: {path} is missing or damaged.\\nNext: Run strongroom FIX, "
         "with STRONGROOM_HOME set to that home, or to its new place if it was moved.\\n"
     )
     sys.exit(126)
@@ -93,18 +93,18 @@ def hook_script(app: App, path: str | None) -> bytes:
     return _script(app, "hook", None).content_at(path)
 
 
-def tool_script(shelf: Shelf, project_id: str, command: str) -> bytes:
-    """A repository may lie anywhere, so this never looks for a home near itself."""
+def tool_script(tool_paths: ToolPaths, project_id: str, command: str) -> bytes:
+    """Return a tool's command. It names its home, since a repository may lie anywhere."""
     return PythonCommand(
-        label=shelf.folder,
-        home=shelf.home,
-        part=os.path.relpath(shelf.folder, shelf.home),
+        label=tool_paths.folder,
+        home=tool_paths.home,
+        part=os.path.relpath(tool_paths.folder, tool_paths.home),
         python=handover.python_for_launching(),
         flags=["-I", "-S"],
-        code="arguments.insert(1, own)\n" + _START.replace("MEND", "tools sync in the project"),
+        code="arguments.insert(1, own)\n" + _START.replace("FIX", "tools sync in the project"),
         arguments=[f"tool:{project_id}:{command}"],
         advice="Install Python.",
-        quick_plan=shelf.quick_plan(project_id, command),
+        native_plan=tool_paths.native_plan(project_id, command),
     ).content_at(None)
 
 
@@ -115,10 +115,10 @@ def _script(app: App, role: str, if_no_python: str | None) -> PythonCommand:
         part=os.path.relpath(app.folder, app.home),
         python=handover.python_for_launching(),
         flags=["-I", "-S"],
-        code=_START.replace("MEND", "doctor --fix"),
+        code=_START.replace("FIX", "doctor --fix"),
         arguments=[role],
         advice=if_no_python,
-        quick_plan=app.quick_plan(role),
+        native_plan=app.native_plan(role),
     )
 
 
@@ -129,7 +129,7 @@ def are_current(app: App) -> bool:
 
 
 def are_usable(app: App) -> bool:
-    """Unlike `are_current`, this is content with what another version of Strongroom wrote."""
+    """Return True if the launcher can run, even if another version of Strongroom wrote it."""
     try:
         _made_by, modules = marshal.loads(files.read_unfollowed(app.launcher))
     except (OSError, ValueError, EOFError, TypeError):
@@ -152,7 +152,7 @@ def write(app: App) -> None:
 
 
 def _scripts(app: App) -> dict[str, bytes]:
-    """These two are for programs, which need paths that never change."""
+    """Return the `run` and `hook` commands, which give other programs a fixed path to call."""
     return {
         app.run_script: _script(app, "run", _NO_PYTHON).content_at(app.run_script),
         app.hook_script: hook_script(app, app.hook_script),

@@ -41,7 +41,7 @@ def closed_to_owner(app: App) -> list[str]:
     return closed
 
 
-def mend(app: App) -> None:
+def fix(app: App) -> None:
     """Make all of ours owner-only, and open to its owner. No mode in the app's data changes."""
     for path, found in _our_paths(app):
         if stat.S_ISDIR(found.st_mode) or not disk.HAS_MODES:
@@ -50,12 +50,12 @@ def mend(app: App) -> None:
         mode = files.PRIVATE_PROGRAM if found.st_mode & stat.S_IXUSR else files.PRIVATE_FILE
         if stat.S_IMODE(found.st_mode) != mode:
             os.chmod(path, mode)
-    mend_runtimes(app)
+    fix_runtimes(app)
 
 
-def mend_runtimes(app: App) -> None:
+def fix_runtimes(app: App) -> None:
     for runtime in tree_store.all_of(app):
-        integrity.mend(runtime)
+        integrity.fix_modes(runtime)
 
 
 def _our_paths(app: App) -> Iterator[tuple[str, os.stat_result]]:

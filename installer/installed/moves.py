@@ -19,7 +19,7 @@ class Move(NamedTuple):
 
     @classmethod
     def between(cls, former_home: str, home: str) -> "Move":
-        """What the two paths have in common at their ends lies inside the folder that moved."""
+        """Work out which folder moved, by dropping the parts that end both paths."""
         old_root, new_root = former_home, home
         while os.path.basename(old_root) == os.path.basename(new_root) != "":
             old_root, new_root = os.path.dirname(old_root), os.path.dirname(new_root)
@@ -37,7 +37,7 @@ class Move(NamedTuple):
             return path
 
     def follow_command(self, path: str) -> str:
-        """A command whose folder is out of reach now goes to the usual one."""
+        """Return a command's new path, or one in the usual folder if that cannot be written."""
         folder, name = os.path.split(path)
         folder = self.follow(folder)
         if not os.access(folder, os.W_OK):

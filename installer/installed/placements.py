@@ -105,7 +105,7 @@ def _remove(app: App, paths: Iterable[str]) -> None:
 
 
 def _recorded(app: App) -> list[str]:
-    """A damaged record must not stop anything. The next install writes it again."""
+    """List the paths in `placed.json`. A damaged file counts as empty."""
     try:
         record = records.read(app.placed, _FORMAT)
     except StrongroomError as error:

@@ -20,7 +20,7 @@ class Running(TypedDict):
 def running_versions(
     app: App, active_runtime: str | None, without: Container[str] = ()
 ) -> list[Running]:
-    """`without` holds processes to leave out, such as those that are about to be stopped."""
+    """List the versions that are running, leaving out the processes in `without`."""
     running = []
     for runtime in tree_store.runtimes_of(app).all():
         users = _holders(runtime.use_lock) or tree_store.started_from(runtime)

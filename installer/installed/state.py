@@ -15,7 +15,7 @@ from strongroom.locks.index import STABLE
 from strongroom.locks.lock import Lock
 from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
-from strongroom.locks.upstream import Vouched
+from strongroom.locks.upstream import Provenance
 from strongroom.system.filesystem import files, records
 
 RECIPE_NAME = "strongroom.toml"
@@ -28,14 +28,17 @@ class KeptLock(NamedTuple):
     text: str
     location: str
     signature: str | None
-    vouched: Vouched | None = None
+    provenance: Provenance | None = None
 
     @classmethod
     def of(cls, offer: Offer, signature: bytes | None) -> "KeptLock":
         # A recipe's lock was in a temporary folder, which would differ at each install.
         location = offer.source if offer.is_built_here else offer.location.address
         return cls(
-            offer.data.decode(), location, signature.decode() if signature else None, offer.vouched
+            offer.data.decode(),
+            location,
+            signature.decode() if signature else None,
+            offer.provenance,
         )
 
 
@@ -50,14 +53,14 @@ class Release(NamedTuple):
     components: Mapping[str, str]  # The name of each component's folder.
 
     @property
-    def vouched(self) -> Vouched | None:
-        return self.kept_lock.vouched if self.kept_lock else None
+    def provenance(self) -> Provenance | None:
+        return self.kept_lock.provenance if self.kept_lock else None
 
     @property
     def not_pinned(self) -> list[str]:
-        vouchers = self.vouched.by if self.vouched else ()
-        provenance = next((each for each in vouchers if each in upstream.PROVENANCE), None)
-        return self.lock.not_pinned(self.signed_by or provenance)
+        checks = self.provenance.by if self.provenance else ()
+        signature = next((each for each in checks if each in upstream.PROVENANCE), None)
+        return self.lock.not_pinned(self.signed_by or signature)
 
     def executable(self, app: App) -> str:
         return app.runtime(self.runtime).path_of(self.lock.executable.path)
@@ -114,7 +117,7 @@ class State(NamedTuple):
             return Offer(locks.dump(release.lock), location, self.publisher.source, is_kept=True)
         signature = kept.signature.encode() if kept.signature else None
         offer = Offer(kept.text.encode(), location, self.publisher.source, signature, is_kept=True)
-        return offer._replace(was_proven=release.signed_by is not None, vouched=kept.vouched)
+        return offer._replace(was_proven=release.signed_by is not None, provenance=kept.provenance)
 
 
 def load(app: App) -> State | None:
@@ -226,8 +229,10 @@ def _read_release(app: App, record: dict[str, Any]) -> Release:
         kept_lock = KeptLock(_text(kept["text"]), _text(kept["location"]), signature)
         if "upstream" in kept:
             table = Table(kept, app.state, "state_damaged")
-            vouched = Vouched(upstream.read(table.table("upstream")), table.texts("vouched_by"))
-            kept_lock = kept_lock._replace(vouched=vouched)
+            provenance = Provenance(
+                upstream.read(table.table("upstream")), table.texts("vouched_by")
+            )
+            kept_lock = kept_lock._replace(provenance=provenance)
     # Only a path's last part counts, so that a damaged state cannot lead out of the home.
     components = record.get("components", {})
     return Release(
@@ -254,9 +259,9 @@ def _kept_lock_record(kept: KeptLock) -> dict[str, Any]:
         "location": kept.location,
         "signature": kept.signature,
     }
-    if kept.vouched:
-        record["upstream"] = upstream.to_table(kept.vouched.upstream)
-        record["vouched_by"] = kept.vouched.by
+    if kept.provenance:
+        record["upstream"] = upstream.to_table(kept.provenance.upstream)
+        record["vouched_by"] = kept.provenance.by
     return record
 
 

@@ -90,7 +90,7 @@ def pending_move(home: str) -> Move | None:
 
 
 def catch_up(home: str, bin_dirs: Iterable[str]) -> None:
-    """After a move, point the record and each command that came along at this home."""
+    """Point the toolkit's record and commands at this home, after the home was moved."""
     with toolkit_lock(home):
         move, toolkit = pending_move(home), current(home)
         if move is None or toolkit is None:
@@ -177,9 +177,9 @@ def adopt_embedded(
         code = os.path.join(folder(home), f"embedded-{identity[:16]}.pyz")
         best = Toolkit(False, version, identity, handover.python_for_launching(), code)
         if (kept := current(home)) and kept.rank() >= best.rank() and kept.code != code:
-            # A carried Python is the home's only while nothing better starts a script.
-            is_carried = not kept.is_full and files.is_within(kept.python, home)
-            best = kept._replace(python=best.python) if is_carried else kept
+            # A bundled Python is the home's only while nothing better starts a script.
+            is_bundled = not kept.is_full and files.is_within(kept.python, home)
+            best = kept._replace(python=best.python) if is_bundled else kept
         elif not os.path.isfile(code) or files.read_unfollowed(code) != data:
             files.write_atomic(code, data)
         adopt(home, best, bin_dir, reporter)

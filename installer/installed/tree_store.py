@@ -8,7 +8,7 @@ from contextlib import suppress
 
 from strongroom.installer.installed import added_files
 from strongroom.installer.launch.home import App, Runtime
-from strongroom.installer.launch.tools import SYNC_ADVICE, Shelf
+from strongroom.installer.launch.tools import SYNC_ADVICE, ToolPaths
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.filesystem.filelock import FileLock
@@ -119,8 +119,10 @@ def components_of(app: App) -> RuntimeStore:
     return RuntimeStore(app.components, app.folder, app.recovery, app.how_to_repair)
 
 
-def tools_in(shelf: Shelf, work_folder: str | None = None) -> RuntimeStore:
-    return RuntimeStore(shelf.runtimes, work_folder or shelf.work, shelf.recovery, SYNC_ADVICE)
+def tools_in(tool_paths: ToolPaths, work_folder: str | None = None) -> RuntimeStore:
+    return RuntimeStore(
+        tool_paths.runtimes, work_folder or tool_paths.work, tool_paths.recovery, SYNC_ADVICE
+    )
 
 
 def all_of(app: App) -> list[Runtime]:

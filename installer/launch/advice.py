@@ -19,7 +19,7 @@ def command(home: str, *arguments: str) -> str:
     return shell.line("strongroom", "--home", home, *arguments)
 
 
-def mending(app: App) -> str:
+def doctor_fix(app: App) -> str:
     return command(app.home, "doctor", app.name, "--fix")
 
 

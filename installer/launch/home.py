@@ -11,14 +11,14 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-CARRIED_PYTHON = "carried-python.json"  # This lies at the top of a Python that a release carries.
+BUNDLED_PYTHON = "carried-python.json"  # This lies at the top of a bundled Python.
 STATE_FORMAT = 2
 # A state may list under `needs` the features that its reader must understand.
 _KNOWN_STATE_FEATURES = ("lock-2", "held", "upstream")
 
 
 def resolve_home(chosen: str | None) -> str:
-    """Links on the way to the home are resolved here, once. Below it none is followed."""
+    """Return the home's real path. Below it, no link is ever followed."""
     chosen = chosen or os.environ.get("STRONGROOM_HOME")
     if not chosen:
         from strongroom.system import machine
@@ -101,7 +101,7 @@ class App:
         self.launcher = self.path("launcher.bin")
         self.run_script = self.path(f"run{programs.SUFFIX}")
         self.hook_script = self.path(f"hook{programs.SUFFIX}")
-        self.quick_plans = self.path("quick")
+        self.native_plans = self.path("quick")
         self.placed = self.path("placed.json")
         self.runtimes = self.path("runtimes")
         self.components = self.path("components")
@@ -121,8 +121,8 @@ class App:
         """Return the lock that is held for as long as that host runs the app's server."""
         return self.path(f"{host}.lock")
 
-    def quick_plan(self, role: str) -> str:
-        return os.path.join(self.quick_plans, role.replace(":", "-"))
+    def native_plan(self, role: str) -> str:
+        return os.path.join(self.native_plans, role.replace(":", "-"))
 
     def component(self, identifier: str) -> Runtime:
         return Runtime(os.path.join(self.components, identifier), self.how_to_repair)
@@ -160,5 +160,5 @@ class App:
         return StrongroomError(
             "not_installed",
             f"{self.name} is not installed in {self.home}.{sudo_remark()}",
-            hint="See what is with `strongroom status`, or run `strongroom install SOURCE`.",
+            hint="List the apps with `strongroom status`, or run `strongroom install SOURCE`.",
         )

@@ -24,7 +24,7 @@ _COMPARED_BITS = ~stat.S_ISGID if disk.HAS_MODES else ~0o7777
 _EXPOSING_BITS = 0o077 | stat.S_ISUID
 
 
-class Mendable(StrongroomError):
+class Fixable(StrongroomError):
     """No byte is known to have changed: only a mode, or an empty folder is gone."""
 
 
@@ -42,9 +42,9 @@ def require_intact_for_launch(runtime: Runtime) -> "LaunchPlan":
     """Check as `require_intact` does, and save the new stamps so that the next launch is quick."""
     try:
         plan, new_cache = _compare(runtime, _read_cache(runtime))
-    except Mendable:
+    except Fixable:
         # A mode that lets other users in stays, since its owner should hear of it.
-        mend(runtime, leaves_exposed=True)
+        fix_modes(runtime, leaves_exposed=True)
         plan, new_cache = _compare(runtime, None)
     if new_cache:
         try:  # noqa: SIM105 - contextlib is slow to import
@@ -76,12 +76,12 @@ def _compare(runtime: Runtime, cache: "Stamps | None") -> "tuple[LaunchPlan, Sta
     receipt = read_receipt(runtime)
     # Take the stamps before hashing, so that a change meanwhile shows at the next launch.
     new_cache = stamps_record(runtime, receipt)
-    lasting, added, mendable = _changes(runtime, receipt, _unchanged_paths(cache, new_cache))
-    if changes := lasting + added + mendable:
+    lasting, added, fixable = _changes(runtime, receipt, _unchanged_paths(cache, new_cache))
+    if changes := lasting + added + fixable:
         shown = changes[:_SHOWN_CHANGES]
         if len(changes) > len(shown):
             shown.append(f"{len(changes) - len(shown)} more")
-        kind = OnlyAdded if added else Mendable
+        kind = OnlyAdded if added else Fixable
         raise changed(runtime, "; ".join(shown), StrongroomError if lasting else kind)
     return receipt["launch"], new_cache
 
@@ -106,7 +106,7 @@ def read_receipt(runtime: Runtime) -> "Receipt":
         if files.is_own_folder(runtime.folder):
             receipt = records.read(runtime.receipt, RECEIPT_FORMAT)
     except PermissionError as error:
-        raise changed(runtime, f"{error.filename} cannot be read", Mendable) from None
+        raise changed(runtime, f"{error.filename} cannot be read", Fixable) from None
     except (StrongroomError, OSError) as error:
         if getattr(error, "code", None) == "newer_format":
             raise
@@ -129,7 +129,7 @@ def changed(
     )
 
 
-def mend(runtime: Runtime, *, leaves_exposed: bool = False) -> None:
+def fix_modes(runtime: Runtime, *, leaves_exposed: bool = False) -> None:
     """Give each path the mode in the receipt, and make missing folders again, as far as we may.
 
     This proves nothing, so a check must follow.
@@ -182,7 +182,7 @@ def _unchanged_paths(old: "Stamps | None", new: "Stamps") -> set[str]:
     known = dict(zip(old["paths"], old["stamps"], strict=False))
     stamps = zip(new["paths"], new["stamps"], strict=False)
     unchanged = {path for path, stamp in stamps if stamp and known.get(path) == stamp}
-    # The old stamps vouch for the files only as long as the receipt is the same.
+    # The old stamps count only as long as the receipt is the same.
     return unchanged if "receipt.json" in unchanged else set()
 
 
@@ -199,7 +199,7 @@ def _expected(receipt: "Receipt") -> dict[str, tuple[int, str | None]]:
 def _changes(
     runtime: Runtime, receipt: "Receipt", unchanged: set[str]
 ) -> tuple[list[str], list[str], list[str]]:
-    """Return the changes that need the archive, the additions, and those that `mend` can undo."""
+    """Return three lists: what needs the archive, what was added, and what `fix_modes` can undo."""
     from strongroom.system.filesystem import digests, litter, trees
 
     if not files.is_real_folder(runtime.files):
@@ -208,7 +208,7 @@ def _changes(
     links = dict(receipt.get("links", {}))
     lasting: list[str] = []
     added: list[str] = []
-    mendable: list[str] = []
+    fixable: list[str] = []
     try:
         for name, found in trees.walk(runtime.files):
             if name in links:
@@ -226,17 +226,17 @@ def _changes(
                 if stat.S_IFMT(found.st_mode) != stat.S_IFMT(mode):
                     lasting.append(change)
                     continue
-                mendable.append(change)
+                fixable.append(change)
             needs_hashing = sha256 and f"files/{name}" not in unchanged
             if needs_hashing and digests.sha256_of_file(runtime.path_of(name)) != sha256:
                 lasting.append(f"{name} has other content")
     except PermissionError as error:
-        return lasting, added, [*mendable, f"{error.filename} cannot be read"]
+        return lasting, added, [*fixable, f"{error.filename} cannot be read"]
     except FileNotFoundError as error:
-        return [*lasting, f"{error.filename} cannot be read"], added, mendable
+        return [*lasting, f"{error.filename} cannot be read"], added, fixable
     for name, (mode, _sha256) in expected.items():
         if stat.S_ISDIR(mode):
-            mendable.append(f"{name} is missing")
+            fixable.append(f"{name} is missing")
         else:
             lasting.append(f"{name} is missing")
-    return lasting + [f"{name} is missing" for name in links], added, mendable
+    return lasting + [f"{name} is missing" for name in links], added, fixable

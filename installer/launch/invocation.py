@@ -3,7 +3,7 @@
 import os
 
 from strongroom.installer.launch.home import Runtime, Store
-from strongroom.installer.launch.quick_plan import Caller, QuickPlan
+from strongroom.installer.launch.native_plan import Caller, NativePlan
 from strongroom.system import handover
 from strongroom.system.errors import StrongroomError
 from strongroom.system.native import disk, programs
@@ -64,19 +64,19 @@ class Invocation:
         self,
         arguments: list[str],
         caller: Caller | None = None,
-        add_conditions: "Callable[[QuickPlan], bool] | None" = None,
+        add_conditions: "Callable[[NativePlan], bool] | None" = None,
     ) -> "NoReturn":
         """Become the program, after saving a plan with which the native launcher can do the same.
 
         `add_conditions` records what this launch relies on, and returns whether that still holds.
         """
         interpreter = self.program["interpreter"]
-        if caller and add_conditions and QuickPlan.suits(caller, self.runtime, interpreter):
+        if caller and add_conditions and NativePlan.suits(caller, self.runtime, interpreter):
             try:
-                quick = QuickPlan(caller)
-                quick.share_lock(self.runtime.use_lock)
-                if add_conditions(quick):
-                    quick.write(self.line, self.own_name(), self.not_inherited, self.variables)
+                native = NativePlan(caller)
+                native.share_lock(self.runtime.use_lock)
+                if add_conditions(native):
+                    native.write(self.line, self.own_name(), self.not_inherited, self.variables)
             except (OSError, StrongroomError):
                 pass  # As on a full or read-only disk. The next launch comes here again.
         variables = self.environment(handover.callers_environment())
@@ -101,7 +101,7 @@ def _python_command(runtime: Runtime, plan: "LaunchPlan", script: str) -> list[s
     if os.path.exists(runtime.needs_its_python):
         raise StrongroomError(
             "requirement_unmet",
-            "The Python that this app was installed with is gone, and it needs one like it.",
+            "The Python that this app was installed with is gone. It needs a compatible one.",
             hint=runtime.how_to_repair,
         )
     root = runtime.path_of(plan["root"])

@@ -8,7 +8,7 @@ import sys
 
 from strongroom.installer.launch import environment, integrity, invocation, store
 from strongroom.installer.launch.home import App, Runtime, resolve_home
-from strongroom.installer.launch.quick_plan import Caller, QuickPlan
+from strongroom.installer.launch.native_plan import Caller, NativePlan
 from strongroom.system import limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, records
@@ -48,10 +48,10 @@ def say_refusal(error: StrongroomError, home: str) -> None:
 
 
 def _warn_of_another_home(home: str, name: str) -> None:
-    """A command keeps to its own home, which someone who has chosen another does not expect."""
+    """Warn if STRONGROOM_HOME has this app too, since a command always uses its own home."""
     if _has_chosen_another_home(home) and os.path.isfile(App(resolve_home(None), name).state):
         print(
-            f"strongroom: this works on the data in {home}, not on that in STRONGROOM_HOME. "
+            f"strongroom: this uses the data in {home}, not the data in STRONGROOM_HOME. "
             f"See `strongroom doctor {name}`.",
             file=sys.stderr,
         )
@@ -95,10 +95,10 @@ def launch(
         if host.isalnum():
             _mark_conversation(app, host)
 
-        def add_conditions(quick: QuickPlan) -> bool:
+        def add_conditions(native: NativePlan) -> bool:
             if host or len(components) < len(used) or _has_chosen_another_home(app.home):
                 return False
-            _add_conditions(quick, app, plan, runtime, list(components.values()))
+            _add_conditions(native, app, plan, runtime, list(components.values()))
             _require_usable_store(app, plan)
             return _active_release(app) == active
 
@@ -109,25 +109,25 @@ def launch(
 
 
 def _add_conditions(
-    quick: QuickPlan, app: App, plan: "LaunchPlan", runtime: Runtime, components: list[Runtime]
+    native: NativePlan, app: App, plan: "LaunchPlan", runtime: Runtime, components: list[Runtime]
 ) -> None:
     """Record the locks that this launch took, and everything that its decisions relied on."""
-    quick.require_unset_or("STRONGROOM_HOME", os.environ.get("STRONGROOM_HOME") or app.home)
-    quick.require_unset_or("STRONGROOM_HOST", "")
-    quick.require_no_argument_with(invocation.HEX_PREFIX)
+    native.require_unset_or("STRONGROOM_HOME", os.environ.get("STRONGROOM_HOME") or app.home)
+    native.require_unset_or("STRONGROOM_HOST", "")
+    native.require_no_argument_with(invocation.HEX_PREFIX)
     for component in components:
-        quick.share_lock(component.use_lock)
+        native.share_lock(component.use_lock)
     if plan["locking"] != "core":
-        quick.pass_gate(app.store_gate)
-        quick.share_lock(app.store_lock)
-    quick.require_missing(app.swap_intent)
+        native.pass_gate(app.store_gate)
+        native.share_lock(app.store_lock)
+    native.require_missing(app.swap_intent)
     # A folder's stamp also shows that a link has taken the place of something in it.
-    quick.require_as_now(app.folder, app.state, app.launcher, app.store.folder, app.store.marker)
+    native.require_as_now(app.folder, app.state, app.launcher, app.store.folder, app.store.marker)
     own_folders = (os.path.dirname(app.folder), app.runtimes, app.recovery)
     for folder in filter(os.path.lexists, (*own_folders, app.store.data, app.store.custody)):
-        quick.require_own_folder(folder)
+        native.require_own_folder(folder)
     for each in (runtime, *components):
-        quick.require_intact(each)
+        native.require_intact(each)
 
 
 def _has_chosen_another_home(home: str) -> bool:

@@ -10,7 +10,7 @@ from strongroom.system.filesystem.filelock import FileLock
 _MARKER_FORMAT = 1
 _INTENT_FORMAT = 1
 _OLD_OR_NEW = (
-    "The store is wholly the old one or wholly the new one, and neither is lost. "
+    "The store is either the old one or the new one, and neither is lost. "
     "`strongroom status` shows a swap that the next launch or change will finish."
 )
 

@@ -11,7 +11,7 @@ import sys
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.invocation import Invocation
-from strongroom.installer.launch.quick_plan import Caller, QuickPlan
+from strongroom.installer.launch.native_plan import Caller, NativePlan
 from strongroom.system import handover, limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, records
@@ -32,7 +32,7 @@ _REFUSED, _NOT_FOUND = 126, 127
 _NOT_INHERITED = (f"{handover.PASSPHRASE_VARIABLE}=",)
 
 
-class Shelf:
+class ToolPaths:
     """The paths of all projects' tools in a home."""
 
     def __init__(self, home: str) -> None:
@@ -51,11 +51,11 @@ class Shelf:
     def plan_path(self, project_id: str) -> str:
         return os.path.join(self.projects, f"{project_id}.json")
 
-    def quick_plans(self, project_id: str) -> str:
+    def native_plans(self, project_id: str) -> str:
         return os.path.join(self.projects, project_id)
 
-    def quick_plan(self, project_id: str, command: str) -> str:
-        return os.path.join(self.quick_plans(project_id), command)
+    def native_plan(self, project_id: str, command: str) -> str:
+        return os.path.join(self.native_plans(project_id), command)
 
     def read_plan(self, project_id: str) -> "SyncRecord | None":
         try:
@@ -94,7 +94,7 @@ class Project:
         found = disk.lstat(self.file)
         if not stat.S_ISREG(found.st_mode):
             hint = "Put the file itself there."
-            raise StrongroomError("path_taken", f"{self.file} is a link, or no file.", hint=hint)
+            raise StrongroomError("path_taken", f"{self.file} is a link, or not a file.", hint=hint)
         if owner := disk.other_owner(self.file, found):
             raise StrongroomError(
                 "path_taken",
@@ -129,28 +129,28 @@ def main(
     *arguments: str,
     caller: Caller | None = None,
 ) -> int:
-    """This returns only if the tool could not be started."""
-    shelf = Shelf(home)
+    """Start one of a project's tools. This returns only if that failed."""
+    tool_paths = ToolPaths(home)
     # The command's own place tells its project, which may have been moved or copied.
     project = Project(os.path.dirname(os.path.dirname(os.path.dirname(own_path))))
     try:
         with ErrorContext(f"{command} was not started."):
-            plan = shelf.read_plan(project_id)
+            plan = tool_paths.read_plan(project_id)
             if not os.path.lexists(project.file):
                 message = f"{project.file} is gone."
                 raise StrongroomError(
                     "not_installed", message, hint=f"Put it back, or delete {project.own_folder}"
                 )
             if plan and project.fits(plan) and command in plan["commands"]:
-                runtime = shelf.runtime(plan["commands"][command])
+                runtime = tool_paths.runtime(plan["commands"][command])
                 if files.is_real_folder(runtime.folder):
 
-                    def add_conditions(quick: QuickPlan) -> bool:
+                    def add_conditions(native: NativePlan) -> bool:
                         # The folders' stamps show if the commands were moved to another project.
-                        quick.require_as_now(project.file, project.own_folder, project.bin)
-                        quick.require_as_now(shelf.plan_path(project_id), shelf.launcher)
-                        quick.require_intact(runtime)
-                        return shelf.read_plan(project_id) == plan and project.fits(plan)
+                        native.require_as_now(project.file, project.own_folder, project.bin)
+                        native.require_as_now(tool_paths.plan_path(project_id), tool_paths.launcher)
+                        native.require_intact(runtime)
+                        return tool_paths.read_plan(project_id) == plan and project.fits(plan)
 
                     start(runtime, command, list(arguments), caller, add_conditions)
             if plan is None or not os.access(plan["toolkit"][0], os.X_OK):
@@ -173,7 +173,7 @@ def start(
     command: str,
     arguments: list[str],
     caller: Caller | None = None,
-    add_conditions: "Callable[[QuickPlan], bool] | None" = None,
+    add_conditions: "Callable[[NativePlan], bool] | None" = None,
 ) -> "NoReturn":
     """Mark the runtime as in use, check it, and become one of its commands."""
     runtime.lease().keep_for_core()
@@ -182,20 +182,26 @@ def start(
     tool.run(arguments, caller, add_conditions)
 
 
-def synced_tools(shelf: Shelf, project: Project, *, needs_all: bool) -> int | None:
+def synced_tools(tool_paths: ToolPaths, project: Project, *, needs_all: bool) -> int | None:
     """Return the number of tools if a sync by this Strongroom has nothing to do.
 
     Without `needs_all`, a tool that cannot run on this machine does not count.
     """
-    plan = shelf.read_plan(project.identifier())
+    plan = tool_paths.read_plan(project.identifier())
     try:
-        if plan is None or not project.fits(plan) or plan["synced_by"] != toolkit_identity(shelf):
+        if (
+            plan is None
+            or not project.fits(plan)
+            or plan["synced_by"] != toolkit_identity(tool_paths)
+        ):
             return None
-        if stamps_of(shelf, project, plan["scripts"]) != plan["stamps"] or not all(plan["stamps"]):
+        if stamps_of(tool_paths, project, plan["scripts"]) != plan["stamps"] or not all(
+            plan["stamps"]
+        ):
             return None
         if needs_all and len(plan["scripts"]) != len(plan["commands"]):
             return None
-        runtimes = [shelf.runtime(identifier) for identifier in set(plan["commands"].values())]
+        runtimes = [tool_paths.runtime(identifier) for identifier in set(plan["commands"].values())]
         for runtime in runtimes:
             integrity.require_intact(runtime)
             if os.path.isdir(runtime.venv) and not os.path.isfile(runtime.python):
@@ -205,16 +211,16 @@ def synced_tools(shelf: Shelf, project: Project, *, needs_all: bool) -> int | No
     return len(runtimes)
 
 
-def toolkit_identity(shelf: Shelf) -> "list[object]":
-    """This changes when Strongroom is installed anew, or its home moves."""
-    return [shelf.home, sys.executable, __file__, os.stat(__file__).st_mtime_ns]
+def toolkit_identity(tool_paths: ToolPaths) -> "list[object]":
+    """Return a value that changes when Strongroom is installed anew, or its home moves."""
+    return [tool_paths.home, sys.executable, __file__, os.stat(__file__).st_mtime_ns]
 
 
-def stamps_of(shelf: Shelf, project: Project, commands: list[str]) -> list[int]:
-    """A folder's stamp shows that a file was added to it."""
+def stamps_of(tool_paths: ToolPaths, project: Project, commands: list[str]) -> list[int]:
+    """Return stamps that change when a command or the launcher is changed, or a file is added."""
     inside = ["", "/.gitignore", "/bin", *(f"/bin/{name}{programs.SUFFIX}" for name in commands)]
     own = disk.stamps_to_keep(project.folder, [FOLDER_NAME + path for path in inside])
-    return own + disk.stamps_to_keep(shelf.folder, [os.path.basename(shelf.launcher)])
+    return own + disk.stamps_to_keep(tool_paths.folder, [os.path.basename(tool_paths.launcher)])
 
 
 def in_sync_line(count: int) -> str:

@@ -27,7 +27,7 @@ _SAYS_LITTLE = ("cli", "client", "tools", "releases")  # As a repository's name.
 AnyIndex = ForgeIndex | SiteIndex | TemplateIndex
 
 
-class Typed(NamedTuple):
+class TypedSource(NamedTuple):
     source: str  # As an Upstream remembers it.
     asked: str | None  # What followed its @.
 
@@ -55,11 +55,11 @@ def _has_tag(index: AnyIndex, tag: str) -> bool:
     return (index.find_tag(tag) if isinstance(index, ForgeIndex) else index.find(tag)) is not None
 
 
-def parse(text: str) -> Typed:
+def parse(text: str) -> TypedSource:
     text = text.strip()
     if github := _GITHUB.fullmatch(text):
         address = f"{servers.default_server().address}/{github['name']}"
-        return Typed(repositories.parse(address).address, github["asked"])
+        return TypedSource(repositories.parse(address).address, github["asked"])
     if not urls.is_url(text):
         is_short = re.fullmatch(r"[\w.-]+/[\w.-]+(@.+)?", text)
         raise StrongroomError(
@@ -71,7 +71,7 @@ def parse(text: str) -> Typed:
     urls.require_secure(text)
     if VERSION in text:
         found = re.fullmatch(r"(.+)@([^/@{}]+)", text)
-        return Typed(found[1], found[2]) if found else Typed(text, None)
+        return TypedSource(found[1], found[2]) if found else TypedSource(text, None)
     if asset := _ASSET.fullmatch(text):
         message = f"{urls.shown(text)} is only one of the files of a release."
         raise StrongroomError(
@@ -80,13 +80,13 @@ def parse(text: str) -> Typed:
     page = _RELEASE_PAGE.fullmatch(text)
     if page and urls.may_be_repository(page["repository"]):
         tag = unquote(page["tag"]) if page["tag"] else None
-        return Typed(repositories.parse(page["repository"]).address, tag)
+        return TypedSource(repositories.parse(page["repository"]).address, tag)
     source, _, asked = (text, "", "") if text.endswith(("/", ".toml")) else text.partition("@")
     if urls.is_github_repository(source) or (
         urls.may_be_repository(source) and not _is_site(source)
     ):
-        return Typed(repositories.parse(source).address, asked or None)
-    return Typed(source if _is_site(source) else f"{source}/", asked or None)
+        return TypedSource(repositories.parse(source).address, asked or None)
+    return TypedSource(source if _is_site(source) else f"{source}/", asked or None)
 
 
 def _is_site(source: str) -> bool:

@@ -3,7 +3,7 @@
 from strongroom.installer import guards, pinning
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.resolve.site import SiteIndex
 from strongroom.installer.resolve.subscriber import Subscriber
 from strongroom.installer.selection import Candidate, Constraint, Reason, Selection, select
@@ -20,7 +20,7 @@ from strongroom.system.filesystem import digests
 
 def choose(
     home: str, source: Source, options: Options, script_lock: Offer | None = None
-) -> tuple[Offer, Choice]:
+) -> tuple[Offer, Resolution]:
     """Return the lock to install. An install script brings `script_lock`, which is the default."""
     if not source.is_folder() or finding.is_archive(source):
         return _choose_named_lock(home, source, script_lock or finding.best_lock(source), options)
@@ -48,7 +48,7 @@ def choose(
 
 def _choose_named_lock(
     home: str, source: Source, offer: Offer, options: Options
-) -> tuple[Offer, Choice]:
+) -> tuple[Offer, Resolution]:
     """Take a lock by its own address, but check it against its site's index, if there is one."""
     subscriber = Subscriber.of(App(home, options.updating or offer.unchecked_lock.name), options)
     if source.is_local:
@@ -93,7 +93,7 @@ def _site_at(
 
 def _from_one_lock(
     subscriber: Subscriber, offer: Offer, site: SiteIndex | None = None
-) -> tuple[Offer, Choice]:
+) -> tuple[Offer, Resolution]:
     """Select at a source that has one version. If that is lower, the guards refuse it."""
     options, constraint, current = (
         subscriber.options,
@@ -106,18 +106,18 @@ def _from_one_lock(
     if not (options.updating or options.version):  # Naming a lock ends a hold.
         constraint = constraint._replace(version=None)
     selected = select([Candidate(version)], constraint, current)
-    choice = subscriber.choice(selected.reason, site)
+    resolution = subscriber.resolution(selected.reason, site)
     if options.channel in (None, STABLE):
         if selected.reason is Reason.ROLLED_BACK and (options.updating or site):
-            return subscriber.passing_over(version, choice)
+            return subscriber.passing_over(version, resolution)
         if selected.release:
-            return offer, choice
+            return offer, resolution
         if (
             selected.reason is Reason.HELD
             and subscriber.old
             and (kept := subscriber.old.offer_of(subscriber.old.active))
         ):
-            return kept, choice
+            return kept, resolution
     raise StrongroomError(
         "no_such_version",
         f"{offer.location.shown} is all that this source offers. It has no index of versions, or "
@@ -130,7 +130,7 @@ def _from_one_lock(
 
 def _from_index(
     subscriber: Subscriber, site: SiteIndex, script_lock: Offer | None
-) -> tuple[Offer, Choice]:
+) -> tuple[Offer, Resolution]:
     options, constraint, current = (
         subscriber.options,
         subscriber.constraint,
@@ -153,16 +153,16 @@ def _from_index(
         own = select([Candidate(version)], constraint, current)
         # The script of a beta follows that channel.
         entry = site.find(version)
-        choice = subscriber.choice(own.reason, site, entry.channel if entry else None)
+        resolution = subscriber.resolution(own.reason, site, entry.channel if entry else None)
         if own.reason is Reason.ROLLED_BACK:
-            return subscriber.passing_over(version, choice)
+            return subscriber.passing_over(version, resolution)
         if not (own.reason is Reason.AHEAD and may_stay):
-            return script_lock, choice
+            return script_lock, resolution
 
-    choice = subscriber.choice(selected.reason, site)
-    choice = choice._replace(warnings=_warnings(subscriber, site, selected))
+    resolution = subscriber.resolution(selected.reason, site)
+    resolution = resolution._replace(warnings=_warnings(subscriber, site, selected))
     if selected.release and selected.reason is Reason.ROLLED_BACK:
-        return subscriber.passing_over(selected.release.version, choice)
+        return subscriber.passing_over(selected.release.version, resolution)
     if selected.reason is Reason.AHEAD and may_stay:
         release = site.find(installed or "")
     elif selected.release or constraint.version:
@@ -173,9 +173,9 @@ def _from_index(
         release = next(iter(site.candidates(constraint) or site.recent()), None)
     kept = subscriber.old.offer_of(subscriber.old.active) if subscriber.old else None
     if release:
-        return _offer_of(site, release.version, kept), choice
+        return _offer_of(site, release.version, kept), resolution
     if kept and subscriber.installed and selected.reason is Reason.HELD:
-        return kept, choice
+        return kept, resolution
     raise site.no_such_version(constraint)
 
 

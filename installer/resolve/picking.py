@@ -18,7 +18,7 @@ _SHOWN_NAMES = 6
 def pick(
     names: Sequence[str], version: str, own_names: tuple[str, ...], patterns: Mapping[str, str]
 ) -> Picks:
-    """`own_names` are what the program may be called, the likeliest first."""
+    """Pick each platform's file. `own_names` are the program's possible names, likeliest first."""
     picks = Picks({}, {})
     for platform, pattern in patterns.items():
         found = _matching(names, pattern.replace("{version}", version))
@@ -61,7 +61,7 @@ def listed(names: Sequence[str], joint: str = ", ") -> str:
 
 
 def _matching(names: Sequence[str], pattern: str) -> list[str]:
-    """A pattern that fits a file fits its checksum and signature too, and those are not meant."""
+    """List the names that fit a pattern, without checksum files and signatures."""
     if pattern in names:
         return [pattern]
     found = [name for name in names if fnmatchcase(name.lower(), pattern.lower())]
@@ -84,9 +84,9 @@ def _main_program(assets: list[AssetName], own_names: tuple[str, ...]) -> str | 
 
 
 def _with_linux_inferred(assets: list[AssetName], program: str | None) -> list[AssetName]:
-    """Where no name says Linux, the files that name no system are for it.
+    """Take the files that name no system as Linux's, if no file names Linux.
 
-    An archive may hold sources, or be of a program for one other system, so it needs more signs.
+    An archive may hold sources, or a program for another system, so it needs more signs.
     """
     systems = {each.system for each in assets if each.program == program}
     if "linux" in systems:

@@ -8,7 +8,7 @@ from strongroom.installer.sources import history
 from strongroom.installer.sources.source import Offer, Source
 from strongroom.installer.trust import signed_site
 from strongroom.locks import lock as locks
-from strongroom.locks.index import STABLE, Entry, Index
+from strongroom.locks.index import STABLE, Index, IndexEntry
 from strongroom.locks.metadata import Metadata
 from strongroom.locks.minisign import PublicKey
 from strongroom.locks.platforms import PLATFORMS
@@ -49,7 +49,7 @@ class SiteIndex(ReleaseIndex):
         first = found[0][0]
         offers = {lock.platform: offer for lock, offer in found if lock.version == first.version}
         sha256s = {platform: digests.sha256_of([offer.data]) for platform, offer in offers.items()}
-        opened = cls(site, Index(first.name, (Entry(first.version, STABLE, sha256s),)), None)
+        opened = cls(site, Index(first.name, (IndexEntry(first.version, STABLE, sha256s),)), None)
         opened._offers = offers
         return opened
 
@@ -75,7 +75,7 @@ class SiteIndex(ReleaseIndex):
         entry = self.entry_of(release.version)
         return Picks({each: self.index.file_name(entry, f"{each}.zip") for each in entry.locks}, {})
 
-    def entry_of(self, version: str) -> Entry:
+    def entry_of(self, version: str) -> IndexEntry:
         entry = self.index.entry(version)
         assert entry is not None
         return entry
@@ -87,5 +87,5 @@ class SiteIndex(ReleaseIndex):
         )
 
 
-def _candidate(entry: Entry) -> Candidate:
+def _candidate(entry: IndexEntry) -> Candidate:
     return Candidate(entry.version, channel=entry.channel, withdrawn=entry.withdrawn)

@@ -8,7 +8,7 @@ from strongroom.installer.installed.last_check import LastCheck
 from strongroom.installer.installed.state import Following, State
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.resolve.site import SiteIndex
 from strongroom.installer.selection import Constraint, Current, Reason
 from strongroom.installer.sources.source import Offer
@@ -60,14 +60,18 @@ class Subscriber(NamedTuple):
         seen = self.seen.withdrawals if self.seen and not self.options.replace_publisher else {}
         return {**seen, **index.withdrawals}
 
-    def choice(
+    def resolution(
         self, reason: Reason, site: SiteIndex | None = None, channel: str | None = None
-    ) -> Choice:
+    ) -> Resolution:
         """Record how a release was chosen. `channel` counts only if the user named none."""
-        choice = Choice(reason, self.options.version is not None, self.options.channel or channel)
+        resolution = Resolution(
+            reason, self.options.version is not None, self.options.channel or channel
+        )
         if site is None:
-            return choice
-        newest = site.select(Constraint(channel=choice.channel or self.constraint.channel)).release
+            return resolution
+        newest = site.select(
+            Constraint(channel=resolution.channel or self.constraint.channel)
+        ).release
         check = LastCheck(
             at=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             site=site.source,
@@ -75,9 +79,9 @@ class Subscriber(NamedTuple):
             withdrawals=site.index.withdrawals,
             metadata=site.metadata,
         )
-        return choice._replace(site_index=site.index, check=check)
+        return resolution._replace(site_index=site.index, check=check)
 
-    def passing_over(self, version: str, choice: Choice) -> tuple[Offer, Choice]:
+    def passing_over(self, version: str, resolution: Resolution) -> tuple[Offer, Resolution]:
         """Offer the installed lock in place of a version that the user rolled back from."""
         assert self.old
         passed_over = f"You rolled back from {version}, so it is passed over."
@@ -87,7 +91,7 @@ class Subscriber(NamedTuple):
             hint = f"To take it, run: {take_it}"
             raise StrongroomError("downgrade_refused", passed_over, hint=hint)
         warning = f"{passed_over} To take it anyway, run: {take_it}"
-        return kept, choice._replace(warnings=(warning, *choice.warnings))
+        return kept, resolution._replace(warnings=(warning, *resolution.warnings))
 
 
 def _is_disowned(old: State, site: SiteIndex) -> bool:

@@ -63,7 +63,7 @@ class TemplateIndex(ReleaseIndex):
         return tuple(filter(None, (request.name, self.own_name)))
 
     def _addresses(self, version: str, request: PinRequest) -> dict[str, str]:
-        """An address is for each platform that it can spell, or else for the one that it names."""
+        """Return each platform's address. A fixed address is for the platform that it names."""
         here = platforms.runnable_on(machine.this_machine())[0]
         spelled: dict[str, list[str]] = {}
         for system in _SYSTEMS:

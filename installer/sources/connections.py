@@ -101,7 +101,7 @@ def _tls_context() -> ssl.SSLContext:
 
 @cache
 def _context_with(bundle: str, *_system_settings: str | None) -> ssl.SSLContext:
-    """Reading the certificates costs more than a request does, so that is done once."""
+    """Create a TLS context. It is cached, since loading certificates costs more than a request."""
     context = tls.tls_context()
     try:
         if os.path.isdir(bundle):
@@ -127,7 +127,7 @@ def _proxy_for(url: str) -> str | None:
 
 
 def _is_in_a_network(host: str, no_proxy: str) -> bool:
-    """NO_PROXY often lists networks such as 10.0.0.0/8, which urllib does not read."""
+    """Return True if NO_PROXY has a network, such as 10.0.0.0/8, that holds the host."""
     for entry in no_proxy.split(","):
         with suppress(ValueError):  # The host or the entry is a name.
             if ipaddress.ip_address(host) in ipaddress.ip_network(entry.strip(), strict=False):

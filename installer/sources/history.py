@@ -7,7 +7,7 @@ from strongroom.installer.sources.source import NotFound, Offer, OfferedPatch, S
 from strongroom.locks import index as indexes
 from strongroom.locks import lock as locks
 from strongroom.locks import urls
-from strongroom.locks.index import Entry, Index
+from strongroom.locks.index import Index, IndexEntry
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
@@ -20,7 +20,7 @@ def unsigned_index(site: Source, name: str = indexes.FILE_NAME) -> Index | None:
     return indexes.parse(data, file.shown) if data else None
 
 
-def offer_of(site: Source, index: Index, entry: Entry, platform: str) -> Offer:
+def offer_of(site: Source, index: Index, entry: IndexEntry, platform: str) -> Offer:
     name = index.file_name(entry, f"{platform}.toml")
     data, location = read_listed(site, entry, name, entry.locks[platform])
     lock = locks.parse(data, location.shown)
@@ -40,7 +40,7 @@ def offer_of(site: Source, index: Index, entry: Entry, platform: str) -> Offer:
     return Offer(data, location, site.address, patches=tuple(patches))
 
 
-def read_listed(site: Source, entry: Entry, name: str, sha256: str) -> tuple[bytes, Source]:
+def read_listed(site: Source, entry: IndexEntry, name: str, sha256: str) -> tuple[bytes, Source]:
     """Return a version's file, and the place from which its relative addresses start."""
     for place in _places_of(site, entry, name):
         try:
@@ -53,9 +53,9 @@ def read_listed(site: Source, entry: Entry, name: str, sha256: str) -> tuple[byt
                 f"{place.shown} is not the file that the index lists.",
                 expected=f"SHA-256 {sha256}",
                 found=f"SHA-256 {found}",
-                hint="Try again later. If it stays so, the publisher must release it again.",
+                hint="Try again later. If it fails again, the publisher must release it again.",
             )
-        # The site has vouched for these bytes, so it stays their origin wherever they lay.
+        # The index lists these bytes, so the site stays their origin wherever they were.
         return data, location if location.origin == site.origin else site.child(name)
     raise NotFound(
         "download_failed",
@@ -64,7 +64,7 @@ def read_listed(site: Source, entry: Entry, name: str, sha256: str) -> tuple[byt
     )
 
 
-def _places_of(site: Source, entry: Entry, name: str) -> list[Source]:
+def _places_of(site: Source, entry: IndexEntry, name: str) -> list[Source]:
     places = [site.child(name)]
     if entry.folder and urls.is_url(entry.folder):
         places.append(source_at(entry.folder).child(name))

@@ -58,7 +58,7 @@ def failure_of_call(reply: Reply, answer: bytes) -> Failure:
 
 
 def _seconds_to_wait(headers: Mapping[str, str]) -> float | None:
-    """A moment is compared with the server's own clock, since this machine's may be wrong."""
+    """Return how long the server asks us to wait, by its own clock, since ours may be wrong."""
     now = _moment_in(headers.get("Date", "")) or time.time()
     retry_after = headers.get("Retry-After", "")
     if _is_number(retry_after):

@@ -9,7 +9,7 @@ from strongroom.installer.sources.spool import Spool
 from strongroom.locks import lock as locks
 from strongroom.locks.index import Patch
 from strongroom.locks.lock import Lock
-from strongroom.locks.upstream import Vouched
+from strongroom.locks.upstream import Provenance
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
@@ -41,11 +41,13 @@ class Offer(NamedTuple):
     data: bytes
     location: "Source"  # The lock's own address, where its relative addresses start.
     source: str  # What the user named, which later updates ask again.
-    signature: bytes | None = None  # One that is at hand, and need not be fetched.
+    signature: bytes | None = None  # Given if it need not be fetched.
     is_built_here: bool = False
     is_kept: bool = False  # Whether it comes from the home's own state.
     was_proven: bool = False  # Whether it is a kept lock whose signature was checked.
-    vouched: Vouched | None = None  # For a lock that was made here, of someone else's release.
+    provenance: Provenance | None = (
+        None  # For a lock that was made here, of someone else's release.
+    )
     patches: tuple[OfferedPatch, ...] = ()  # Only for a lock that came through the same index.
     core: str | None = None  # The path of its core, if that was built or downloaded just now.
 

@@ -25,7 +25,7 @@ class Keys(NamedTuple):
     is_users_choice: bool  # A local source that is named just now, or a lock kept from one.
     replaces_publisher: bool
     succession: tuple[PublicKey, ...] = ()  # Each of these has given way to the last.
-    vouched_for: Container[str] = ()  # The digests of the locks that this last one has listed.
+    listed_locks: Container[str] = ()  # The digests of the locks that this last one has listed.
 
     def followed(self, succession: tuple[PublicKey, ...]) -> "Keys":
         """Put the publisher's present key in the place of each that it has replaced."""
@@ -70,7 +70,7 @@ class Keys(NamedTuple):
 
     def _policy_for(self, key: PublicKey | None) -> Policy:
         if key and self.succession[-1:] == (key,):
-            return Listed(key, self.vouched_for)
+            return Listed(key, self.listed_locks)
         return policy_for(key)
 
     def pin_after(self, signer: PublicKey | None) -> Pin | None:

@@ -40,7 +40,7 @@ class PinnedKey(Policy):
 
 
 class Listed(PinnedKey):
-    """Takes the locks whose digests the key has vouched for, and beyond them what it has signed."""
+    """Takes the locks that a signed index lists, and those that the key has signed itself."""
 
     def __init__(self, key: PublicKey, sha256s: Container[str]) -> None:
         super().__init__(key)

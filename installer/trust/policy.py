@@ -28,7 +28,7 @@ class TrustedLock(NamedTuple):
 
 class Policy(ABC):
     def trust(self, offer: Offer, reporter: Reporter) -> TrustedLock:
-        """The lock is parsed only after its bytes have been proven."""
+        """Check a lock's signature, and only then parse it."""
         proof = self._prove(offer)
         if proof:
             reporter.passed("signature", f"by key {proof.key.id}")

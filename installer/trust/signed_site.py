@@ -34,6 +34,6 @@ def refresh(site: Source, known: Metadata, *, may_lack: bool = False) -> Metadat
 def index_of(site: Source, verified: Metadata) -> Index:
     index = indexes.parse(verified.index, site.child(indexes.FILE_NAME).shown)
     if index is None:
-        message = f"What is signed at {site.shown} is no index of releases."
+        message = f"What is signed at {site.shown} is not an index of releases."
         raise StrongroomError("invalid_lock", message, hint="Tell the publisher.")
     return index

@@ -26,7 +26,7 @@ from strongroom.system.filesystem import digests, trees
 _BASE = "site:/"  # The fetcher has the real address, which may hold a query or be a path.
 _ROLES = ("timestamp", "snapshot", "targets")
 _START_AFRESH = (
-    "If the publisher says that this is as it should be, add --key KEY --replace-publisher."
+    "If the publisher confirms that this is intended, add --key KEY --replace-publisher."
 )
 
 
@@ -35,15 +35,17 @@ class Dropped(StrongroomError):
 
 
 class _Fetcher(FetcherInterface):
-    def __init__(self, site: Source, at_hand: dict[str, bytes | None]) -> None:
+    def __init__(self, site: Source, local_files: dict[str, bytes | None]) -> None:
         self._site = site
-        self._at_hand = at_hand
+        self._local_files = local_files
         self.last = ""  # The file that was asked for last, and so the one that any refusal is of.
 
     def read(self, name: str, limit: int = limits.DOCUMENT_BYTES) -> bytes | None:
-        if name not in self._at_hand:
-            self._at_hand[name] = self._site.child(name).read_if_there("signature_invalid", limit)
-        return self._at_hand[name]
+        if name not in self._local_files:
+            self._local_files[name] = self._site.child(name).read_if_there(
+                "signature_invalid", limit
+            )
+        return self._local_files[name]
 
     def download_bytes(self, url: str, max_length: int) -> bytes:
         name = self.last = url.removeprefix(_BASE)
@@ -156,7 +158,7 @@ def _refresh(
 
 def _read_index(fetcher: _Fetcher, target: TargetFile | None, known: Metadata | None) -> bytes:
     if target is None or "sha256" not in target.hashes or target.length > limits.INDEX_BYTES:
-        raise exceptions.RepositoryError("it vouches for no index")
+        raise exceptions.RepositoryError("it lists no index")
     if known and digests.sha256_of([known.index]) == target.hashes["sha256"]:
         return known.index
     data = fetcher.download_bytes(metadata.index_name(target.hashes["sha256"]), target.length)
@@ -165,7 +167,7 @@ def _read_index(fetcher: _Fetcher, target: TargetFile | None, known: Metadata | 
 
 
 def _succession(keys: tuple[PublicKey, ...], roots: list[bytes]) -> tuple[PublicKey, ...]:
-    """A root could name a stranger's key, so a key counts only where it has signed that root."""
+    """List the publisher's keys in order. Each must have signed the root that names it."""
     for root in roots:
         pair, parsed = keys_of(root), _parsed_root(root)
         if not (pair and parsed and all(_is_signed_by(parsed, key) for key in set(pair))):
@@ -213,7 +215,7 @@ def _refusal(site: Source, name: str, error: Exception) -> StrongroomError:
             "metadata_expired",
             f"What {site.shown} offers has expired, so newer releases may be held back from you.",
             found=f"by this machine's clock it is {datetime.now(timezone.utc):%Y-%m-%d %H:%M} UTC",
-            hint="If that is wrong, set the clock. Otherwise the publisher must renew it.",
+            hint="If that time is wrong, set the clock. If not, the publisher must renew the site.",
         )
     if isinstance(error, exceptions.DownloadHTTPError) and name == metadata.TIMESTAMP:
         message = f"{site.shown} has no signed metadata, though this app's site had."
@@ -232,7 +234,7 @@ def _refusal(site: Source, name: str, error: Exception) -> StrongroomError:
         found = str(error)[:200]
     return StrongroomError(
         "signature_invalid",
-        f"{name} at {site.shown} is not what the pinned key vouches for.",
+        f"{name} at {site.shown} does not match what the pinned key has signed.",
         found=found,
         hint=f"An upload may be under way, so try again later. {_START_AFRESH}",
     )

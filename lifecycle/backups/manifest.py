@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import snapshot
-from strongroom.system.filesystem.snapshot import Entry
+from strongroom.system.filesystem.snapshot import SnapshotEntry
 
 FORMAT = 1
 MANIFEST = "manifest.json"
@@ -34,7 +34,7 @@ class Manifest(NamedTuple):
 class Saved(NamedTuple):
     """One line of `entries.jsonl`."""
 
-    entry: Entry
+    entry: SnapshotEntry
     member: str | None = None  # a file's name in the ZIP
     sha256: str | None = None
 
@@ -85,7 +85,7 @@ def _read_entry(line: bytes) -> Saved:
     record = _object(line, ENTRIES)
     kind = _field(record, "kind", str)
     has_target = kind in ("link", "hardlink")
-    entry = Entry(
+    entry = SnapshotEntry(
         path=_name(record, "path"),
         kind=kind,
         mode=_field(record, "mode", int),

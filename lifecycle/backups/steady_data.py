@@ -15,7 +15,7 @@ from strongroom.system.report import Reporter
 
 
 def can_take_snapshot(app: App, active: Release) -> bool:
-    """Only a running server can write one, and without one the data is at rest anyway."""
+    """Return True if the app is running, and can write a consistent copy of its data."""
     return bool(active.lock.data.snapshot and running.running_versions(app, active.runtime))
 
 
@@ -30,7 +30,7 @@ def snapshot(app: App, active: Release) -> Iterator[str]:
                 app, active, arguments, workspace, limits.SNAPSHOT_SECONDS
             )
         except StrongroomError as error:
-            error.hint = f"Mend what it reports. Or stop {app.name}, so that no snapshot is needed."
+            error.hint = f"Fix what it reports. Or stop {app.name}, so that no snapshot is needed."
             raise
         if not os.listdir(folder):
             raise StrongroomError(

@@ -11,7 +11,7 @@ from strongroom.lifecycle.backups import custody, manifest
 from strongroom.lifecycle.backups.manifest import Manifest, Saved
 from strongroom.system.archives.zip.writer import ZipWriter
 from strongroom.system.filesystem import digests, files, names, records, snapshot, trees
-from strongroom.system.filesystem.snapshot import Entry
+from strongroom.system.filesystem.snapshot import SnapshotEntry
 from strongroom.system.filesystem.steadiness import Watch, changed_meanwhile
 from strongroom.system.report import Advance, Reporter, counted
 
@@ -61,7 +61,7 @@ def _save_parts(
     taken = names.Tree()
     renamed = 0
     for part, root in roots.items():
-        yield Saved(Entry(part, "folder", files.PRIVATE_FOLDER, os.lstat(root).st_mtime_ns))
+        yield Saved(SnapshotEntry(part, "folder", files.PRIVATE_FOLDER, os.lstat(root).st_mtime_ns))
     for entry, path in snapshot.scan_together({f"{part}/": root for part, root in roots.items()}):
         if entry.kind != "file":
             yield Saved(entry)

@@ -1,1 +1,1 @@
-"""What can be wrong with an installed app, and what mends it."""
+"""What can be wrong with an installed app, and what fixes it."""

@@ -65,7 +65,7 @@ def _as_finding(app: App, findings: list[Finding]) -> Iterator[None]:
         findings.append(problem(app, error.code, error.summary, hint))
     except PermissionError as error:
         message = f"{error.filename} cannot be read."
-        findings.append(problem(app, "unreadable", message, advice.mending(app)))
+        findings.append(problem(app, "unreadable", message, advice.doctor_fix(app)))
 
 
 def _changed_runtime(app: App, state: State, error: StrongroomError) -> Finding:
@@ -79,8 +79,8 @@ def _changed_runtime(app: App, state: State, error: StrongroomError) -> Finding:
         isinstance(error, integrity.OnlyAdded)
         or bool(fetch.sources_of(lock.archive, offer.location))
     )
-    if isinstance(error, integrity.Mendable):
-        fix = advice.mending(app)
+    if isinstance(error, integrity.Fixable):
+        fix = advice.doctor_fix(app)
     elif has_core or (has_source and state.publisher.is_recipe):
         fix = advice.command(app.home, "install", app.name)
     elif lock.updates or (has_source and not update.nowhere_to_look(state)):
@@ -101,8 +101,8 @@ def _runtimes(app: App, state: State) -> Iterator[Finding]:
                 yield _changed_runtime(app, state, error)
                 continue
             message = f"{version}, which a rollback would bring back, has changed: {error.found}."
-            fix = advice.mending(app)
-            if not isinstance(error, integrity.Mendable):
+            fix = advice.doctor_fix(app)
+            if not isinstance(error, integrity.Fixable):
                 message += " Run the fix only if you need to go back."
                 fix = advice.command(app.home, "rollback", app.name, "--repair")
             yield remark(app, "previous_changed", message, fix)
@@ -115,8 +115,8 @@ def _components(app: App, state: State) -> Iterator[Finding]:
         except StrongroomError as error:
             message = f"The component {name} is withheld from the app: {error.found}."
             fix = advice.command(app.home, "install", app.name)
-            if isinstance(error, integrity.Mendable):
-                fix = advice.mending(app)
+            if isinstance(error, integrity.Fixable):
+                fix = advice.doctor_fix(app)
             yield problem(app, "component_changed", message, fix)
 
 
@@ -129,11 +129,11 @@ def _requirements(app: App, state: State) -> Iterator[Finding]:
 def _commands(app: App, state: State) -> Iterator[Finding]:
     if not launcher_files.are_usable(app):
         message = f"The launcher in {app.folder} is gone or broken."
-        yield problem(app, "command_missing", message, advice.mending(app))
+        yield problem(app, "command_missing", message, advice.doctor_fix(app))
         return
     if scripts.could_be_native(app.run_script):
         message = "Its commands are shell scripts, which start more slowly than native ones."
-        yield remark(app, "command_outdated", message, advice.mending(app))
+        yield remark(app, "command_outdated", message, advice.doctor_fix(app))
     if state.command is None or commands.other_home_of(app, state.command):
         return
     for path in commands.paths_of(state.active.lock, state.command).values():
@@ -148,12 +148,12 @@ def _commands(app: App, state: State) -> Iterator[Finding]:
             return
         if not launcher_files.is_ours(app, path) or not scripts.is_runnable(path):
             message = f"{path} is gone or broken."
-            yield problem(app, "command_missing", message, advice.mending(app))
+            yield problem(app, "command_missing", message, advice.doctor_fix(app))
             return
     python = scripts.python_of(state.command)
     if not os.access(python, os.X_OK):
         message = f"Its command's Python, {python}, is gone."
-        yield problem(app, "interpreter_missing", message, advice.mending(app))
+        yield problem(app, "interpreter_missing", message, advice.doctor_fix(app))
     if trouble := scripts.path_trouble(state.command):
         yield remark(app, "not_on_path", f"{trouble}.", scripts.path_fix(state.command))
 
@@ -163,7 +163,7 @@ def _virtual_environment(app: App, state: State) -> Iterator[Finding]:
     has_lost = virtual_environment.has_lost_its_python(app.runtime(state.active.runtime))
     if has_lost and pythons.find(state.active.lock, app.home):
         message = "The Python that it was installed with is gone."
-        yield problem(app, "interpreter_missing", message, advice.mending(app))
+        yield problem(app, "interpreter_missing", message, advice.doctor_fix(app))
 
 
 def _help_files(app: App, state: State) -> Iterator[Finding]:
@@ -174,7 +174,7 @@ def _help_files(app: App, state: State) -> Iterator[Finding]:
     ]
     if missing:
         message = f"{missing[0]} is missing or out of date."
-        yield remark(app, "help_missing", message, advice.mending(app))
+        yield remark(app, "help_missing", message, advice.doctor_fix(app))
 
 
 def _withdrawal(app: App, state: State) -> Iterator[Finding]:
@@ -216,16 +216,16 @@ def _modes(app: App, _state: State) -> Iterator[Finding]:
     if loose := modes.open_to_others(app):
         more = f" and {len(loose) - 1} more" if len(loose) > 1 else ""
         message = f"Other users have rights to {loose[0]}{more}."
-        yield problem(app, "loose_modes", message, advice.mending(app))
+        yield problem(app, "loose_modes", message, advice.doctor_fix(app))
     if closed := modes.closed_to_owner(app):
         message = f"Its owner may not read and write {closed[0]}."
-        yield problem(app, "unreadable", message, advice.mending(app))
+        yield problem(app, "unreadable", message, advice.doctor_fix(app))
 
 
 def _store(app: App, state: State) -> Iterator[Finding]:
     if store.swap_is_pending(app):
         message = "A restore or reset was interrupted. The next launch or change finishes it."
-        yield problem(app, "interrupted_swap", message, advice.mending(app))
+        yield problem(app, "interrupted_swap", message, advice.doctor_fix(app))
     elif state.installed and not store.is_whole(app.store):
         message = (
             f"{app.store.folder} is missing a folder. The fix makes an empty one, so restore any "
@@ -238,8 +238,8 @@ def _store(app: App, state: State) -> Iterator[Finding]:
 
 def _leftovers(app: App, _state: State) -> Iterator[Finding]:
     for path in trees.scratch_in(app.folder):
-        message = "A command is at work, or left this behind. It may hold another user's files."
-        yield remark(app, "leftover", f"{path}: {message}", advice.mending(app))
+        message = "A command is running, or left this behind. It may hold another user's files."
+        yield remark(app, "leftover", f"{path}: {message}", advice.doctor_fix(app))
 
 
 def _recovery(app: App, _state: State) -> Iterator[Finding]:

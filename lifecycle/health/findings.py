@@ -11,12 +11,12 @@ class Finding(TypedDict):
     code: str
     is_problem: bool  # Otherwise it is only worth knowing.
     message: str
-    fix: str  # A command line or, where only a person can mend it, a sentence.
-    fixable: bool  # Whether `doctor --fix` mends it.
+    fix: str  # A command line or, where only a person can fix it, a sentence.
+    fixable: bool  # Whether `doctor --fix` fixes it.
 
 
 def problem(app: App, code: str, message: str, fix: str) -> Finding:
-    fixable = fix == advice.mending(app)
+    fixable = fix == advice.doctor_fix(app)
     return Finding(
         app=app.name, code=code, is_problem=True, message=message, fix=fix, fixable=fixable
     )

@@ -20,17 +20,17 @@ def examine(app: App, state: State) -> Iterator[Finding]:
             f"This home was moved or copied from {state.move.former_home}. Its commands and "
             "plugins may still lead there, and so may Git hooks or scripts that name that path."
         )
-        yield problem(app, "home_moved", message, advice.mending(app))
+        yield problem(app, "home_moved", message, advice.doctor_fix(app))
     if state.installed:
         yield from _command_of_another_home(app, state)
 
 
 def warnings(app: App, state: State) -> list[str]:
-    return [f"{found['message']} To mend it: {found['fix']}" for found in examine(app, state)]
+    return [f"{found['message']} To fix it: {found['fix']}" for found in examine(app, state)]
 
 
 def warn(app: App, state: State, reporter: Reporter) -> list[str]:
-    """A command on the store says this, since the data in daily use may be another."""
+    """Warn if the user's commands work on another home's data, and return those warnings."""
     found = warnings(app, state)
     reporter.warn_all(found)
     return found

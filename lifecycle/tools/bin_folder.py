@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterable, Mapping
 
 from strongroom.installer.installed import launcher_files
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, litter
@@ -16,20 +16,25 @@ _IGNORE_ALL = b"# Made by `strongroom tools sync`.\n*\n"
 
 
 def require_only_ours(project: Project) -> None:
-    """Our mark on a command proves nothing, so `write` replaces each that is not exactly right."""
+    """Refuse a `.strongroom` folder that holds files which Strongroom did not create.
+
+    Anyone can copy our mark, so `write` also replaces each command that is not exactly right.
+    """
     for path in _entries_of(project, project.own_folder):
         is_ignore_file = os.path.basename(path) == _IGNORE_FILE and _holds(path, _IGNORE_ALL)
         if path != project.bin and not is_ignore_file:
-            raise _strangers(project, path)
+            raise _not_ours(project, path)
     for path in _entries_of(project, project.bin):
         if not _is_file(path) or scripts.label_of(path) is None:
-            raise _strangers(project, path)
+            raise _not_ours(project, path)
 
 
-def scripts_of(shelf: Shelf, project: Project, commands: Iterable[str]) -> dict[str, bytes]:
+def scripts_of(
+    tool_paths: ToolPaths, project: Project, commands: Iterable[str]
+) -> dict[str, bytes]:
     project_id = project.identifier()
     return {
-        scripts.path_in(project.bin, name): launcher_files.tool_script(shelf, project_id, name)
+        scripts.path_in(project.bin, name): launcher_files.tool_script(tool_paths, project_id, name)
         for name in commands
     }
 
@@ -62,7 +67,7 @@ def _entries_of(project: Project, folder: str) -> list[str]:
     if not os.path.lexists(folder):
         return []
     if not files.is_real_folder(folder) or disk.other_owner(folder, disk.lstat(folder)):
-        raise _strangers(project, folder)
+        raise _not_ours(project, folder)
     names = [name for name in os.listdir(folder) if not name.startswith(files.TEMPORARY_PREFIX)]
     return [
         os.path.join(folder, name)
@@ -83,7 +88,7 @@ def _holds(path: str, content: bytes) -> bool:
     )
 
 
-def _strangers(project: Project, path: str) -> StrongroomError:
+def _not_ours(project: Project, path: str) -> StrongroomError:
     return StrongroomError(
         "path_taken",
         f"{path} is there, and your Strongroom did not make it.",

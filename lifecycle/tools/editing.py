@@ -3,13 +3,13 @@
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple, TypedDict
 
-from strongroom.installer.launch.tools import FILE_NAME, Project, Shelf
+from strongroom.installer.launch.tools import FILE_NAME, Project, ToolPaths
 from strongroom.installer.resolve import addresses
 from strongroom.installer.resolve.forge import ForgeIndex, NoRepository
 from strongroom.installer.selection import Constraint
 from strongroom.lifecycle.tools import bin_folder, pinning, projects, rewriting, sync
 from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
-from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards
 from strongroom.locks import urls, versions
 from strongroom.locks.tools_file import Tool
@@ -49,13 +49,18 @@ class Removed(TypedDict):
 
 
 def add(
-    shelf: Shelf, project: Project, wanted: AddOptions, reporter: Reporter, *, dry_run: bool
+    tool_paths: ToolPaths,
+    project: Project,
+    wanted: AddOptions,
+    reporter: Reporter,
+    *,
+    dry_run: bool,
 ) -> Added:
-    with projects.held(shelf, project, reporter, dry_run=dry_run) as contents:
+    with projects.held(tool_paths, project, reporter, dry_run=dry_run) as contents:
         bin_folder.require_only_ours(project)
         picked = _pick(contents, wanted)
         changed, (tool,), warnings = pinning.apply(
-            shelf, project, contents, [picked], reporter, dry_run=dry_run
+            tool_paths, project, contents, [picked], reporter, dry_run=dry_run
         )
     return Added(
         **tool,
@@ -68,18 +73,23 @@ def add(
 
 
 def remove(
-    shelf: Shelf, project: Project, names: Sequence[str], reporter: Reporter, *, dry_run: bool
+    tool_paths: ToolPaths,
+    project: Project,
+    names: Sequence[str],
+    reporter: Reporter,
+    *,
+    dry_run: bool,
 ) -> Removed:
-    with projects.held(shelf, project, reporter, dry_run=dry_run) as contents:
+    with projects.held(tool_paths, project, reporter, dry_run=dry_run) as contents:
         removed = [tool.name for tool in contents.named(names)]
         if not dry_run:
             new = rewriting.edited(contents, project.file, dict.fromkeys(removed))
-            sync.apply(shelf, project, contents, new, [], sync.Fetching(), reporter)
+            sync.apply(tool_paths, project, contents, new, [], sync.Fetching(), reporter)
     return Removed(changed=True, dry_run=dry_run, file=project.file, removed=removed)
 
 
-def _pick(contents: Contents, wanted: AddOptions) -> Picked:
-    """A tool that is there already keeps its version, unless another is asked for."""
+def _pick(contents: ToolsFile, wanted: AddOptions) -> Picked:
+    """Pick the release and files to pin. A pinned tool keeps its version, unless one is named."""
     known, _, after_name = wanted.source.partition("@")
     known = next(
         (
@@ -90,7 +100,7 @@ def _pick(contents: Contents, wanted: AddOptions) -> Picked:
         known,
     )
     if known in contents.tools:
-        typed = addresses.Typed(contents.tools[known].upstream.source, after_name or None)
+        typed = addresses.TypedSource(contents.tools[known].upstream.source, after_name or None)
         wanted = wanted._replace(name=wanted.name or known)
     else:
         typed = addresses.parse(wanted.source)
@@ -110,7 +120,7 @@ def _pick(contents: Contents, wanted: AddOptions) -> Picked:
             raise no_forge if error.code in ("download_failed", "invalid_lock") else error from None
 
 
-def _pick_from(contents: Contents, typed: addresses.Typed, wanted: AddOptions) -> Picked:
+def _pick_from(contents: ToolsFile, typed: addresses.TypedSource, wanted: AddOptions) -> Picked:
     for address in (typed.source, *wanted.assets.values()):
         urls.require_no_credential(address, FILE_NAME)
     old = _pinned_from(contents, typed.source, wanted.name)
@@ -131,7 +141,9 @@ def _pick_from(contents: Contents, typed: addresses.Typed, wanted: AddOptions) -
     assert release is not None
     if isinstance(index, ForgeIndex) and (site := index.site_of(release)):
         asked = release.version if upstream.held else upstream.wanted
-        return _pick_from(contents, addresses.Typed(site, asked), wanted._replace(version=None))
+        return _pick_from(
+            contents, addresses.TypedSource(site, asked), wanted._replace(version=None)
+        )
 
     name = old.name if old else addresses.name_for(index, release, wanted.name)
     namesake = contents.tools.get(name)
@@ -159,6 +171,6 @@ def _pick_from(contents: Contents, typed: addresses.Typed, wanted: AddOptions) -
     return pinning.pick(index, release, request)
 
 
-def _pinned_from(contents: Contents, source: str, name: str | None) -> Tool | None:
+def _pinned_from(contents: ToolsFile, source: str, name: str | None) -> Tool | None:
     tool = contents.tools.get(name or "")
     return tool if tool and tool.upstream.source.lower() == source.lower() else None

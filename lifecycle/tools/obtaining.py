@@ -17,7 +17,7 @@ from strongroom.installer.chain import (
 from strongroom.installer.installed import added_files, tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
-from strongroom.installer.launch.tools import Shelf
+from strongroom.installer.launch.tools import ToolPaths
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Offer, Source
@@ -61,28 +61,34 @@ def lock_for_here(tool: Tool) -> Lock:
 
 
 def prefix_of(lock: Lock) -> str:
-    """Projects with the same pin get the same prefix, and so share a runtime."""
+    """Return the start of a pin's folder name. Projects with the same pin share that folder."""
     return f"{lock.name}-{lock.version}-{lock.identity()[:16]}-"
 
 
-def find_intact(shelf: Shelf, lock: Lock, *, hashes_all: bool = False) -> Runtime | None:
+def find_intact(tool_paths: ToolPaths, lock: Lock, *, hashes_all: bool = False) -> Runtime | None:
     check = partial(reuse.prove_again, lock=lock) if hashes_all else integrity.require_intact
-    found = tree_store.tools_in(shelf).find(prefix_of(lock), check)
+    found = tree_store.tools_in(tool_paths).find(prefix_of(lock), check)
     return None if found is None or virtual_environment.has_lost_its_python(found) else found
 
 
 def obtain(
-    shelf: Shelf, lock: Lock, mirror: str | None, at_hand: Mapping[str, str], reporter: Reporter
+    tool_paths: ToolPaths,
+    lock: Lock,
+    mirror: str | None,
+    local_files: Mapping[str, str],
+    reporter: Reporter,
 ) -> tuple[Runtime, list[str]]:
-    """Return the runtime, and any warnings. `at_hand` has paths of files, by their SHA-256."""
-    work = os.path.join(shelf.work, lock.identity()[:16])
+    """Return the runtime, and any warnings. `local_files` has paths of files, by their SHA-256."""
+    work = os.path.join(tool_paths.work, lock.identity()[:16])
     with projects.waiting_for(f"{work}.lock", reporter):
-        if runtime := find_intact(shelf, lock):
+        if runtime := find_intact(tool_paths, lock):
             return runtime, []  # Another project has just fetched it.
-        store = tree_store.tools_in(shelf, work)
+        store = tree_store.tools_in(tool_paths, work)
         damaged = store.copies(prefix_of(lock))
-        warnings = [text for each in damaged for text in added_files.repair(each, shelf.recovery)]
-        if warnings and (runtime := find_intact(shelf, lock)):
+        warnings = [
+            text for each in damaged for text in added_files.repair(each, tool_paths.recovery)
+        ]
+        if warnings and (runtime := find_intact(tool_paths, lock)):
             return runtime, warnings
         files.ensure_private_folder(work)
         for leftover in trees.scratch_in(work):
@@ -91,8 +97,8 @@ def obtain(
         offer = Offer(locks.dump(lock), location, location.address)
         admitted = admission.admit_for_audit(NoKey().trust(offer, reporter))
         first = _places_in(mirror, lock) if mirror else []
-        if lock.archive.sha256 in at_hand:
-            first = [LocalSource(at_hand[lock.archive.sha256])]
+        if lock.archive.sha256 in local_files:
+            first = [LocalSource(local_files[lock.archive.sha256])]
         with trees.scratch_folder(work) as scratch:
             try:
                 downloads = os.path.join(work, "downloads")
@@ -111,7 +117,7 @@ def obtain(
 
 
 def _places_in(mirror: str, lock: Lock) -> list[Source]:
-    """A mirror has each file under its own path, as a proxy has, or else under its bare name."""
+    """List where a mirror may have a file: under its whole path, or under its name alone."""
     path = posixpath.normpath("/" + urlsplit(lock.archive.url).path).lstrip("/")
     names = list(dict.fromkeys([path, posixpath.basename(path)]))
     if urls.is_url(mirror):

@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import NamedTuple, TypedDict
 
 from strongroom.installer.guards import withdrawn
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.selection import Candidate
 from strongroom.lifecycle.tools import obtaining, rewriting, sync
-from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards, pinning
 from strongroom.locks import platforms
 from strongroom.locks.tools_file import Tool
@@ -46,7 +46,7 @@ class Picked(NamedTuple):
     only: Sequence[str]  # The platforms that the user has named, if any.
 
 
-class Made(NamedTuple):
+class NewPin(NamedTuple):
     tool: Tool
     described: PinnedTool
     files: Mapping[str, Path]
@@ -56,7 +56,7 @@ class Made(NamedTuple):
 def pick(
     index: AnyIndex, release: Candidate, request: PinRequest, this_time: Sequence[str] = ()
 ) -> Picked:
-    """`this_time` are the platforms to pin, in place of those that are remembered."""
+    """Pick each platform's file. `this_time` overrides the platforms that are remembered."""
     if release.withdrawn:
         raise withdrawn(request.name, release.version, release.withdrawn, "Pin another version.")
     picks = index.pick(release, request)
@@ -75,9 +75,9 @@ def pick(
 
 
 def apply(
-    shelf: Shelf,
+    tool_paths: ToolPaths,
     project: Project,
-    contents: Contents,
+    contents: ToolsFile,
     picked: Sequence[Picked],
     reporter: Reporter,
     *,
@@ -93,13 +93,13 @@ def apply(
             for each in picked
         )
         return changes, list(map(_describe, picked)), []
-    with trees.scratch_folder(shelf.work) as scratch:
+    with trees.scratch_folder(tool_paths.work) as scratch:
         made = []
         for each in picked:
             (folder := Path(scratch, each.request.name)).mkdir()
             with about_tool(each.request.name):
                 made.append(_pin(each, folder, reporter))
-        changed, warnings = _save(shelf, project, contents, made, reporter)
+        changed, warnings = _save(tool_paths, project, contents, made, reporter)
     return changed, [each.described for each in made], warnings
 
 
@@ -130,7 +130,7 @@ def _describe(picked: Picked) -> PinnedTool:
     )
 
 
-def _pin(picked: Picked, scratch: Path, reporter: Reporter) -> Made:
+def _pin(picked: Picked, scratch: Path, reporter: Reporter) -> NewPin:
     request = picked.request
     reporter.note(f"Pinning {request.name} {picked.release.version} for {', '.join(picked.assets)}")
     pinned = pinning.pin(picked.releases, picked.release, request, picked.assets, scratch, reporter)
@@ -150,11 +150,15 @@ def _pin(picked: Picked, scratch: Path, reporter: Reporter) -> Made:
     described["vouched_by"] = {
         platform: list(each.vouched_by) for platform, each in tool.pins.items()
     }
-    return Made(tool, described, pinned.files, [*pinned.warnings, *_losses(request, tool)])
+    return NewPin(tool, described, pinned.files, [*pinned.warnings, *_losses(request, tool)])
 
 
 def _save(
-    shelf: Shelf, project: Project, old: Contents, made: Sequence[Made], reporter: Reporter
+    tool_paths: ToolPaths,
+    project: Project,
+    old: ToolsFile,
+    made: Sequence[NewPin],
+    reporter: Reporter,
 ) -> tuple[bool, list[str]]:
     """Write the pins, and sync those tools. Return whether the file changed, and any warnings."""
     new = rewriting.edited(old, project.file, {each.tool.name: each.tool for each in made})
@@ -167,8 +171,10 @@ def _save(
             warnings.append(f"{error.summary} Its commands fail here, and so does a whole sync.")
         else:
             needed.append(new.tools[each.tool.name])
-    at_hand = {sha256: str(path) for each in made for sha256, path in each.files.items()}
-    synced = sync.apply(shelf, project, old, new, needed, sync.Fetching(at_hand=at_hand), reporter)
+    local_files = {sha256: str(path) for each in made for sha256, path in each.files.items()}
+    synced = sync.apply(
+        tool_paths, project, old, new, needed, sync.Fetching(local_files=local_files), reporter
+    )
     reporter.warn_all(warnings)
     return new.data != old.data, [*synced["warnings"], *warnings]
 
@@ -210,7 +216,7 @@ def _losses(request: PinRequest, tool: Tool) -> list[str]:
         warnings.append(f"{tool.name} no longer has the command {', '.join(sorted(gone))}.")
     if dropped := [platform for platform in request.before if platform not in tool.pins]:
         warnings.append(f"{tool.name} is no longer pinned for {', '.join(dropped)}.")
-    return warnings + guards.lost_vouchers(request, tool.pins)
+    return warnings + guards.lost_checks(request, tool.pins)
 
 
 def _reason(error: StrongroomError) -> str:

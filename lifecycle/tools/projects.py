@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from typing import NamedTuple
 
 from strongroom.installer.launch.home import make_home
-from strongroom.installer.launch.tools import FILE_NAME, Project, Shelf
+from strongroom.installer.launch.tools import FILE_NAME, Project, ToolPaths
 from strongroom.locks import tools_file
 from strongroom.locks.table import did_you_mean
 from strongroom.locks.tools_file import Tool
@@ -18,14 +18,14 @@ from strongroom.system.report import Reporter
 UNTOUCHED = f"{FILE_NAME} and the synced tools are as they were."
 
 
-class Contents(NamedTuple):
+class ToolsFile(NamedTuple):
     """A project's file, as it was read or as it is about to be written."""
 
     data: bytes
     tools: dict[str, Tool]
 
     def named(self, names: Iterable[str]) -> list[Tool]:
-        """A tool may be named by one of its commands too."""
+        """Find tools by their names, or by the name of one of their commands."""
         by_command = {name: tool for tool in self.tools.values() for name in tool.command_names}
         known = by_command | self.tools
         for name in names:
@@ -51,7 +51,7 @@ def find(start: str | None) -> Project:
 
 
 def find_or_begin(start: str | None) -> Project:
-    """A new file goes into the folder that was named, or else to the top of the Git checkout."""
+    """Find the project. A new one goes into the named folder, or the top of the Git checkout."""
     folder = _folder(start)
     if start:
         return Project(folder)
@@ -74,32 +74,32 @@ def _folder(start: str | None) -> str:
     return os.path.realpath(start or ".")
 
 
-def read(project: Project) -> Contents:
+def read(project: Project) -> ToolsFile:
     data = project.read() if os.path.lexists(project.file) else b""
-    return Contents(data, tools_file.parse(data, project.file))
+    return ToolsFile(data, tools_file.parse(data, project.file))
 
 
 @contextmanager
 def held(
-    shelf: Shelf, project: Project, reporter: Reporter, *, dry_run: bool = False
-) -> Iterator[Contents]:
+    tool_paths: ToolPaths, project: Project, reporter: Reporter, *, dry_run: bool = False
+) -> Iterator[ToolsFile]:
     """Take the project's turn, and keep `clean` away until its plan names what it needs."""
     contents = read(project)  # A file that is refused leaves nothing in the home.
     if dry_run:
         yield contents
         return
-    make_home(shelf.home)
-    for folder in (shelf.folder, shelf.projects, shelf.runtimes, shelf.work):
+    make_home(tool_paths.home)
+    for folder in (tool_paths.folder, tool_paths.projects, tool_paths.runtimes, tool_paths.work):
         files.ensure_private_folder(folder)
     with (
-        waiting_for(shelf.lock, reporter, shared=True),
-        waiting_for(lock_path(shelf, project.identifier()), reporter),
+        waiting_for(tool_paths.lock, reporter, shared=True),
+        waiting_for(lock_path(tool_paths, project.identifier()), reporter),
     ):
         yield read(project)
 
 
-def lock_path(shelf: Shelf, project_id: str) -> str:
-    return os.path.join(shelf.projects, f"{project_id}.lock")
+def lock_path(tool_paths: ToolPaths, project_id: str) -> str:
+    return os.path.join(tool_paths.projects, f"{project_id}.lock")
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from typing import Any
 
 import tomlkit
 
-from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.locks import lock as locks
 from strongroom.locks import tools_file, upstream
 from strongroom.locks.platforms import PLATFORMS
@@ -23,8 +23,8 @@ format = {tools_file.FORMAT}
 _HEADING = re.compile(r"""\s*\[\s*tools\s*\.\s*(?:([\w-]+)|["']([\w.-]+)["'])""")
 
 
-def edited(old: Contents, file: str, changes: Mapping[str, Tool | None]) -> Contents:
-    """None takes a tool out."""
+def edited(old: ToolsFile, file: str, changes: Mapping[str, Tool | None]) -> ToolsFile:
+    """Return the file with these tools replaced. None removes a tool."""
     start, blocks = _split(documents.decode(old.data, file, "invalid_lock"))
     if blocks.keys() != old.tools.keys():
         message = f"{file} cannot be changed, since a tool in it has no heading of its own."
@@ -44,7 +44,7 @@ def edited(old: Contents, file: str, changes: Mapping[str, Tool | None]) -> Cont
     data = ("\n\n".join(text.strip("\n") for text in texts) + "\n").encode()
     if len(data) > limits.DOCUMENT_BYTES:
         raise documents.too_large(file, "invalid_lock", limits.DOCUMENT_BYTES)
-    new = Contents(data, tools_file.parse(data, file))
+    new = ToolsFile(data, tools_file.parse(data, file))
     return old if new.tools == old.tools else new
 
 
@@ -76,7 +76,7 @@ def _rewritten(block: str | None, tool: Tool) -> str:
 
 
 def _update(table: MutableMapping[str, Any], values: Mapping[str, Any], depth: int) -> None:
-    """A tool and each of its platforms have a heading. All else takes one line."""
+    """Update a TOML table in place. Tools and platforms get headings, and all else one line."""
     for key in set(table) - set(values):
         del table[key]
     for key, value in values.items():

@@ -10,7 +10,7 @@ from typing import Any, TypedDict
 from packageurl import PackageURL
 
 from strongroom.installer.launch.home import Runtime
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.tools import obtaining, projects, sync
 from strongroom.locks import urls
 from strongroom.locks.lock import Lock
@@ -31,18 +31,18 @@ class ToolsSbom(TypedDict):
     sbom: dict[str, Any]
 
 
-def sbom_of(shelf: Shelf, project: Project, reporter: Reporter) -> ToolsSbom:
-    """What is inside a tool is read from this machine's build, which is fetched if need be."""
+def sbom_of(tool_paths: ToolPaths, project: Project, reporter: Reporter) -> ToolsSbom:
+    """Return the project's SBOM. Each tool's build for this machine is fetched and read."""
     listed: list[Part] = []
     libraries: dict[str, Part] = {}
-    with projects.held(shelf, project, reporter) as contents:
+    with projects.held(tool_paths, project, reporter) as contents:
         runnable = sync.runnable_locks(contents)
         needed = [contents.tools[name] for name in runnable]
-        sync.apply(shelf, project, contents, contents, needed, sync.Fetching(), reporter)
+        sync.apply(tool_paths, project, contents, contents, needed, sync.Fetching(), reporter)
         for tool in contents.tools.values():
             tool.require_version_as_pinned()
             lock = runnable.get(tool.name)
-            runtime = obtaining.find_intact(shelf, lock) if lock else None
+            runtime = obtaining.find_intact(tool_paths, lock) if lock else None
             inside = _parts_in(runtime, lock) if runtime and lock else []
             purls = {part.purl: part for part in inside if part.purl and part.is_shipped}
             for purl, part in purls.items():

@@ -10,9 +10,9 @@ from strongroom.installer.installed import launcher_files, toolkit
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.shapes import SyncRecord
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.tools import bin_folder, obtaining, projects
-from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.locks import urls
 from strongroom.locks.lock import Lock
 from strongroom.locks.tools_file import Tool
@@ -45,42 +45,50 @@ class Fetching(NamedTuple):
     """Where files may be had, before their own addresses are asked."""
 
     mirror: str | None = None
-    at_hand: Mapping[str, str] = {}  # Paths, by SHA-256.
+    local_files: Mapping[str, str] = {}  # Paths, by SHA-256.
 
 
 def sync(
-    shelf: Shelf, project: Project, names: Sequence[str], mirror: str | None, reporter: Reporter
+    tool_paths: ToolPaths,
+    project: Project,
+    names: Sequence[str],
+    mirror: str | None,
+    reporter: Reporter,
 ) -> Synced:
-    """With `names`, the other tools are fetched only when they are first run."""
-    with projects.held(shelf, project, reporter) as contents:
+    """Fetch the project's tools. With `names`, the others are fetched when they are first run."""
+    with projects.held(tool_paths, project, reporter) as contents:
         needed = contents.named(names) if names else list(contents.tools.values())
-        return apply(shelf, project, contents, contents, needed, Fetching(mirror), reporter)
+        return apply(tool_paths, project, contents, contents, needed, Fetching(mirror), reporter)
 
 
-def sync_runnable(shelf: Shelf, project: Project, reporter: Reporter) -> Synced:
+def sync_runnable(tool_paths: ToolPaths, project: Project, reporter: Reporter) -> Synced:
     """Pass over the tools that cannot run here. Their commands say why, when they are run."""
-    with projects.held(shelf, project, reporter) as contents:
+    with projects.held(tool_paths, project, reporter) as contents:
         for tool in contents.tools.values():
             tool.require_version_as_pinned()
         needed = [contents.tools[name] for name in runnable_locks(contents)]
-        return apply(shelf, project, contents, contents, needed, Fetching(), reporter)
+        return apply(tool_paths, project, contents, contents, needed, Fetching(), reporter)
 
 
-def check(shelf: Shelf, project: Project, names: Sequence[str]) -> Synced:
+def check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Synced:
     """Hash every file, and say what a sync would do. Nothing is written."""
     contents = projects.read(project)
     bin_folder.require_only_ours(project)
     needed = contents.named(names) if names else list(contents.tools.values())
     tools = [
-        _describe(lock, was_there=obtaining.find_intact(shelf, lock, hashes_all=True) is not None)
+        _describe(
+            lock, was_there=obtaining.find_intact(tool_paths, lock, hashes_all=True) is not None
+        )
         for lock in map(obtaining.lock_for_here, needed)
     ]
-    wanted = bin_folder.scripts_of(shelf, project, _commands_of(contents, runnable_locks(contents)))
+    wanted = bin_folder.scripts_of(
+        tool_paths, project, _commands_of(contents, runnable_locks(contents))
+    )
     is_current = all(tool["was_there"] for tool in tools) and bin_folder.is_current(project, wanted)
     is_current = (
         is_current
-        and os.path.isfile(shelf.launcher)
-        and shelf.read_plan(project.identifier()) is not None
+        and os.path.isfile(tool_paths.launcher)
+        and tool_paths.read_plan(project.identifier()) is not None
     )
     return Synced(
         changed=not is_current,
@@ -92,9 +100,11 @@ def check(shelf: Shelf, project: Project, names: Sequence[str]) -> Synced:
     )
 
 
-def runtime_of(shelf: Shelf, project: Project, command: str, reporter: Reporter) -> Runtime:
+def runtime_of(
+    tool_paths: ToolPaths, project: Project, command: str, reporter: Reporter
+) -> Runtime:
     """Sync the one tool that has a command, and return its runtime."""
-    with projects.held(shelf, project, reporter) as contents:
+    with projects.held(tool_paths, project, reporter) as contents:
         owner = next(
             (each for each in contents.tools.values() if command in each.command_names), None
         )
@@ -102,21 +112,21 @@ def runtime_of(shelf: Shelf, project: Project, command: str, reporter: Reporter)
         if owner is None or lock is None or command not in lock.commands:
             message = f"No tool in {project.file} has a command named {command} for this machine."
             raise StrongroomError("not_installed", message, hint=launching.SYNC_ADVICE)
-        if obtaining.find_intact(shelf, lock) is None:
+        if obtaining.find_intact(tool_paths, lock) is None:
             reporter.note(
                 f"strongroom: fetching {lock.name} {lock.version}, which this project pins"
             )
-        apply(shelf, project, contents, contents, [owner], Fetching(), reporter)
-        runtime = obtaining.find_intact(shelf, lock)
+        apply(tool_paths, project, contents, contents, [owner], Fetching(), reporter)
+        runtime = obtaining.find_intact(tool_paths, lock)
         assert runtime is not None
         return runtime
 
 
 def apply(
-    shelf: Shelf,
+    tool_paths: ToolPaths,
     project: Project,
-    old: Contents,
-    new: Contents,
+    old: ToolsFile,
+    new: ToolsFile,
     needed: Sequence[Tool],
     fetching: Fetching,
     reporter: Reporter,
@@ -126,26 +136,26 @@ def apply(
         bin_folder.require_only_ours(project)
         needed_locks = [obtaining.lock_for_here(tool) for tool in needed]
         runnable = runnable_locks(new)
-        found = {name: obtaining.find_intact(shelf, lock) for name, lock in runnable.items()}
+        found = {name: obtaining.find_intact(tool_paths, lock) for name, lock in runnable.items()}
         missing = [lock for lock in needed_locks if found[lock.name] is None]
         mirror = _mirror(fetching.mirror)
 
         def obtain(lock: Lock, reporter: Reporter) -> tuple[Runtime, list[str]]:
-            return obtaining.obtain(shelf, lock, mirror, fetching.at_hand, reporter)
+            return obtaining.obtain(tool_paths, lock, mirror, fetching.local_files, reporter)
 
         obtained = parallel.each(
             obtain, missing, reporter, sum(lock.archive.size for lock in missing)
         )
         found |= {lock.name: runtime for lock, (runtime, _) in zip(missing, obtained, strict=True)}
-        launcher_files.write_launcher(shelf.launcher)
+        launcher_files.write_launcher(tool_paths.launcher)
         if new.data != old.data:
             _write_file(project, old, new)
-    with ErrorContext("Each command runs what the file pins, and a sync finishes the rest."):
-        wanted = bin_folder.scripts_of(shelf, project, _commands_of(new, runnable))
+    with ErrorContext("Each command runs what the file pins. Sync again to finish."):
+        wanted = bin_folder.scripts_of(tool_paths, project, _commands_of(new, runnable))
         was_current = bin_folder.is_current(project, wanted)
         if not was_current:
             bin_folder.write(project, wanted)
-        is_new_plan = _write_plan(shelf, project, new, runnable, found)
+        is_new_plan = _write_plan(tool_paths, project, new, runnable, found)
     warnings = [warning for _runtime, each in obtained for warning in each]
     reporter.warn_all(warnings)
     return Synced(
@@ -164,11 +174,13 @@ def _mirror(given: str | None) -> str | None:
         urls.require_secure(mirror)
     elif mirror and not os.path.isdir(mirror):
         hint = "Correct --mirror or STRONGROOM_MIRROR."
-        raise StrongroomError("usage", f"The mirror {mirror} is no folder and no URL.", hint=hint)
+        raise StrongroomError(
+            "usage", f"The mirror {mirror} is neither a folder nor a URL.", hint=hint
+        )
     return mirror
 
 
-def runnable_locks(contents: Contents) -> dict[str, Lock]:
+def runnable_locks(contents: ToolsFile) -> dict[str, Lock]:
     runnable = {}
     for name, tool in contents.tools.items():
         with suppress(StrongroomError):  # It is raised where that tool is needed.
@@ -176,8 +188,8 @@ def runnable_locks(contents: Contents) -> dict[str, Lock]:
     return runnable
 
 
-def _commands_of(contents: Contents, runnable: Mapping[str, Lock]) -> list[str]:
-    """A tool that cannot run here keeps its commands, so that no namesake on PATH stands in."""
+def _commands_of(contents: ToolsFile, runnable: Mapping[str, Lock]) -> list[str]:
+    """List all commands. Those that cannot run here count too, so that PATH supplies no other."""
     return [
         command
         for name, tool in contents.tools.items()
@@ -185,7 +197,7 @@ def _commands_of(contents: Contents, runnable: Mapping[str, Lock]) -> list[str]:
     ]
 
 
-def _write_file(project: Project, old: Contents, new: Contents) -> None:
+def _write_file(project: Project, old: ToolsFile, new: ToolsFile) -> None:
     exists = os.path.lexists(project.file)
     if (project.read() if exists else b"") != old.data:
         message = f"{project.file} was changed while this command ran."
@@ -195,9 +207,9 @@ def _write_file(project: Project, old: Contents, new: Contents) -> None:
 
 
 def _write_plan(
-    shelf: Shelf,
+    tool_paths: ToolPaths,
     project: Project,
-    contents: Contents,
+    contents: ToolsFile,
     runnable: Mapping[str, Lock],
     found: Mapping[str, Runtime | None],
 ) -> bool:
@@ -216,13 +228,13 @@ def _write_plan(
         "text": launching.as_text(contents.data),
         "toolkit": toolkit.own_command(),
         "commands": commands,
-        "synced_by": launching.toolkit_identity(shelf) if is_whole else None,
+        "synced_by": launching.toolkit_identity(tool_paths) if is_whole else None,
         "scripts": scripts,
-        "stamps": launching.stamps_of(shelf, project, scripts),
+        "stamps": launching.stamps_of(tool_paths, project, scripts),
     }
-    before = shelf.read_plan(project.identifier())
+    before = tool_paths.read_plan(project.identifier())
     if plan != before:
-        records.write(shelf.plan_path(project.identifier()), plan, compact=True)
+        records.write(tool_paths.plan_path(project.identifier()), plan, compact=True)
     return before is None or before["commands"] != commands
 
 

@@ -5,13 +5,13 @@ from collections.abc import Mapping, Sequence
 from datetime import timedelta
 from typing import NamedTuple, TypedDict
 
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve import addresses
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.selection import Candidate, Constraint, Current
 from strongroom.lifecycle.tools import bin_folder, pinning, projects
 from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
-from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards
 from strongroom.locks.tools_file import Tool
 from strongroom.locks.upstream import PinRequest
@@ -59,7 +59,7 @@ class Upgraded(TypedDict):
 
 
 def outdated(project: Project, min_age: timedelta | None) -> Outdated:
-    """One tool's failure is in the result. They take turns, as GitHub asks of its API's users."""
+    """List each tool's newer releases, or its error. They take turns, as GitHub's API asks."""
     found = []
     for tool in projects.read(project).tools.values():
         row = OutdatedTool(
@@ -90,14 +90,19 @@ def outdated(project: Project, min_age: timedelta | None) -> Outdated:
 
 
 def upgrade(
-    shelf: Shelf, project: Project, wanted: UpgradeOptions, reporter: Reporter, *, dry_run: bool
+    tool_paths: ToolPaths,
+    project: Project,
+    wanted: UpgradeOptions,
+    reporter: Reporter,
+    *,
+    dry_run: bool,
 ) -> Upgraded:
     """Upgrade every tool, or none if one fails."""
-    with projects.held(shelf, project, reporter, dry_run=dry_run) as contents:
+    with projects.held(tool_paths, project, reporter, dry_run=dry_run) as contents:
         bin_folder.require_only_ours(project)
         picked, warnings = _pick_all(contents, wanted, reporter)
         changed, tools, later_warnings = pinning.apply(
-            shelf, project, contents, picked, reporter, dry_run=dry_run
+            tool_paths, project, contents, picked, reporter, dry_run=dry_run
         )
     return Upgraded(
         changed=changed,
@@ -109,7 +114,7 @@ def upgrade(
 
 
 def _pick_all(
-    contents: Contents, wanted: UpgradeOptions, reporter: Reporter
+    contents: ToolsFile, wanted: UpgradeOptions, reporter: Reporter
 ) -> tuple[list[Picked], list[str]]:
     tools = contents.named(wanted.names) if wanted.names else list(contents.tools.values())
     if wanted.is_for_one_tool and len(tools) > 1:

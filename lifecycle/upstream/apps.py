@@ -9,7 +9,7 @@ from strongroom.installer.chain import requirements
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Following, State
 from strongroom.installer.launch.home import App
-from strongroom.installer.request import Choice, Options
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.resolve import addresses, app_lock
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.resolve.forge import ForgeIndex
@@ -22,7 +22,7 @@ from strongroom.locks import lock as locks
 from strongroom.locks import platforms
 from strongroom.locks.index import BETA, STABLE
 from strongroom.locks.sections import NAME
-from strongroom.locks.upstream import PinRequest, PlatformPin, Upstream, Vouched
+from strongroom.locks.upstream import PinRequest, PlatformPin, Provenance, Upstream
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import trees
@@ -38,12 +38,12 @@ class UnpinnedRelease(NamedTuple):
     assets: dict[str, str]  # The files that may run here, by platform, starting with the best.
 
 
-def find(home: str, address: str, options: Options) -> tuple[Offer | UnpinnedRelease, Choice]:
+def find(home: str, address: str, options: Options) -> tuple[Offer | UnpinnedRelease, Resolution]:
     """Select a release. Return a lock if there is one already, and otherwise what to pin."""
     typed = addresses.parse(address.removesuffix("/"))
     old = options.updated or _installed_from(home, typed.source, options.name)
-    vouched = old.active.vouched if old else None
-    upstream = vouched.upstream if vouched else Upstream(typed.source)
+    provenance = old.active.provenance if old else None
+    upstream = provenance.upstream if provenance else Upstream(typed.source)
     if options.channel not in (None, STABLE, BETA):
         message = f"{typed.source} has no channel named {options.channel}."
         raise StrongroomError(
@@ -67,9 +67,11 @@ def find(home: str, address: str, options: Options) -> tuple[Offer | UnpinnedRel
         return find(home, address, options._replace(name=name))
     # A range or `@latest` ends a hold, as a channel does.
     channel = options.channel or (old.following.channel if old and typed.asked else None)
-    choice = Choice(selected.reason, constraint.version is not None, channel)
+    resolution = Resolution(selected.reason, constraint.version is not None, channel)
     if selected.reason is Reason.ROLLED_BACK:
-        return Subscriber(App(home, name), old, None, options).passing_over(release.version, choice)
+        return Subscriber(App(home, name), old, None, options).passing_over(
+            release.version, resolution
+        )
 
     upstream = addresses.with_patterns(upstream, options.assets, options.commands, release.version)
     key = options.key.text if options.key else upstream.key
@@ -78,25 +80,25 @@ def find(home: str, address: str, options: Options) -> tuple[Offer | UnpinnedRel
     request = PinRequest(
         name=name,
         upstream=upstream._replace(tag=release.tag, key=key, held=False),
-        before={old.active.lock.platform: PlatformPin(old.active.lock, vouched.by)}
-        if old and vouched
+        before={old.active.lock.platform: PlatformPin(old.active.lock, provenance.by)}
+        if old and provenance
         else {},
         is_named=options.name is not None and old is None,
         key_is_given=options.key is not None,
         replace_publisher=options.replace_publisher,
     )
     if old and (kept := _kept_offer(old, index, release, request)):
-        return kept, choice
+        return kept, resolution
     return UnpinnedRelease(
         index, release, request, _assets_for_here(index, release, request)
-    ), choice
+    ), resolution
 
 
 def _installed_from(home: str, source: str, name: str | None) -> State | None:
     """Return the app of that name, if an earlier install of this source made it."""
     state = states.load(states.named_app(home, name)) if name and NAME.fits(name) else None
-    vouched = state.active.vouched if state else None
-    return state if vouched and vouched.upstream.source.lower() == source.lower() else None
+    provenance = state.active.provenance if state else None
+    return state if provenance and provenance.upstream.source.lower() == source.lower() else None
 
 
 def _select(
@@ -108,9 +110,9 @@ def _select(
         constraint = constraint._replace(
             channel=options.channel or following.channel, allow_downgrade=options.allow_downgrade
         )
-    if old is None or not old.installed or old.active.vouched is None:
+    if old is None or not old.installed or old.active.provenance is None:
         return index.require(constraint)
-    installed = Candidate(old.active.lock.version, old.active.vouched.upstream.tag)
+    installed = Candidate(old.active.lock.version, old.active.provenance.upstream.tag)
     if not is_typed and ((following.held and not options.channel) or not index.can_list):
         return Selection(index.find(installed.tag or installed.version) or installed, Reason.HELD)
     current = Current(installed.version, rolled_back_from=following.rolled_back_from)
@@ -123,14 +125,16 @@ def _select(
 def _kept_offer(
     old: State, index: AnyIndex, release: Candidate, request: PinRequest
 ) -> Offer | None:
-    offer, vouched = old.offer_of(old.active), old.active.vouched
-    if offer is None or vouched is None or old.active.lock.version != release.version:
+    offer, provenance = old.offer_of(old.active), old.active.provenance
+    if offer is None or provenance is None or old.active.lock.version != release.version:
         return None
-    is_same_request = request.upstream._replace(wanted=vouched.upstream.wanted) == vouched.upstream
+    is_same_request = (
+        request.upstream._replace(wanted=provenance.upstream.wanted) == provenance.upstream
+    )
     if request.replace_publisher or not is_same_request:
         return None
     guards.require_still_as_pinned(index, release, request)
-    return offer._replace(vouched=vouched._replace(upstream=request.upstream))
+    return offer._replace(provenance=provenance._replace(upstream=request.upstream))
 
 
 def _assets_for_here(index: AnyIndex, release: Candidate, request: PinRequest) -> dict[str, str]:
@@ -162,14 +166,17 @@ def pinned(
                     refusals.append(unmet)
                     continue
                 guards.require_same_publisher(request, made.pins)
-                warnings = made.warnings + guards.lost_vouchers(request, made.pins)
+                warnings = made.warnings + guards.lost_checks(request, made.pins)
                 reporter.warn_all(warnings)
                 if vouched_by:
                     reporter.passed("vouched", f"by {', '.join(vouched_by)}")
                 upstream = request.upstream._replace(key=made.key)
                 offer = Offer(locks.dump(lock), source_at(lock.archive.url), upstream.source)
                 core = str(made.files[lock.archive.sha256])
-                yield offer._replace(vouched=Vouched(upstream, vouched_by), core=core), warnings
+                yield (
+                    offer._replace(provenance=Provenance(upstream, vouched_by), core=core),
+                    warnings,
+                )
                 return
         if refusals[-1].code == "selection_required":
             break  # The next asset would raise the same question.

@@ -157,5 +157,5 @@ def _doubt(sought: Sought, paths: list[str]) -> StrongroomError:
         "selection_required",
         f"{sought.asset} holds several programs.",
         found=listed(paths),
-        hint="Name each that you want, with --command NAME or --command NAME=PATH.",
+        hint="Name each command that you want, with --command NAME or --command NAME=PATH.",
     )

@@ -57,14 +57,14 @@ def require_same_publisher(request: PinRequest, pins: Mapping[str, PlatformPin])
             )
 
 
-def lost_vouchers(request: PinRequest, pins: Mapping[str, PlatformPin]) -> list[str]:
-    """Warn of what vouched for the old pins, and for none of the new."""
+def lost_checks(request: PinRequest, pins: Mapping[str, PlatformPin]) -> list[str]:
+    """Warn of each kind of check that the old pins had, and that none of the new ones has."""
     before, after = (
         {each for pin in found.values() for each in pin.vouched_by}
         for found in (request.before, pins)
     )
     lost = ", ".join(sorted(before - after))
-    return [f"{request.name} is no longer vouched for by {lost}."] if lost else []
+    return [f"{request.name} is no longer checked against {lost}."] if lost else []
 
 
 def _uploaded_again(name: str, archive: Archive, expected: str, found: str) -> StrongroomError:

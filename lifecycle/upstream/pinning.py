@@ -16,7 +16,7 @@ from strongroom.installer.sources.source import NotFound
 from strongroom.lifecycle.upstream import archive_commands, inspecting, site_locks
 from strongroom.lifecycle.upstream.archive_commands import Sought
 from strongroom.lifecycle.upstream.inspecting import Opened
-from strongroom.lifecycle.upstream.vouching import Download, Vouching
+from strongroom.lifecycle.upstream.provenance import Download, ProvenanceChecker
 from strongroom.locks import lock as locks
 from strongroom.locks import platforms, upstream
 from strongroom.locks.lock import Archive, Lock, Sha256
@@ -68,9 +68,9 @@ def pin(
     assets = Assets(release.version, own_names, by_platform, index.can_list)
     downloads = _download_all(assets, scratch, reporter)
     github = index if isinstance(index, ForgeIndex) and index.repository.github else None
-    vouching = Vouching(request, github, are_listed=assets.are_listed)
-    vouchers = {
-        url: vouching.vouchers_of(each)
+    checker = ProvenanceChecker(request, github, are_listed=assets.are_listed)
+    checks = {
+        url: checker.checks_of(each)
         for url, each in downloads.items()
         if isinstance(each, Download)
     }
@@ -89,13 +89,13 @@ def pin(
                 raise
             left_out[platform] = error
         else:
-            pins[lock.platform] = PlatformPin(lock, vouchers[asset.url])
+            pins[lock.platform] = PlatformPin(lock, checks[asset.url])
             passed_over |= dict.fromkeys(others)
-    warnings = vouching.warnings
+    warnings = checker.warnings
     if passed_over and not request.before:
         warnings.append(
             f"{request.name}: Its archive also holds {listed(list(passed_over))}. For other "
-            "commands, name each that you want with --command."
+            "commands, name each one with --command."
         )
     is_signed = any(upstream.MINISIGN in pin.vouched_by for pin in pins.values())
     files = {each.sha256: each.path for each in downloads.values() if isinstance(each, Download)}
@@ -187,7 +187,7 @@ def _header_of(copy: Path, shown: str) -> Binary:
 
 
 def _platform_of(headers: Mapping[str, Binary], picked: str, asset: str, assets: Assets) -> str:
-    """A musl build that turns out to need musl's loader serves only that platform."""
+    """Return the platform that the programs' headers allow. It may turn out to be musl's."""
     musl = f"{picked}-musl"
     for platform in (picked,) if musl in assets.by_platform else (picked, musl):
         if all(platform in header.platforms for header in headers.values()):

@@ -37,7 +37,7 @@ def can_check() -> bool:
 def missing_extra(name: str) -> StrongroomError:
     return StrongroomError(
         "toolkit_required",
-        f"Sigstore vouched for the pinned {name}, and checking a new release needs {EXTRA}.",
+        f"The pinned {name} was checked with Sigstore, and checking a new release needs {EXTRA}.",
         hint=f"{how_to_get_extra()} To go without that check, add --replace-publisher.",
     )
 
@@ -68,7 +68,7 @@ def of_attestation(record: Any) -> bytes:
 
 
 def verify(data: bytes, name: str, sha256: str, repositories: list[str]) -> None:
-    """`repositories` are the spellings of one repository's address. Raises Unusable too."""
+    """Verify a bundle, or raise Unusable. `repositories` are spellings of one address."""
     from sigstore import errors
     from sigstore.models import Bundle
     from sigstore.verify import policy

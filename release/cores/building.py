@@ -76,7 +76,7 @@ def _run_build(recipe: Recipe, target: Target, reporter: Reporter) -> None:
 
 
 def _download(url: str, scratch: str, reporter: Reporter) -> Path:
-    """The file keeps its name, which says whether it is an archive."""
+    """Download a file under its own name, which tells whether it is an archive."""
     source = source_at(url)
     name = posixpath.basename(unquote(urlsplit(url).path))
     path = Path(scratch, "download" if names.objection(name) else name)

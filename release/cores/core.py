@@ -50,7 +50,7 @@ def build_core(
             credentials.require_none(recipe, contents, [each.path for each in found.all])
             return write(folder / f"{top}.zip")._replace(plugin=plugin), warnings + gaps
         except BadInput as problem:
-            hint = "Mend the input, or the path in `from`, which is relative to the recipe."
+            hint = "Fix the input, or the path in `from`, which is relative to the recipe."
             if isinstance(problem, LinkToFolder) and not target.platform.startswith("windows"):
                 hint = 'Add links = "keep" at the top of the recipe.'
             place = shown_source if built in target.source else target.source
@@ -85,7 +85,7 @@ def _gather(recipe: Recipe, target: Target, scratch: Path, leave_out: Path | Non
 
 
 def _holds(contents: Inputs, path: str | None) -> bool:
-    """A link is not followed here, since it has not been checked yet."""
+    """Return True if the path is a file, or leads through a link. No link is followed yet."""
     parts = (path or "").split("/")
     on_the_way = ("/".join(parts[:end]) for end in range(1, len(parts) + 1))
     return path in contents.files or any(name in contents.links for name in on_the_way)

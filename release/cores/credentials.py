@@ -44,7 +44,7 @@ _STANDARD_LIBRARY = re.compile(r"(.*/)?(lib/python3\.\d+t?/(?!site-packages/)|Li
 
 
 def require_none(recipe: Recipe, contents: Inputs, programs: Collection[str]) -> None:
-    """`programs` are the paths of the app's own commands."""
+    """Refuse a core that holds credentials. `programs` are the paths of the app's commands."""
     of_dependencies = set(_of_python_dependencies(recipe, contents))
     found = {
         name: kind
@@ -88,7 +88,7 @@ def _kind_of(name: str, path: Path) -> str | None:
 
 
 def _is_in_a_dependency(name: str, programs: Collection[str]) -> bool:
-    """A package that holds one of the app's commands is the app's own."""
+    """Return True for a file in a dependency. A package with one of the app's commands is none."""
     if package := _INSTALLED_PACKAGE.match(name):
         return not any(program.startswith(package[0]) for program in programs)
     return _STANDARD_LIBRARY.match(name) is not None

@@ -131,5 +131,5 @@ def _blaming(recipe: Recipe, key: str, file: object) -> Iterator[None]:
     try:
         yield
     except BadSbom as problem:
-        hint = "Mend that file, or the recipe's path to it."
+        hint = "Fix that file, or the recipe's path to it."
         raise recipe.error(key, "cannot be used", found=f"{file}: {problem}", hint=hint) from None

@@ -94,6 +94,8 @@ class PluginFiles:
             try:
                 return handshake.list_tools(staged.runtime, arguments, copy)
             except StrongroomError as error:
-                error.summary = f"The core, run with {list(arguments)}, is no working MCP server."
+                error.summary = (
+                    f"The core, run with {list(arguments)}, is not a working MCP server."
+                )
                 error.hint = "Check plugin.mcp. A server's own messages belong on stderr."
                 raise

@@ -139,7 +139,7 @@ class _Finder:
             else:
                 binary = binaries.inspect_command(path, interpreter)
         except binaries.BadFirstLine as problem:
-            hint = "Mend its first line, and save it as UTF-8 without a BOM, with LF line ends."
+            hint = "Fix its first line, and save it as UTF-8 without a BOM, with LF line ends."
             raise self._recipe.error(f"{self._prefix}.{key}", str(problem), hint=hint) from None
         except binaries.NotRunnable as problem:
             hint = (

@@ -205,9 +205,9 @@ def _distributions(contents: Inputs) -> Iterator[_Distribution]:
 def _minors_of(distribution: _Distribution) -> set[int]:
     minors = _minors_in(distribution.requires_python)
     # A module for the stable ABI says in its wheel's tag from which version on it works.
-    floors = [re.match(r"cp3([0-9]+)-abi3-", tag) for tag in distribution.wheel_tags]
-    floor = min((int(found[1]) for found in floors if found), default=0)
-    return {minor for minor in minors if minor >= floor}
+    minimums = [re.match(r"cp3([0-9]+)-abi3-", tag) for tag in distribution.wheel_tags]
+    lowest = min((int(found[1]) for found in minimums if found), default=0)
+    return {minor for minor in minors if minor >= lowest}
 
 
 def _minors_in(allowed: str) -> set[int]:

@@ -77,7 +77,7 @@ def add(
     return index.with_entry(entry._replace(patches=tuple(patches))), warnings
 
 
-def _bases(index: Index, platform: str, count: int) -> list[indexes.Entry]:
+def _bases(index: Index, platform: str, count: int) -> list[indexes.IndexEntry]:
     """Take the last versions that this channel's users had, and the very last of any channel."""
     *others, entry = index.entries
     earlier = [
@@ -112,7 +112,7 @@ def _write(path: Path, base: Lock, lock: Lock, out: Path) -> Patch:
 
 
 def _unpack(core: Path, lock: Lock, folder: Path) -> _Tree:
-    """The copies are numbered, since a name for another platform may not fit this one."""
+    """Unpack a core into numbered files, since another platform's names may not be valid here."""
     folder.mkdir()
     layout, digest, found = Layout.for_lock(lock), TreeDigest(), {}
     programs = {program.path for program in lock.all_programs}
@@ -170,7 +170,7 @@ def _write_difference(path: Path, old: _Tree, new: _Tree, spare: Path) -> None:
 
 
 def _shape_of(name: str) -> str:
-    """A name that holds a version, as `libz.so.1.3` does, has the same shape in the next."""
+    """Return a name without its version, so that `libz.so.1.3` matches the next release's."""
     return re.sub(r"[0-9][0-9.]*", "0", name)
 
 

@@ -14,7 +14,7 @@ from strongroom.installer.sources.source import NotFound, Source
 from strongroom.installer.trust import signed_site, tuf_client
 from strongroom.locks import index as indexes
 from strongroom.locks import metadata
-from strongroom.locks.index import Entry, Index
+from strongroom.locks.index import Index, IndexEntry
 from strongroom.locks.minisign import PublicKey
 from strongroom.release import output
 from strongroom.system import limits
@@ -37,7 +37,7 @@ class History(NamedTuple):
             raise StrongroomError("invalid_lock", f"{name} is damaged.", hint=hint)
         return [pair for pair in pairs if pair]
 
-    def read(self, entry: Entry, ending: str, sha256: str) -> tuple[bytes, Source]:
+    def read(self, entry: IndexEntry, ending: str, sha256: str) -> tuple[bytes, Source]:
         """Return a version's own lock or script, and where it was found."""
         assert self.index
         name = self.index.file_name(entry, ending)
@@ -146,7 +146,7 @@ def stated_at(site: Source) -> History:
 
 
 def _verified_index(published: History, key: PublicKey, own: History) -> Index | None:
-    """Whatever the index lists will be signed again, so nobody else must have added to it."""
+    """Return a site's index, verified. We sign it again, so nobody else may have added to it."""
     (site,) = published.places
     verified = signed_site.start(site, key, any_age=True)
     if verified:
@@ -208,7 +208,7 @@ def require_same_app(index: Index | None, name: str, place: str) -> None:
         raise StrongroomError("path_taken", message, hint="Each app needs a folder of its own.")
 
 
-def is_a_strangers(out: Path) -> bool:
+def is_not_ours(out: Path) -> bool:
     """Say whether the folder has an index.json that is not ours, which must not be replaced."""
     path = out / indexes.FILE_NAME
     if not path.is_file():

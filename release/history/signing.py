@@ -69,7 +69,7 @@ def forgotten_key(current: PublicKey | None) -> StrongroomError:
 def new_root(
     version: int, root_key: PublicKey, release_key: PublicKey, signers: Sequence[SecretKey]
 ) -> bytes:
-    """The same keys give the same bytes, so a release into an empty folder has the same root."""
+    """Return a signed root. The same keys give the same bytes, also in an empty folder."""
     root = Root(version, expires=NEVER, consistent_snapshot=True)
     root.add_key(_tuf_key(root_key), "root")
     for role in ("targets", "snapshot", "timestamp"):

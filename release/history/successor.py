@@ -6,7 +6,7 @@ from strongroom.installer import guards
 from strongroom.installer.sources.source import NotFound
 from strongroom.locks import lock as locks
 from strongroom.locks import versions
-from strongroom.locks.index import STABLE, Entry, Index
+from strongroom.locks.index import STABLE, Index, IndexEntry
 from strongroom.locks.lock import Lock
 from strongroom.release.history.reading import History
 from strongroom.system.errors import StrongroomError
@@ -14,7 +14,7 @@ from strongroom.system.errors import StrongroomError
 TO_BREAK_UPDATES = "To release it anyway, add --break-updates."
 
 
-def require_same_bytes(before: Index, released: Entry) -> None:
+def require_same_bytes(before: Index, released: IndexEntry) -> None:
     """Refuse other locks under a version that was released already."""
     earlier = before.entry(released.version)
     if earlier and not earlier.locks.items() <= released.locks.items():
@@ -26,7 +26,7 @@ def require_same_bytes(before: Index, released: Entry) -> None:
         )
 
 
-def previous_entry(index: Index, lock: Lock, channel: str) -> Entry | None:
+def previous_entry(index: Index, lock: Lock, channel: str) -> IndexEntry | None:
     """Return the version whose users will be offered this lock. It may have been withdrawn."""
     lower = tuple(
         entry._replace(withdrawn=None)

@@ -12,11 +12,11 @@ from strongroom.installer.trust import signed_site
 from strongroom.locks import index as indexes
 from strongroom.locks import lock as locks
 from strongroom.locks import metadata, minisign, urls
-from strongroom.locks.index import Entry, Index
+from strongroom.locks.index import Index, IndexEntry
 from strongroom.locks.lock import Lock
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.release import output
-from strongroom.release.history import front, signing
+from strongroom.release.history import latest_files, signing
 from strongroom.release.history.reading import History
 from strongroom.release.output import StagedOutput
 from strongroom.release.site import marketplace
@@ -71,13 +71,13 @@ def with_release(
     )
 
 
-def _entry_for(lock: Lock, channel: str) -> Entry:
+def _entry_for(lock: Lock, channel: str) -> IndexEntry:
     is_absolute = urls.is_url(lock.archive.url)
     folder = source_at(lock.archive.url).relative("./").address if is_absolute else None
-    return Entry(lock.version, channel, {}, folder=folder)
+    return IndexEntry(lock.version, channel, {}, folder=folder)
 
 
-def _with_lock(index: Index, entry: Entry, path: Path, folder: Path) -> Entry:
+def _with_lock(index: Index, entry: IndexEntry, path: Path, folder: Path) -> IndexEntry:
     """Give the version a copy of its own, which later releases leave alone."""
     copy = folder / index.file_name(entry, path.name)
     shutil.copyfile(path, copy)
@@ -95,15 +95,16 @@ def put_in_place(
     has_index: bool = True,
     former_key: SecretKey | None = None,
 ) -> Placed:
-    """Without `has_index`, only the files that follow the history are written.
+    """Write the history's files, and move the staged release into the output folder.
 
-    A `former_key` signs too, so that the site holds until its new root is in place.
+    Without `has_index`, only the files that follow the history are written. A `former_key` signs
+    too, so that the site holds until its new root is in place.
     """
     folder, out = staged.folder, staged.out
     assert history.index
     index = indexes.dump(history.index)
     history = history._replace(places=(LocalSource(str(folder)), *history.places))
-    written = front.write(folder, out, history, key, reporter)
+    written = latest_files.write(folder, out, history, key, reporter)
     reporter.warn_all(written.warnings)
     if len(index) > limits.INDEX_BYTES:
         message = f"The index would pass the limit of {limits.describe_size(limits.INDEX_BYTES)}."
@@ -124,7 +125,7 @@ def put_in_place(
 
 
 def _is_signed_already(out: Path, history: History, index: bytes) -> bool:
-    """A release that changes nothing then leaves every byte as it was."""
+    """Return True if this index is signed already, so that an unchanged release changes no byte."""
     assert history.index
     if history.index.expires_after or not (out / metadata.TIMESTAMP).is_file():
         return False
@@ -140,7 +141,7 @@ def _is_signed_already(out: Path, history: History, index: bytes) -> bool:
 
 
 def _outdated_metadata(out: Path, folder: Path, history: History) -> list[Path]:
-    """The generation before the new one stays, for whoever is in the middle of reading it."""
+    """List the metadata to delete. The previous generation stays, since users may be reading it."""
     if not history.roots:
         names = (path.name for path in out.iterdir())
         ours = [

@@ -16,7 +16,7 @@ from strongroom.system.filesystem import files
 
 _ANY_VERSION = "0"  # The workflow takes it from the tag.
 _NO_ADDRESS = (
-    "Git names no origin here. Set `url` and `updates` in the recipe, or there is no one line."
+    "Git names no origin here. Set `url` and `updates` in the recipe to get install scripts."
 )
 
 
@@ -36,7 +36,7 @@ class Started(TypedDict):
 
 
 def init(given: Path, *, github: bool, repository: Repository | None, dry_run: bool) -> Started:
-    """`given` is a folder, a manifest, an archive, a wheel or the program itself."""
+    """Write a recipe for a folder, a manifest, an archive, a wheel or a single program."""
     if not given.exists():
         raise StrongroomError("usage", f"{given} does not exist.", hint="Check the path.")
     folder = given if given.is_dir() else given.parent
@@ -101,7 +101,10 @@ def _describe_new(
 
 
 def _describe_existing(path: Path, repository: Repository | None) -> tuple[Started, bool]:
-    """Also say whether it builds with Go. Its version may be a tag that is not there yet."""
+    """Describe a recipe that exists, and say whether it builds with Go.
+
+    Its version may come from a tag that does not exist yet.
+    """
     recipe = recipes.load(str(path), version=_ANY_VERSION)
     notes = []
     if repository and not urls.is_url(recipe.url):

@@ -40,7 +40,10 @@ HELP = Probe(("--help",), "nothing shows that it takes --version, and most progr
 
 
 def from_source(text: str, signs: Iterable[Sign], *, knows_version: bool) -> Probe:
-    """`knows_version` says that the source reads or holds the version that the recipe gives."""
+    """Choose a profile from the options that a program's source mentions.
+
+    `knows_version` says that the source reads or holds the version that the recipe gives.
+    """
     text = _CALL_TO_ANOTHER.sub("", text)
     for sign in (*signs, FLAG):
         if re.search(sign.pattern, text):

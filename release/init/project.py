@@ -58,7 +58,7 @@ class Project(NamedTuple):
 
     @property
     def app_name(self) -> str:
-        """An app with one command is named after it, and so needs no list of commands."""
+        """The app's name. An app with one command is named after that command."""
         commands = self.command_names
         name = as_name(commands[0] if len(commands) == 1 else self.name)
         if name == "strongroom" or names.objection(name):

@@ -23,7 +23,7 @@ _URL_HINT = (
 
 
 def write(project: Project, folder: Path, out: str | None, repository: Repository | None) -> str:
-    """`out` is None where a workflow makes the releases."""
+    """Return the recipe's text. `out` is None if a workflow makes the releases."""
     blocks = [
         [*_top(project, folder, out), *(address_lines(repository) if repository else _URL_HINT)],
         *(_platform(project, name, target) for name, target in project.targets.items()),

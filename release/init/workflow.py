@@ -132,7 +132,7 @@ def on_each_runner(project: Project) -> Project:
 
 
 def write(platforms: Iterable[str], recipe: Path, *, needs_go: bool) -> str:
-    """`recipe` is relative to the top of the repository."""
+    """Return the workflow's text. `recipe` is relative to the top of the repository."""
     if "${{" in recipe.as_posix() or not recipe.as_posix().isprintable():
         message = f"A workflow cannot name the folder {str(recipe.parent)!r}."
         raise StrongroomError("usage", message, hint="Rename it.")

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 from strongroom.installer.sources.forges.client import Forge, ForgeRelease
 from strongroom.installer.sources.forges.repositories import HISTORY_TAG, Repository
 from strongroom.locks import metadata, urls, versions
-from strongroom.locks.index import STABLE, Entry, Index
+from strongroom.locks.index import STABLE, Index, IndexEntry
 from strongroom.locks.lock import Lock
 from strongroom.release.publishing import selection, uploading
 from strongroom.release.publishing.selection import Version
@@ -60,7 +60,7 @@ def for_version(
     return wanted
 
 
-def as_front(
+def as_latest(
     wanted: Wanted, version: str, releases: list[ForgeRelease], gone: Container[str]
 ) -> Wanted:
     """Make it the latest, unless there is a higher release that the history does not know."""
@@ -77,7 +77,7 @@ def as_front(
     return wanted._replace(is_latest=not wanted.is_pre_release and not has_higher)
 
 
-def tag_of(entry: Entry, repository: Repository) -> str:
+def tag_of(entry: IndexEntry, repository: Repository) -> str:
     in_address = repository.tag_in(f"{entry.folder}file", "file") if entry.folder else None
     return in_address or f"v{entry.version}"
 
@@ -117,32 +117,42 @@ def _next_latest(
     Gitea takes the last release made for the latest. Then it is a small one for the history alone.
     """
     newest = index.newest()
-    front_files = selection.front_files(folder, index, newest) if newest else {}
-    front = None
+    latest_uploads = selection.latest_uploads(folder, index, newest) if newest else {}
+    newest_release = None
     if newest and newest.channel == STABLE:
         tag = tag_of(newest, now.repository)
-        front = as_front(own.get(tag) or _as_it_is(tag), newest.version, now.releases, gone)
-        front = front._replace(files={**front.files, **front_files}) if front.is_latest else None
+        newest_release = as_latest(
+            own.get(tag) or _as_it_is(tag), newest.version, now.releases, gone
+        )
+        newest_release = (
+            newest_release._replace(files={**newest_release.files, **latest_uploads})
+            if newest_release.is_latest
+            else None
+        )
     new_stable = [
         tag for tag, each in own.items() if not each.is_pre_release and not now.public(tag)
     ]
-    if front and front.tag in new_stable:
-        return front
+    if newest_release and newest_release.tag in new_stable:
+        return newest_release
     if newest and newest.folder is None:  # Its locks look for their cores beside themselves.
-        front_files = {name: path for name, path in front_files.items() if ".toml" not in name}
+        latest_uploads = {
+            name: path for name, path in latest_uploads.items() if ".toml" not in name
+        }
     stable = [each for each in now.releases if not (each.is_draft or each.is_pre_release)]
     stable = [each for each in stable if each.tag not in gone]
     present = next((each for each in stable if now.latest and each.id == now.latest.id), None)
     if not now.forge.chooses_latest:
         present = None if new_stable else present or next(iter(stable), None)
     candidates = []
-    can_be_chosen = now.forge.chooses_latest or (front and present and present.tag == front.tag)
-    if front and can_be_chosen and now.public(front.tag) in stable:
-        candidates.append(front)
+    can_be_chosen = now.forge.chooses_latest or (
+        newest_release and present and present.tag == newest_release.tag
+    )
+    if newest_release and can_be_chosen and now.public(newest_release.tag) in stable:
+        candidates.append(newest_release)
     ours = {tag_of(entry, now.repository) for entry in index.entries}
     if present and present.tag.startswith(HISTORY_TAG):
-        candidates.append(_as_it_is(present.tag)._replace(files=front_files, is_latest=True))
-    elif present and front is None and present.tag not in ours:
+        candidates.append(_as_it_is(present.tag)._replace(files=latest_uploads, is_latest=True))
+    elif present and newest_release is None and present.tag not in ours:
         candidates.append(_as_it_is(present.tag))  # Someone else's release stays the latest.
     for candidate in candidates:
         if _can_hold_history(folder, candidate, now):
@@ -151,7 +161,7 @@ def _next_latest(
     if now.public(tag):  # It has had that very history before, and has lost its place since.
         tag += "x" * sum(each.tag.startswith(tag) for each in now.releases if not each.is_draft)
     title = f"{index.name} {newest.version}" if newest else index.name
-    return Wanted(tag, f"{title} (update information)", front_files, False, True, _HISTORY_NOTES)
+    return Wanted(tag, f"{title} (update information)", latest_uploads, False, True, _HISTORY_NOTES)
 
 
 def _can_hold_history(folder: Path, wanted: Wanted, now: OnForge) -> bool:
@@ -171,7 +181,7 @@ def _as_it_is(tag: str) -> Wanted:
 
 
 def _tag_of(lock: Lock, repository: Repository) -> str:
-    """The lock says where users will look, so the files must go exactly there."""
+    """Return the tag in a lock's address, since users will look for the files there."""
     for address in (lock.archive.url, *lock.archive.mirrors):
         if tag := repository.tag_in(address, lock.core_name):
             return tag

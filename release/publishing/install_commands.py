@@ -6,13 +6,15 @@ from urllib.parse import quote
 from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
-from strongroom.release.site.install_scripts import one_line, posix
+from strongroom.release.site.install_scripts import install_script, posix
 
 
 def for_public(lock: Lock, scripts: Iterable[str], *, is_latest: bool) -> list[str]:
-    """The `updates` address serves only the latest version's scripts."""
+    """Return the install commands. The `updates` address has only the latest version's scripts."""
     lock = lock if is_latest else lock._replace(updates=None)
-    return [one_line.line_for(name, lock) for name in one_line.SCRIPTS if name in scripts]
+    return [
+        install_script.line_for(name, lock) for name in install_script.SCRIPTS if name in scripts
+    ]
 
 
 def for_private(

@@ -11,13 +11,13 @@ from strongroom.release.history.reading import History
 from strongroom.release.publishing import arranging, commits, published, uploading
 from strongroom.release.publishing.arranging import OnForge
 from strongroom.release.publishing.selection import Version
-from strongroom.release.publishing.uploading import Plan, Wanted
+from strongroom.release.publishing.uploading import UploadPlan, Wanted
 from strongroom.release.site import audit
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
-class Settings(NamedTuple):
+class PublishSettings(NamedTuple):
     key: PublicKey | None  # To audit against.
     notes: str | None
     allow_dirty: bool
@@ -32,12 +32,12 @@ class Job(NamedTuple):
     forge: Forge
     history: History
     versions: list[tuple[Version, Wanted]]  # Those whose files the folder holds.
-    settings: Settings
+    settings: PublishSettings
     checked: dict[str, str | None]  # The commit for each tag whose version has been checked.
     compared: set[frozenset[int]]  # Each state of the forge's histories that lost nothing.
 
 
-def plan(job: Job, reporter: Reporter) -> list[Plan]:
+def plan(job: Job, reporter: Reporter) -> list[UploadPlan]:
     """Return a plan for each release that matters. The one that will be the latest comes first."""
     forge, index = job.forge, job.history.index
     now = OnForge(forge, job.repository, forge.releases(), forge.latest())
@@ -67,7 +67,7 @@ def plan(job: Job, reporter: Reporter) -> list[Plan]:
     if index:
         every = arranging.with_history(job.folder, index, own, now)
     else:
-        every = [arranging.as_front(own[0], job.versions[0][0].locks[0].version, now.releases, ())]
+        every = [arranging.as_latest(own[0], job.versions[0][0].locks[0].version, now.releases, ())]
     plans = []
     for wanted in every:
         planned = uploading.plan(forge, uploading.find(now.releases, wanted.tag), wanted)

@@ -31,15 +31,15 @@ from strongroom.release.publishing import (
     selection,
     uploading,
 )
-from strongroom.release.publishing.planning import Job, Settings
+from strongroom.release.publishing.planning import Job, PublishSettings
 from strongroom.release.publishing.selection import Version
-from strongroom.release.publishing.uploading import Plan, Wanted
+from strongroom.release.publishing.uploading import UploadPlan, Wanted
 from strongroom.release.site import history_audit, marketplace
 from strongroom.system import limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.report import Reporter
 
-_RESUMES = "What was uploaded stays, and the same command goes on from there."
+_RESUMES = "What was uploaded stays. Run the same command to continue."
 _STILL_A_DRAFT = "Nothing has gone public. What was uploaded stays as a draft, for the next run."
 _OVERTAKEN = "The release is public, but another job may have changed the history meanwhile."
 _MOST_ROUNDS = 4  # Gitea may need a second, if it takes another release for the latest.
@@ -62,7 +62,7 @@ class Published(TypedDict):
 
 
 def publish(
-    folder: Path, repository: Repository, settings: Settings, reporter: Reporter
+    folder: Path, repository: Repository, settings: PublishSettings, reporter: Reporter
 ) -> Published:
     with ExitStack() as held:
         if os.access(folder, os.W_OK) and not settings.dry_run:
@@ -71,7 +71,7 @@ def publish(
 
 
 def _publish(
-    folder: Path, repository: Repository, settings: Settings, reporter: Reporter
+    folder: Path, repository: Repository, settings: PublishSettings, reporter: Reporter
 ) -> Published:
     forge = forges.forge_of(repository)
     known = reading.stated_at(LocalSource(str(folder)))
@@ -98,7 +98,10 @@ def _publish(
 def _fit_for_upload(
     folder: Path, versions: list[Version], repository: Repository, forge: Forge, notes: str | None
 ) -> tuple[list[tuple[Version, Wanted]], list[str]]:
-    """An earlier version may have been for another host, or have lost files. The last may not."""
+    """Keep the versions that can be uploaded, and warn of the rest. The last one must be fit.
+
+    An earlier version may have been made for another host, or have lost files.
+    """
     fit = []
     warnings = []
     for version in versions[:-1]:
@@ -119,20 +122,20 @@ def _audit_folder(job: Job, key: PublicKey | None, reporter: Reporter) -> list[s
         # After --previous, the newest version's files may be on the forge alone.
         if opened and not any(version.entry == newest for version, _wanted in job.versions):
             return opened.warnings
-        front = history_audit.audit_front(site, opened, key, None, reporter)
-        return (opened.warnings if opened else []) + front.warnings
+        latest = history_audit.audit_latest_files(site, opened, key, None, reporter)
+        return (opened.warnings if opened else []) + latest.warnings
     except StrongroomError as error:
         if error.code == "signature_invalid":
             error.hint = "Check --key, or run your last `release` into that folder again."
         raise
 
 
-def _upload(job: Job, reporter: Reporter) -> tuple[list[Plan], bool]:
+def _upload(job: Job, reporter: Reporter) -> tuple[list[UploadPlan], bool]:
     """Return what there was to do, and whether the repository is private.
 
     After a failure, look again, since the call may have worked.
     """
-    done: dict[str, Plan] = {}  # The first plan for each release.
+    done: dict[str, UploadPlan] = {}  # The first plan for each release.
     fewest_left = None
     fruitless_attempts = 0
     while True:
@@ -156,7 +159,9 @@ def _upload(job: Job, reporter: Reporter) -> tuple[list[Plan], bool]:
             time.sleep(pause)
 
 
-def _carry_out(job: Job, plans: list[Plan], done: dict[str, Plan], reporter: Reporter) -> None:
+def _carry_out(
+    job: Job, plans: list[UploadPlan], done: dict[str, UploadPlan], reporter: Reporter
+) -> None:
     """Upload the drafts. Then take the turn, and check the history before and after each change."""
     for plan in plans:
         if plan.is_new:
@@ -175,8 +180,8 @@ def _carry_out(job: Job, plans: list[Plan], done: dict[str, Plan], reporter: Rep
     raise Failure("its releases keep changing", retry=False, hint="Run the command again.")
 
 
-def _go_public(forge: Forge, plans: list[Plan], reporter: Reporter) -> None:
-    """Each new version goes public before a public index names it."""
+def _go_public(forge: Forge, plans: list[UploadPlan], reporter: Reporter) -> None:
+    """Publish the drafts. Each new version goes public before a public index names it."""
     drafts = [(plan, uploading.upload(forge, plan, reporter)) for plan in plans if plan.is_new]
     # The latest goes last, since Gitea takes the last one made for that.
     for plan, release in sorted(drafts, key=lambda each: each[0].wanted.is_latest):
@@ -197,7 +202,7 @@ def _failed(forge: Forge, failure: Failure, *, has_begun: bool) -> StrongroomErr
     elif failure.status // 100 == 3:
         hint = "The repository has moved. Give its new address, here and in the recipe."
     elif failure.status and not failure.retry:
-        hint = "Mend that on the server. A repository needs a commit, and room for such files."
+        hint = "Fix that on the server. The repository needs a commit, and must allow such files."
     error = StrongroomError(
         "publish_failed", f"Could not publish to {forge.address}: {failure}.", hint=hint
     )
@@ -206,7 +211,7 @@ def _failed(forge: Forge, failure: Failure, *, has_begun: bool) -> StrongroomErr
 
 
 def _audit_published(
-    job: Job, plans: list[Plan], key: PublicKey | None, reporter: Reporter
+    job: Job, plans: list[UploadPlan], key: PublicKey | None, reporter: Reporter
 ) -> None:
     """Read each release as its users will: all of a version that went up, and else its history."""
     ours = {wanted.tag: version for version, wanted in job.versions}
@@ -232,7 +237,7 @@ def _audit_published(
             continue
         # A release that is not the newest keeps the key of its day.
         its_key = key if plan.wanted.is_latest or not (opened and opened.former_keys) else None
-        served = history_audit.audit_front(site, opened, its_key, None, reporter).locks
+        served = history_audit.audit_latest_files(site, opened, its_key, None, reporter).locks
         if served and {each.offer.data for each in served} != {
             offer.data for offer in version.offers
         }:
@@ -240,11 +245,11 @@ def _audit_published(
 
 
 def _not_as_uploaded(message: str) -> StrongroomError:
-    hint = "Try again, in case a cache lags. Delete from that release what is not this one's."
+    hint = "Try again, in case a cache lags. Then delete any other files from that release."
     return StrongroomError("digest_mismatch", message, hint=hint)
 
 
-def _describe(job: Job, plans: list[Plan], is_private: bool) -> Published:
+def _describe(job: Job, plans: list[UploadPlan], is_private: bool) -> Published:
     """Describe the version that went up. After any other change, describe the newest."""
     index, key = job.history.index, job.settings.key
     by_tag = {plan.wanted.tag: plan for plan in plans}
@@ -281,7 +286,7 @@ def _describe(job: Job, plans: list[Plan], is_private: bool) -> Published:
 
 
 def _subject(
-    job: Job, plans: dict[str, Plan], has_changed: bool
+    job: Job, plans: dict[str, UploadPlan], has_changed: bool
 ) -> tuple[Lock | None, Collection[str], str]:
     """Return a lock of the version to describe, the names of its scripts, and its tag."""
     index = job.history.index

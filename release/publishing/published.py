@@ -10,7 +10,7 @@ from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Source
 from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index, metadata, urls
-from strongroom.locks.index import Entry
+from strongroom.locks.index import IndexEntry
 from strongroom.release.history import reading
 from strongroom.release.history.reading import History
 from strongroom.system import limits
@@ -28,7 +28,7 @@ def sites_at(address: str) -> list[Source]:
     try:
         sites = history_sites(forge.releases(), forge.latest(), repository)
     except Failure as failure:
-        hint = "Check the address and the token. If this is no forge, end it with a slash."
+        hint = "Check the address and the token. If it is not a forge, end it with a slash."
         raise StrongroomError(
             "download_failed", f"Could not ask {address}: {failure}.", hint=hint
         ) from None
@@ -67,9 +67,10 @@ def history_sites(
 def require_nothing_lost(
     sites: list[Source], ours: History, repository: Repository, *, unsigned: bool, disown: bool
 ) -> None:
-    """With `unsigned`, a signed history may give way to one that is not.
+    """Refuse to publish a history that lacks something of the published one.
 
-    With `disown`, nothing counts that was signed by a key which this folder has given up.
+    With `unsigned`, a signed history may give way to one that is not. With `disown`, nothing counts
+    that was signed by a key which this folder has given up.
     """
     for theirs in reading.of_one_line_of_keys(sites):
         (site,) = theirs.places
@@ -91,7 +92,7 @@ def require_nothing_lost(
 
 
 def _require_deleted(thiefs: History, ours: History) -> None:
-    """A release that the history does not list could stay the forge's latest."""
+    """Refuse while a thief's release is on the forge, where it could stay the latest."""
     for entry in thiefs.index.entries if thiefs.index else ():
         is_ours = ours.index is not None and ours.index.entry(entry.version) is not None
         if not is_ours and _problem_with_locks(thiefs, entry) is None:
@@ -103,7 +104,7 @@ def _require_deleted(thiefs: History, ours: History) -> None:
 
 
 def _require_published_bytes(theirs: History, ours: History) -> None:
-    """No versioned file is replaced on a forge, so an index must list those that it has."""
+    """Refuse an index with other digests than the published files, which are never replaced."""
     for entry in ours.index.entries if ours.index else ():
         published = theirs.index.entry(entry.version) if theirs.index else None
         differs = published is not None and not published.locks.items() <= entry.locks.items()
@@ -117,7 +118,7 @@ def _require_published_bytes(theirs: History, ours: History) -> None:
             )
 
 
-def _problem_with_locks(published: History, entry: Entry) -> str | None:
+def _problem_with_locks(published: History, entry: IndexEntry) -> str | None:
     """Return the error's code, unless the forge serves the locks that the entry lists."""
     try:
         for platform, sha256 in entry.locks.items():

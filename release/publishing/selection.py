@@ -1,4 +1,4 @@
-"""Which files of a folder make up its release. It may hold older ones, and strangers' files."""
+"""Which files of a folder make up its release. It may hold older ones, and other files."""
 
 from collections.abc import Mapping
 from pathlib import Path
@@ -9,12 +9,12 @@ from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.source import Offer
 from strongroom.locks import checksums, metadata, minisign
 from strongroom.locks import index as indexes
-from strongroom.locks.index import Entry, Index
+from strongroom.locks.index import Index, IndexEntry
 from strongroom.locks.lock import Lock, parse
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.release import output
 from strongroom.release.pythons import archives
-from strongroom.release.site.install_scripts import one_line
+from strongroom.release.site.install_scripts import install_script
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 
@@ -24,7 +24,7 @@ class Version(NamedTuple):
 
     offers: list[Offer]
     locks: list[Lock]
-    entry: Entry | None  # None where the folder has no index.
+    entry: IndexEntry | None  # None where the folder has no index.
 
 
 def versions_in(folder: Path, index: Index | None) -> list[Version]:
@@ -45,7 +45,7 @@ def versions_in(folder: Path, index: Index | None) -> list[Version]:
     ]
 
 
-def _version(offers: list[Offer], entry: Entry | None) -> Version:
+def _version(offers: list[Offer], entry: IndexEntry | None) -> Version:
     return Version(offers, [parse(offer.data, offer.location.shown) for offer in offers], entry)
 
 
@@ -62,19 +62,19 @@ def files_of(folder: Path, version: Version) -> dict[str, Path]:
         paths += [python.path for python in archives.beside(folder, lock)]
         named[f"{lock.platform}.toml"] = Path(offer.location.address)
     for name in version.entry.scripts if version.entry else ():
-        named[name] = folder / one_line.versioned_name(first, name)
-        paths.append(folder / one_line.installer_name(first))
+        named[name] = folder / install_script.versioned_name(first, name)
+        paths.append(folder / install_script.installer_name(first))
     named |= {path.name: path for path in (*paths, *named.values())}
     return _with_what_goes_along(named)
 
 
-def front_files(folder: Path, index: Index, entry: Entry) -> dict[str, Path]:
+def latest_uploads(folder: Path, index: Index, entry: IndexEntry) -> dict[str, Path]:
     """Return the newest version's unversioned files, which have the present key."""
     named = {name: folder / name for name in entry.scripts}
     named = {
         name: path
         for name, path in named.items()
-        if path.is_file() and one_line.release_of(path.read_bytes())
+        if path.is_file() and install_script.release_of(path.read_bytes())
     }
     named |= {
         f"{each}.toml": output.lock_path(folder, each)

@@ -10,7 +10,7 @@ from strongroom.installer.sources.transport import Failure
 from strongroom.locks import index, metadata, minisign
 from strongroom.release import output
 from strongroom.release.publishing import selection
-from strongroom.release.site.install_scripts import one_line
+from strongroom.release.site.install_scripts import install_script
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 from strongroom.system.report import Reporter
@@ -30,7 +30,7 @@ class Wanted(NamedTuple):
     withdrawn: str | None = None  # The reason, for its page.
 
 
-class Plan(NamedTuple):
+class UploadPlan(NamedTuple):
     wanted: Wanted
     release: ForgeRelease | None
     assets: Mapping[str, Asset]  # The whole ones that are there.
@@ -45,7 +45,7 @@ class Plan(NamedTuple):
 
     @property
     def is_pre_release(self) -> bool:
-        """A person may have marked it so. An immutable release stays as it is."""
+        """Whether it is to be a pre-release. A person's mark stays, as does an immutable one."""
         if self.release and self.release.is_immutable:
             return self.release.is_pre_release
         return self.wanted.is_pre_release or bool(self.release and self.release.is_pre_release)
@@ -74,16 +74,16 @@ class Plan(NamedTuple):
 
 
 def find(releases: list[ForgeRelease], tag: str) -> ForgeRelease | None:
-    """GitHub lets drafts share a tag with a public release, which is the one that counts."""
+    """Find the release with a tag. On GitHub drafts may share it, and the public one wins."""
     same_tag = [each for each in releases if each.tag == tag]
     return min(same_tag, key=lambda each: each.is_draft, default=None)
 
 
-def plan(forge: Forge, release: ForgeRelease | None, wanted: Wanted) -> Plan:
+def plan(forge: Forge, release: ForgeRelease | None, wanted: Wanted) -> UploadPlan:
     """Compare every file that is there already, so that a conflict shows before any upload."""
     names = sorted(sorted(wanted.files), key=output.order_of_upload)
     if release is None:
-        return Plan(wanted, None, {}, names, [], [])
+        return UploadPlan(wanted, None, {}, names, [], [])
     listed = forge.assets(release)
     is_for_history = wanted.tag.startswith(HISTORY_TAG)
     whole = {asset.name: asset for asset in listed if asset.is_whole}
@@ -119,8 +119,8 @@ def plan(forge: Forge, release: ForgeRelease | None, wanted: Wanted) -> Plan:
                 "release.",
             )
         versioned = {name: path for name, path in wanted.files.items() if name not in to_upload}
-        return Plan(wanted._replace(files=versioned), release, whole, [], [], [])
-    return Plan(wanted, release, whole, to_upload, to_finish, to_delete)
+        return UploadPlan(wanted._replace(files=versioned), release, whole, [], [], [])
+    return UploadPlan(wanted, release, whole, to_upload, to_finish, to_delete)
 
 
 def holds(forge: Forge, release: ForgeRelease, named: Mapping[str, Path]) -> bool:
@@ -130,8 +130,8 @@ def holds(forge: Forge, release: ForgeRelease, named: Mapping[str, Path]) -> boo
 
 
 def _may_change(name: str) -> bool:
-    """These follow the history or the key, and no lock or script pins them."""
-    follows = (index.FILE_NAME, metadata.TIMESTAMP, metadata.root_name(1), *one_line.SCRIPTS)
+    """Return True for a file that follows the history or the key, and that nothing pins."""
+    follows = (index.FILE_NAME, metadata.TIMESTAMP, metadata.root_name(1), *install_script.SCRIPTS)
     return name in follows or name.endswith(minisign.SUFFIX)
 
 
@@ -140,7 +140,7 @@ def _is_same(forge: Forge, asset: Asset, path: Path) -> bool:
     return is_same_size and forge.sha256_of(asset) == digests.sha256_of_file(str(path))
 
 
-def upload(forge: Forge, planned: Plan, reporter: Reporter) -> ForgeRelease:
+def upload(forge: Forge, planned: UploadPlan, reporter: Reporter) -> ForgeRelease:
     wanted = planned.wanted
     release = planned.release or forge.create_draft(
         wanted.tag, wanted.title, wanted.notes, planned.is_pre_release
@@ -178,7 +178,7 @@ def _upload_one(
 
 def _conflict(release: ForgeRelease, name: str) -> StrongroomError:
     if release.is_draft:
-        hint = f"Nobody has had it yet. Delete the draft at {release.page}, then run this again."
+        hint = f"It is not public yet. Delete the draft at {release.page}, then run this again."
     else:
         hint = "Users may have pinned it. Release this under a new version."
     message = f"The release {release.tag} has another {name}, and such a file is never replaced."

@@ -1,1 +1,1 @@
-"""Make a relocatable CPython into one that a release carries, for users who have none."""
+"""Make a relocatable CPython into a bundled Python, for users who have none."""

@@ -1,4 +1,4 @@
-"""A carried Python's archive: a ZIP for Windows, and elsewhere what every `tar` can unpack."""
+"""A bundled Python's archive: a ZIP for Windows, and elsewhere what every `tar` can unpack."""
 
 import gzip
 import io
@@ -7,9 +7,9 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from strongroom.installer.installed import kept_pythons
-from strongroom.installer.installed.kept_pythons import Description
-from strongroom.installer.launch.home import CARRIED_PYTHON
+from strongroom.installer.installed import bundled_pythons
+from strongroom.installer.installed.bundled_pythons import Description
+from strongroom.installer.launch.home import BUNDLED_PYTHON
 from strongroom.locks import checksums, platforms
 from strongroom.locks.lock import Lock
 from strongroom.system.archives import registry
@@ -22,7 +22,7 @@ TOP = "python"
 _FIXED_TIME = 946_684_800  # GNU tar warns of a time of zero.
 
 
-class Carried(NamedTuple):
+class BundledPython(NamedTuple):
     path: Path
     description: Description
 
@@ -44,7 +44,7 @@ def file_name(lock: Lock, python_platform: str) -> str:
 def write(path: Path, description: Description, members: Mapping[str, bytes]) -> None:
     """Write the archive and its checksum file. The same members give the same bytes."""
     # The description comes first, so that it can be read without unpacking the rest.
-    ordered = [(CARRIED_PYTHON, kept_pythons.dump_description(description))]
+    ordered = [(BUNDLED_PYTHON, bundled_pythons.dump_description(description))]
     ordered += sorted(members.items())
     with path.open("xb") as file:
         if path.suffix == ".zip":
@@ -65,18 +65,18 @@ def _write_tar(file: IO[bytes], members: list[tuple[str, bytes]]) -> None:
         for name, content in members:
             header = tarfile.TarInfo(f"{TOP}/{name}")
             header.size, header.mtime = len(content), _FIXED_TIME
-            header.mode = 0o700 if name == kept_pythons.POSIX_EXECUTABLE else 0o600
+            header.mode = 0o700 if name == bundled_pythons.POSIX_EXECUTABLE else 0o600
             archive.addfile(header, io.BytesIO(content))
 
 
-def beside(folder: Path, lock: Lock) -> list[Carried]:
+def beside(folder: Path, lock: Lock) -> list[BundledPython]:
     """Find the Pythons that were packed with a core."""
     paths = [folder / file_name(lock, platform) for platform in platforms.PLATFORMS[:-1]]
     for path in paths:
         if Path(f"{path}{checksums.SUFFIX}").exists() and not path.is_file():
             message = f"{folder} has the checksum of {path.name}, but not that file."
             raise StrongroomError("evidence_mismatch", message, hint="Bring all that `pack` wrote.")
-    return [Carried(path, _description_in(path)) for path in paths if path.is_file()]
+    return [BundledPython(path, _description_in(path)) for path in paths if path.is_file()]
 
 
 def _description_in(path: Path) -> Description:
@@ -84,8 +84,8 @@ def _description_in(path: Path) -> Description:
     with path.open("rb") as file:
         try:
             first = next(_entries_of(file, path.name), None)
-            if first and first.name == f"{TOP}/{CARRIED_PYTHON}":
-                description = kept_pythons.read_description(next(iter(first.content), b""))
+            if first and first.name == f"{TOP}/{BUNDLED_PYTHON}":
+                description = bundled_pythons.read_description(next(iter(first.content), b""))
         except BadArchive:
             pass
     if description is None:

@@ -25,7 +25,7 @@ class Installation(NamedTuple):
 
 
 def recognise(contents: Inputs) -> Installation:
-    """Nothing is run, since it may be for another machine. Raises BadInput."""
+    """Recognise a Python from its files alone, since it may not run here. Raises BadInput."""
     if "pyvenv.cfg" in contents.files:
         raise BadInput("it is a virtual environment, which only points at a Python")
     files = _with_links_followed(contents)

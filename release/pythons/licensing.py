@@ -1,4 +1,4 @@
-"""The third-party parts of a carried Python, for its notices."""
+"""The third-party parts of a bundled Python, for its notices."""
 
 import json
 import posixpath

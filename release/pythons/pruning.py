@@ -8,7 +8,7 @@ from strongroom.release.pythons.installation import Installation
 
 # These patterns are for a module's top name. The first are for building and testing Python.
 _NEVER_IMPORTED = r"test|site-packages|config-.*|idlelib|turtledemo|_test.*|_ctypes_test|_?xx.*"
-# Ansible needs multiprocessing, where the carried Python is the only one on a target.
+# Ansible needs multiprocessing, where the bundled Python is the only one on a target.
 _NOT_FOR_THE_INSTALLER = (
     r"_?(asyncio|crypt|curses|curses_panel|dbm|gdbm|lsprof|sqlite3|tkinter|zoneinfo)"
     r"|_decimal|_elementtree|_interp.*|_msi|_pyrepl|_remote_debugging|_uuid|distutils|doctest"
@@ -76,7 +76,7 @@ def _libraries_of(python: Installation, kept: set[str]) -> set[str]:
 
 
 def _libraries_named_in(program: bytes) -> Iterator[str]:
-    """ELF, Mach-O and PE all name a library in a C string, so one search serves the three."""
+    """Yield the libraries that a program names. ELF, Mach-O and PE all use C strings for them."""
     for ending in _LIBRARY_ENDING.finditer(program):
         before = program[max(0, ending.start() - 100) : ending.end()]
         if found := _FILE_NAME_AT_END.search(before):

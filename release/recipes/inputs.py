@@ -175,7 +175,7 @@ def _gather_folder(
 
 
 def _relative_target(link: Path, name: str) -> str:
-    """A link that comes back in by way of the outside is rewritten to go straight there."""
+    """Return a link's target, rewritten if it leaves the folder and comes back in."""
     written = os.readlink(link).replace(os.sep, "/")
     lexical = posixpath.normpath(posixpath.join(posixpath.dirname(name), written))
     if not os.path.isabs(written) and lexical.split("/")[0] != "..":
@@ -216,7 +216,7 @@ def _entries(source: Path, single_name: str) -> Iterator[Entry]:
 
 
 def _with_slashes(entry: Entry) -> Entry:
-    """Windows PowerShell writes a ZIP's names with backslashes."""
+    """Turn the backslashes that Windows PowerShell writes in a ZIP's names into slashes."""
     written = entry.name.replace("\\", "/")
     if written.endswith("/"):
         return Entry(entry_name(written), "folder")

@@ -118,7 +118,7 @@ class Recipe(NamedTuple):
 
 
 def load(given: str, version: str | None = None) -> Recipe:
-    """`given` is a recipe, or the folder that holds one. `version` overrides the recipe's."""
+    """Load a recipe from its file or its folder. `version` overrides the recipe's."""
     path = Path(os.path.abspath(given))
     path = path / FILE_NAME if path.is_dir() else path
     table = Table.parse(documents.read(str(path), "invalid_recipe"), str(path), "invalid_recipe")

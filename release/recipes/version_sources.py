@@ -47,7 +47,7 @@ class NotTagged(NoVersion):
 
 
 def read_version(source: str, folder: Path) -> str:
-    """`source` is "git", or a manifest's path relative to `folder`. Raises NoVersion."""
+    """Read the version from "git", or from a manifest in `folder`. Raises NoVersion."""
     version = _from_git(folder) if source == GIT else _from_manifest(folder / source)
     if not sections.VERSION.fits(version):
         raise NoVersion(f"gives {version[:80]!r}, which is not {sections.VERSION.description}")
@@ -59,15 +59,15 @@ def read_toml(path: Path) -> Table:
 
 
 def read_json(path: Path, shown: str | None = None) -> Table:
-    """`shown` names the file in errors, where `path` is only a temporary copy."""
+    """Read a JSON manifest. Errors call it `shown`, since `path` may be a temporary copy."""
     shown = shown or str(path)
     try:
         values = json.loads(_read_text(path))
     except (ValueError, RecursionError) as error:
         message = f"{shown} is not valid JSON: {error}"
-        raise StrongroomError("usage", message, hint="Mend the file.") from None
+        raise StrongroomError("usage", message, hint="Fix the file.") from None
     if not isinstance(values, dict):
-        raise StrongroomError("usage", f"{shown} holds no JSON object.", hint="Mend the file.")
+        raise StrongroomError("usage", f"{shown} holds no JSON object.", hint="Fix the file.")
     return Table(values, shown, "usage")
 
 

@@ -15,7 +15,7 @@ from strongroom.installer.trust.policy import Policy
 from strongroom.locks import checksums
 from strongroom.locks.lock import Archive, Sha256
 from strongroom.locks.platforms import PLATFORMS
-from strongroom.release.site.install_scripts import machines, one_line
+from strongroom.release.site.install_scripts import install_script, machines
 from strongroom.release.site.install_scripts.machines import Pinned
 from strongroom.system import limits
 from strongroom.system.archives.zip import entries as zip_entries
@@ -52,8 +52,8 @@ def audit(
     if len(releases) > 1:
         warnings.append(f"The platforms' locks are of different releases: {', '.join(releases)}.")
     # A lock that the user names by itself says nothing about the rest of its folder.
-    if source.is_folder() and one_line.is_possible([each.lock for each in audited.locks]):
-        for name in one_line.SCRIPTS:
+    if source.is_folder() and install_script.is_possible([each.lock for each in audited.locks]):
+        for name in install_script.SCRIPTS:
             warnings += _check_script_if_there(name, audited.locks, policy, reporter)
     reporter.warn_all(warnings)
     audited.warnings.extend(warnings)
@@ -164,7 +164,7 @@ def _check_script_if_there(
     """Fetch what the script would fetch, and return any warnings."""
     for location in locks[0].offer.location.near(name):
         script = location.read_if_there("digest_mismatch")
-        release = one_line.release_of(script) if script else None
+        release = install_script.release_of(script) if script else None
         if script is None or release is None:
             continue
         its_locks = [each for each in locks if _release_of(each) == release]
@@ -190,7 +190,7 @@ def _check_pinned(
     kind = "tar.gz" if pinned.name.endswith(".tar.gz") else "zip"
     pin = Archive(pinned.name, pinned.size, Sha256(pinned.sha256), kind=kind)
     with trees.scratch_folder() as scratch, fetch_pinned(pin, sources, scratch, reporter) as found:
-        if pinned.name != one_line.installer_name(locks[0].lock):
+        if pinned.name != install_script.installer_name(locks[0].lock):
             return
         inside = unpacking.inspect(zip_entries.read_entries(found.file), layout.Layout()).sha256s
     for each in locks:

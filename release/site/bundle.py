@@ -6,7 +6,7 @@ from strongroom.installer.chain import unpacking
 from strongroom.locks import checksums, minisign
 from strongroom.locks.lock import Lock
 from strongroom.release import output
-from strongroom.release.pythons.archives import Carried
+from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.site import embedded
 from strongroom.release.site.embedded import Embedded
 from strongroom.release.site.install_scripts import entry_scripts, machines, posix
@@ -18,7 +18,9 @@ from strongroom.system.filesystem import digests
 _START = embedded.FILE_NAME, "--from-bundle"
 
 
-def write_bundle(folder: Path, lock: Lock, installer: Embedded, pythons: list[Carried]) -> Path:
+def write_bundle(
+    folder: Path, lock: Lock, installer: Embedded, pythons: list[BundledPython]
+) -> Path:
     """Write the bundle from the core, the lock and any signature that `folder` holds already."""
     path, top = folder / lock.bundle_name, lock.bundle_name.removesuffix(".zip")
     lock_file = output.lock_path(folder, lock.platform)
@@ -48,8 +50,8 @@ def write_bundle(folder: Path, lock: Lock, installer: Embedded, pythons: list[Ca
     return path
 
 
-def _add_for_posix(writer: ZipWriter, top: str, lock: Lock, pythons: list[Carried]) -> None:
-    """A Python stays in its archive, since the tools that extract a ZIP drop its execute bits."""
+def _add_for_posix(writer: ZipWriter, top: str, lock: Lock, pythons: list[BundledPython]) -> None:
+    """Add install.sh and the Pythons. They stay archived, since unzip tools drop execute bits."""
     rows = machines.rows([lock], {lock.platform: pythons}, for_windows=False)
     used = {row.python.path for row in rows if row.python}
     script = posix.for_bundle(rows) if used else entry_scripts.for_posix(*_START)
@@ -58,14 +60,14 @@ def _add_for_posix(writer: ZipWriter, top: str, lock: Lock, pythons: list[Carrie
         writer.add_bytes(f"{top}/{path.name}", path.read_bytes())
 
 
-def _add_for_windows(writer: ZipWriter, top: str, lock: Lock, pythons: list[Carried]) -> None:
-    """A Python lies unpacked, so that cmd needs no tool for it."""
+def _add_for_windows(writer: ZipWriter, top: str, lock: Lock, pythons: list[BundledPython]) -> None:
+    """Add install.cmd and any Python, unpacked, so that cmd needs no tool for it."""
     rows = machines.rows([lock], {lock.platform: pythons}, for_windows=True)
     row = next((row for row in rows if row.python), None)
     if row is None or row.python is None:
         writer.add_bytes(f"{top}/install.cmd", entry_scripts.for_windows(*_START))
         return
-    script = entry_scripts.for_windows(*_START, carried="first" if row.is_particular else "last")
+    script = entry_scripts.for_windows(*_START, bundled="first" if row.is_particular else "last")
     writer.add_bytes(f"{top}/install.cmd", script)
     for entry in row.python.entries():
         writer.add_bytes(f"{top}/{entry.name}", b"".join(entry.content))

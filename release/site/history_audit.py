@@ -12,7 +12,7 @@ from strongroom.installer.trust import signed_site
 from strongroom.installer.trust.policies import AnyKeyOf, NoKey, policy_for
 from strongroom.locks import index as indexes
 from strongroom.locks import metadata
-from strongroom.locks.index import Entry, Index
+from strongroom.locks.index import Index, IndexEntry
 from strongroom.locks.metadata import Metadata
 from strongroom.locks.minisign import PublicKey
 from strongroom.locks.platforms import PLATFORMS
@@ -33,7 +33,7 @@ class AuditedVersion(TypedDict):
     is_there: bool  # False if some of its files are not served.
 
 
-class Opened(NamedTuple):
+class OpenedSite(NamedTuple):
     index: Index  # type: ignore[assignment]
     verified: Metadata | None
     warnings: list[str]
@@ -41,14 +41,14 @@ class Opened(NamedTuple):
     former_keys: tuple[PublicKey, ...] = ()  # As the site states them.
 
 
-def open_site(site: Source, key: PublicKey | None, reporter: Reporter) -> Opened | None:
-    """With no key, the metadata is held to the site's own. That shows slips, but proves nothing."""
+def open_site(site: Source, key: PublicKey | None, reporter: Reporter) -> OpenedSite | None:
+    """Read and verify a site's index. Without a key, use the site's own, which proves nothing."""
     if not site.is_folder():
         return None
     stated = history.unsigned_index(site)
     root = signed_site.first_root(site) if stated else None
     if stated is None or root is None:
-        return Opened(stated, None, []) if stated else None
+        return OpenedSite(stated, None, []) if stated else None
     from strongroom.installer.trust import tuf_client
 
     own = tuf_client.keys_of(root)
@@ -77,12 +77,12 @@ def open_site(site: Source, key: PublicKey | None, reporter: Reporter) -> Opened
         for n in range(1, verified.age[0])
     )
     pairs = (tuf_client.keys_of(root) for root in earlier if root)
-    return Opened(stated, verified, warnings, tuple(pair[1] for pair in pairs if pair))
+    return OpenedSite(stated, verified, warnings, tuple(pair[1] for pair in pairs if pair))
 
 
-def audit_front(
+def audit_latest_files(
     site: Source,
-    opened: Opened | None,
+    opened: OpenedSite | None,
     key: PublicKey | None,
     archive: str | None,
     reporter: Reporter,
@@ -101,10 +101,10 @@ def audit_front(
 
 
 def check_versions(
-    site: Source, index: Index, front: Audited, reporter: Reporter
+    site: Source, index: Index, latest: Audited, reporter: Reporter
 ) -> tuple[list[AuditedVersion], list[str]]:
-    """A publisher may delete old files, so a missing one is only a warning."""
-    checked = {digests.sha256_of([each.offer.data]) for each in front.locks}
+    """Audit each version in the index. A deleted one is only a warning."""
+    checked = {digests.sha256_of([each.offer.data]) for each in latest.locks}
     versions = []
     warnings = []
     for entry in index.entries:
@@ -131,12 +131,12 @@ def check_versions(
 
 
 def _check_version(
-    site: Source, index: Index, entry: Entry, checked: set[str], reporter: Reporter
+    site: Source, index: Index, entry: IndexEntry, checked: set[str], reporter: Reporter
 ) -> list[str]:
     warnings = []
     for platform, sha256 in entry.locks.items():
         offer = history.offer_of(site, index, entry, platform)
-        if sha256 not in checked:  # The index vouches for it, whichever key signed it then.
+        if sha256 not in checked:  # The index lists it, whichever key signed it then.
             warnings += audit.check_lock(offer, None, NoKey(), reporter)[1]
         warnings += [
             warning for patch in offer.patches for warning in _check_patch(patch, reporter)
@@ -145,7 +145,7 @@ def _check_version(
 
 
 def _check_patch(patch: OfferedPatch, reporter: Reporter) -> list[str]:
-    """An install does without a patch, so a fault in one is only a warning."""
+    """Check a patch's digest. A fault is only a warning, since an install can do without it."""
     try:
         with (
             tempfile.TemporaryDirectory() as scratch,

@@ -126,7 +126,7 @@ def _plugin(
 
 
 def carries_core(lock: Lock) -> bool:
-    """A relative address leads nowhere from a host's cache, unless the core comes along."""
+    """Return True if the plugin must include the core, because the lock's address is relative."""
     return not urls.is_url(lock.archive.url) and not names.objection(unquote(lock.archive.url))
 
 

@@ -10,14 +10,14 @@ from typing import NamedTuple
 from strongroom.installer.chain import probe, pythons, requirements
 from strongroom.installer.installed import commands, launcher_files
 from strongroom.installer.installed import state as states
-from strongroom.installer.installed.kept_pythons import KeptPython
+from strongroom.installer.installed.bundled_pythons import KeptPython
 from strongroom.installer.launch.home import App
 from strongroom.locks import checksums, platforms
 from strongroom.locks.lock import Lock
 from strongroom.locks.sections import Profile
 from strongroom.release.output import StagedOutput
 from strongroom.release.pythons import archives
-from strongroom.release.pythons.archives import Carried
+from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.recipes import binaries
 from strongroom.system import limits, machine, process, scripts
 from strongroom.system.errors import StrongroomError
@@ -33,15 +33,15 @@ class Rehearsed(NamedTuple):
     python: str | None = None  # The version that a Python core ran on.
 
 
-def rehearse(bundle: Path, lock: Lock, carried: Carried | None = None) -> Rehearsed:
-    """The caller has asked for any `obstacle`."""
+def rehearse(bundle: Path, lock: Lock, bundled: BundledPython | None = None) -> Rehearsed:
+    """Install, use and remove a bundle in a throwaway home. Check for an `obstacle` first."""
     sidecar = Path(f"{bundle}{checksums.SUFFIX}").read_bytes()
     checksums.check(sidecar, bundle.name, digests.sha256_of_file(str(bundle)))
     # This lies beside the output, since the system's temporary folder may forbid programs.
     with trees.scratch_folder(str(bundle.parent)) as folder:
         user = _User(bundle, lock, folder)
-        if carried:
-            user.use_python(carried)
+        if bundled:
+            user.use_python(bundled)
         user.install()
         if lock.profile:
             # A program that writes beside itself starts once, and is refused the second time.
@@ -58,8 +58,8 @@ def rehearse(bundle: Path, lock: Lock, carried: Carried | None = None) -> Rehear
     if lock.data.snapshot:
         left_out.append("the snapshot, since no server was started")
     version = None
-    if carried and pythons.is_needed(lock):
-        version = carried.description.version
+    if bundled and pythons.is_needed(lock):
+        version = bundled.description.version
     elif pythons.is_needed(lock) and (python := pythons.find(lock, None)):
         version = python.version
     return Rehearsed(user.steps, "; ".join(left_out) or None, version)
@@ -68,7 +68,7 @@ def rehearse(bundle: Path, lock: Lock, carried: Carried | None = None) -> Rehear
 def with_update(
     rehearsed: Rehearsed, version: str, old: Lock | None, new: Lock, staged: StagedOutput
 ) -> Rehearsed:
-    """Also rehearse the update from an earlier version, with that version's installer and data."""
+    """Rehearse the update from an earlier version too, with that version's installer and data."""
     step = f"update from {version}"
     obstacle_found: str | None = "its bundle is not in the folder"
     if old and (staged.out / old.bundle_name).is_file():
@@ -107,12 +107,12 @@ def _update(step: str, old: Lock, new: Lock, staged: StagedOutput) -> str | None
     return None
 
 
-def python_for_here(lock: Lock, carried: list[Carried]) -> Carried | None:
-    """Return a carried Python with which this machine could run the core."""
+def python_for_here(lock: Lock, bundled: list[BundledPython]) -> BundledPython | None:
+    """Return a bundled Python with which this machine could run the core."""
     if obstacle(lock._replace(requires=lock.requires._replace(python=None))):
         return None
     here = platforms.runnable_on(machine.this_machine())[0]
-    return next((python for python in carried if here in python.description.platforms), None)
+    return next((python for python in bundled if here in python.description.platforms), None)
 
 
 def obstacle(lock: Lock) -> str | None:
@@ -144,15 +144,15 @@ class _User:
             "STRONGROOM_HOME": self._app.home,
         }
 
-    def use_python(self, carried: Carried) -> None:
+    def use_python(self, bundled: BundledPython) -> None:
         """Unpack it and try it first, since the script would pass over one that does not start."""
-        for entry in carried.entries():
+        for entry in bundled.entries():
             path = os.path.join(self._folder, entry.name)
             files.make_folders(os.path.dirname(path))
             mode = files.PRIVATE_PROGRAM if entry.is_executable else files.PRIVATE_FILE
             digests.write_new_file(path, entry.content, mode)
-        python = KeptPython(os.path.join(self._folder, archives.TOP), carried.description)
-        self._take("carried Python", [python.executable, "-I", "-c", _NEEDED_MODULES])
+        python = KeptPython(os.path.join(self._folder, archives.TOP), bundled.description)
+        self._take("bundled Python", [python.executable, "-I", "-c", _NEEDED_MODULES])
         self._environment["STRONGROOM_PYTHON"] = python.executable
 
     def install(self) -> None:
@@ -234,7 +234,7 @@ class _User:
         )
 
     def _command_of_executable(self) -> str:
-        """The profile is for the executable as it is, without a command's own arguments."""
+        """Return a command that runs the executable with no default arguments, for the profile."""
         for name in self._lock.command_names:
             if self._lock.commands.get(name, self._lock.executable) == self._lock.executable:
                 return scripts.path_in(self._bin_dir, name)
@@ -273,7 +273,7 @@ class _User:
 
 
 def _choices(lock: Lock) -> list[str]:
-    """For each option without a default, take the choice with the fewest components."""
+    """Choose for each option without a default. The choice with the fewest components wins."""
     arguments = []
     for name, option in lock.options.items():
         if option.default is None:

@@ -215,7 +215,9 @@ def publish(
         notes = None
         if path := as_text(notes_file):
             notes = documents.decode(documents.read(path, "usage"), path, "usage")
-        settings = planning.Settings(public_key(key), notes, allow_dirty, unsigned, disown, dry_run)
+        settings = planning.PublishSettings(
+            public_key(key), notes, allow_dirty, unsigned, disown, dry_run
+        )
         return publish.publish(absolute(folder), repository, settings, reporter or Reporter())
 
 

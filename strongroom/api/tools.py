@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, NamedTuple, NoReturn
 from strongroom.api import advice
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import resolve_home
-from strongroom.installer.launch.tools import Project, Shelf
+from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.tools import projects
 from strongroom.system.errors import ErrorContext
 from strongroom.system.report import Reporter
@@ -106,8 +106,8 @@ class Tools(NamedTuple):
         return projects.find(self.folder)
 
     @property
-    def _paths(self) -> Shelf:
-        return Shelf(resolve_home(self.home))
+    def _paths(self) -> ToolPaths:
+        return ToolPaths(resolve_home(self.home))
 
 
 @contextmanager

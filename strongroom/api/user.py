@@ -128,7 +128,7 @@ def doctor(
 ) -> Diagnosis:
     """Gather the findings for one app or all. Problems are in the result, and are not raised.
 
-    With `fix`, first mend what needs no download and touches no data.
+    With `fix`, first fix what needs no download and touches no data.
     """
     from strongroom.lifecycle import doctor
 
@@ -340,7 +340,7 @@ def _app(name: str, home: PathLike | None) -> App:
 
 
 def _names_an_app(target: str, home: PathLike | None) -> bool:
-    """An installed app goes before a file of the same name, which `./NAME` still reaches."""
+    """Return True if the target means an app. An installed app wins over a file of its name."""
     from strongroom.locks.sections import NAME
 
     if not NAME.fits(target):

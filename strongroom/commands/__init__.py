@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from strongroom.lifecycle.affected import Affected
 
 _GAPS = {"sbom": "no SBOM", "profile": "no build profile", "signature": "signature not checked"}
-_VOUCHERS = {
+_CHECKS = {
     "api-digest": "the forge's digest",
     "checksums": "a checksum file",
     "minisign": "a minisign signature",
@@ -62,7 +62,7 @@ def add_picking(parser: ArgumentParser) -> None:
         type=pair("PLATFORM=PATTERN"),
         default=[],
         metavar="PLATFORM=PATTERN",
-        help="of a release without locks: take this file, where * is any text; it is remembered",
+        help="for a release without locks: take this file (* is any text); later updates too",
     )
     parser.add_argument(
         "--command",
@@ -71,7 +71,7 @@ def add_picking(parser: ArgumentParser) -> None:
         type=_command,
         default=[],
         metavar="NAME[=PATH]",
-        help="likewise: make this file in the archive a command; may be repeated",
+        help="for such a release: make this file in the archive a command; may be repeated",
     )
 
 
@@ -79,8 +79,14 @@ def _command(text: str) -> tuple[str, str]:
     return pair("NAME=PATH")(text) if "=" in text else (text, text)
 
 
-def describe_vouchers(vouched_by: Iterable[str]) -> str:
-    return ", ".join(_VOUCHERS.get(each, each) for each in vouched_by) or "nothing but its download"
+def describe_checks(vouched_by: Iterable[str]) -> str:
+    return ", ".join(_CHECKS.get(each, each) for each in vouched_by) or "nothing"
+
+
+def describe_pin(vouched_by: list[str]) -> str:
+    if vouched_by:
+        return f"The download was checked against {describe_checks(vouched_by)}."
+    return "The publisher provides no checksum, so this pin trusts the first download."
 
 
 def listed(heading: str, paths: "Iterable[Affected]") -> list[str]:

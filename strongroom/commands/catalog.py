@@ -14,7 +14,7 @@ COMMANDS = {
         "status": "show what is installed",
         "verify": "check an installed app, or a release, and change nothing",
         "sbom": "print an installed app's SBOM",
-        "doctor": "find what is wrong, and say how to mend it",
+        "doctor": "find what is wrong, and say how to fix it",
         "update": "install the newest version",
         "rollback": "go back to the previous version",
         "backup": "save an app's data and keys in one file",
@@ -91,7 +91,7 @@ class Parser(argparse.ArgumentParser):
 
 
 def load(name: str) -> tuple[ModuleType, Parser]:
-    """The name of one of the `tools` commands has two words."""
+    """Import a command, such as "install" or "tools add", and build its parser."""
     if name.startswith("tools "):
         module = name.replace(" ", ".")
     else:

@@ -67,7 +67,7 @@ def host_failure(statuses: Iterable[HostStatus], untouched: str) -> StrongroomEr
     problems = [status["problem"] for status in statuses if status["problem"]]
     if not problems:
         return None
-    hint = "Mend that, then run the command again."
+    hint = "Fix that, then run the command again."
     error = StrongroomError("host_failed", "\n".join(problems), hint=hint)
     error.untouched = untouched
     return error

@@ -5,7 +5,7 @@ import sys
 
 from strongroom import cli
 from strongroom.commands.catalog import Parser
-from strongroom.installer.launch.home import CARRIED_PYTHON, resolve_home
+from strongroom.installer.launch.home import BUNDLED_PYTHON, resolve_home
 from strongroom.system import scripts
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files
@@ -18,11 +18,11 @@ _HANDED_OVER = "STRONGROOM_HANDED_OVER"
 def run(arguments: list[str]) -> int:
     """Run a command line here or, if that cannot be, in a full toolkit."""
     if home := _home_that_lacks_our_python(arguments):
-        from strongroom.embedded import carried
+        from strongroom.embedded import lasting_python
 
         try:
             with ErrorContext("Nothing was changed."):
-                return carried.on_a_lasting_python(home, lambda: cli.main(arguments))
+                return lasting_python.on_a_lasting_python(home, lambda: cli.main(arguments))
         except StrongroomError as refusal:
             return cli.fail(refusal, "--json" in arguments)
     try:
@@ -50,8 +50,11 @@ def hand_over(arguments: list[str], missing: LibraryMissing) -> int:
 
 
 def _home_that_lacks_our_python(arguments: list[str]) -> str | None:
-    """Commands in one home must not name a Python that another home may delete."""
-    if not os.path.isfile(os.path.join(sys.base_prefix, CARRIED_PYTHON)):
+    """Return the home, if this command would write commands that name a Python outside it.
+
+    That bundled Python belongs to another home, which may delete it.
+    """
+    if not os.path.isfile(os.path.join(sys.base_prefix, BUNDLED_PYTHON)):
         return None
     try:
         command, options = cli.parse(arguments)

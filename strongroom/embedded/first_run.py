@@ -14,7 +14,7 @@ import strongroom
 from strongroom import cli
 from strongroom.commands.catalog import Parser
 from strongroom.commands.user import install
-from strongroom.embedded import carried, fallback
+from strongroom.embedded import fallback, lasting_python
 from strongroom.installer.chain import pythons
 from strongroom.installer.installed import commands, state, toolkit
 from strongroom.installer.launch import advice
@@ -55,7 +55,7 @@ def embedded_main() -> int:
         return fallback.run(arguments)
     _interrupt_on_signals()
     try:
-        with ErrorContext("Whatever was installed is still active."):
+        with ErrorContext("No installed version was changed."):
             return roles[arguments[0]](os.path.abspath(archive), arguments[1:])
     except StrongroomError as error:
         return cli.fail(error, as_json="--json" in arguments)
@@ -71,7 +71,7 @@ def _interrupt_on_signals() -> None:
 
 
 def _install_for_script(archive: str, arguments: list[str]) -> int:
-    """Install for the one line. Its script gives a platform and a key, then the user's options."""
+    """Install for an install script. It gives a platform and a key, then the user's options."""
     platform, key, *given = arguments
     parser = Parser("install.ps1" if programs.SUFFIX else "install.sh", _FOR_SCRIPT)
     install.add_options(parser)
@@ -106,7 +106,7 @@ def _check_python(archive: str, arguments: list[str]) -> int:
 
 @contextmanager
 def _leaving_nothing_unless_installed(app: App, options: Namespace) -> Iterator[None]:
-    """Whoever ran the line has no `strongroom` command yet, with which to clear anything away."""
+    """Delete what a failed first install has made, since its user has no command for that."""
     path = Path(app.folder)
     missing = [folder for folder in (path, *path.parents) if not folder.exists()]
     try:
@@ -167,7 +167,11 @@ def bootstrap(payload: Payload, request: Namespace) -> int:
             _keep_installer(payload.installer, home, request)
         return outcome.exit_code
 
-    return install_here() if request.dry_run else carried.on_a_lasting_python(home, install_here)
+    return (
+        install_here()
+        if request.dry_run
+        else lasting_python.on_a_lasting_python(home, install_here)
+    )
 
 
 def _keep_installer(installer: str, home: str, request: Namespace) -> None:

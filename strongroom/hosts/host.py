@@ -26,7 +26,7 @@ class HostError(Exception):
 
     def __init__(self, problem: str, *, fix: str | None = None, stderr: str = "") -> None:
         super().__init__(problem)
-        self.fix = fix  # A command line that mends it, where one is known.
+        self.fix = fix  # A command line that fixes it, where one is known.
         self.stderr = stderr  # All that the host said, where a command of its failed.
 
 
@@ -101,7 +101,7 @@ class Host(ABC):
 
     @staticmethod  # noqa: B027 - most hosts need nothing here
     def enter_workspace() -> None:
-        """In a server that was started with those settings, go back to the user's project."""
+        """Change to the user's project, if the host has started the server in another folder."""
 
     # The host's command line.
 
@@ -139,7 +139,7 @@ class Host(ABC):
         self.call("plugin", "marketplace", "remove", name)
 
     def folder_of_marketplace(self, name: str) -> str | None:
-        """This must answer even if that folder is gone."""
+        """Return the folder that the host has registered for a marketplace, even if it is gone."""
         return self.marketplaces().get(name)
 
     def move_marketplace(self, name: str, folder: str) -> None:

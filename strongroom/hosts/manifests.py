@@ -65,7 +65,7 @@ def plugin_files(
 def marketplace_files(
     marketplace: str, name: str, plugin: Plugin, plugins: Mapping[str, Mapping[str, File]]
 ) -> dict[str, File]:
-    """`plugins` holds the files of each plugin, by the name that it is listed under."""
+    """Return a marketplace's files. `plugins` has each plugin's files, by its listed name."""
     contents = {}
     for listed_as, its_files in plugins.items():
         for path, file in its_files.items():

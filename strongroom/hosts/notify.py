@@ -27,7 +27,7 @@ def tell_hosts(
         statuses = registration.register(app, joining, reporter)
         told = HostsTold(statuses, [status["problem"] for status in statuses if status["problem"]])
     elif joining:
-        told = HostsTold([], [f"{app.name} is no plugin, so --host does nothing."])
+        told = HostsTold([], [f"{app.name} is not a plugin, so --host does nothing."])
     else:
         told = HostsTold([], [])
     reporter.warn_all(told.warnings)

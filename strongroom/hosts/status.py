@@ -29,7 +29,7 @@ class HostStatus(TypedDict):
     checked: bool  # False if the host is not on PATH, so that nothing above is known.
     changed: bool
     problem: str | None
-    fix: str | None  # A command line that mends the problem, where one is known.
+    fix: str | None  # A command line that fixes the problem, where one is known.
 
 
 def host_at(app: App, place: Place) -> Host:
@@ -67,7 +67,7 @@ def local_plugin_id(app: App) -> str:
 
 
 def has_our_marketplace(app: App, host: Host) -> bool:
-    """Someone else's marketplace under our name is an error."""
+    """Return True if the host has our marketplace. Another one under its name is an error."""
     name = local_marketplace.name_of(app)
     folder = host.marketplaces().get(name)
     if folder is not None and os.path.realpath(folder) != app.marketplace:
@@ -121,7 +121,7 @@ def _is_marked(listed: ListedPlugin) -> bool:
 
 
 def ask_host(app: App, host: Host, plugin: Plugin, version: str | None) -> HostStatus:
-    """`version` is that of the local marketplace's plugin, where it is known."""
+    """Ask a host for the plugin's status. `version` is the local marketplace's, if known."""
     status = blank_status(Place(host.name, host.config_dir))
     ours = our_plugins(app, host)
     if not ours:
@@ -185,7 +185,7 @@ def survey(app: App, state: State) -> list[HostStatus]:
 
 
 def _require_in_place(app: App, host: Host) -> None:
-    fix = advice.mending(app)
+    fix = advice.doctor_fix(app)
     if host.config_dir and not host.has_configuration():
         raise HostError(f"{host.config_dir}, which had the plugin, is gone.", fix=fix)
     host.require_usable()

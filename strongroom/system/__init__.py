@@ -1,1 +1,1 @@
-"""The ground floor: errors, limits, files, archives, processes, and what differs by OS."""
+"""The lowest layer: errors, limits, files, archives, processes, and what differs by OS."""

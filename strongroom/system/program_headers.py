@@ -114,7 +114,16 @@ def _opened_elf(file: IO[bytes], *, reads_sections: bool = False) -> Iterator["E
         if not reads_sections:
             elf.header["e_shoff"] = 0
         yield elf
-    except (ELFError, ValueError, OverflowError, AssertionError) as error:
+    # pyelftools follows the offsets in a damaged file, and then fails in many ways.
+    except (
+        ELFError,
+        ValueError,
+        OverflowError,
+        AssertionError,
+        LookupError,
+        AttributeError,
+        OSError,
+    ) as error:
         raise Unreadable(f"is a damaged ELF file ({error})") from None
 
 

@@ -9,7 +9,7 @@ from urllib.parse import quote, unquote
 from strongroom.system import limits
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import disk, programs
-from strongroom.system.quick import commands as quick
+from strongroom.system.native_launcher import commands as native
 
 if sys.platform == "win32":
     from strongroom.system.windows import shell as shell
@@ -47,10 +47,10 @@ class PythonCommand(NamedTuple):
     code: str
     arguments: list[str]
     advice: str | None  # What it prints if it finds no Python. With None it exits silently.
-    quick_plan: str | None = None  # With this path, it is a quick command where there are such.
+    native_plan: str | None = None  # With this path, it is a native command where there are such.
 
     def content_at(self, path: str | None) -> bytes:
-        """With no path, the command may be put anywhere, and never follows its home."""
+        """Return the command's file. Without a path, it cannot follow its home after a move."""
         # Quoted, so that a line break in a path cannot end the comment.
         heading = _MARK + quote(os.fsencode(self.label), safe="/ ")
         arguments = [_way_to(self.home, path), self.home, self.part, *self.arguments]
@@ -62,10 +62,10 @@ class PythonCommand(NamedTuple):
         script = shell.python_command(
             heading, self.python, moved_python, self.flags, code, arguments, self.advice
         )
-        if self.quick_plan is None:
+        if self.native_plan is None:
             return script
         launcher = [self.python, *self.flags, "-c", code, None, *arguments]
-        return quick.wrap(script, self.quick_plan, launcher)
+        return native.wrap(script, self.native_plan, launcher)
 
 
 def _way_to(home: str, path: str | None) -> str:
@@ -117,7 +117,7 @@ def label_of(path: str) -> str | None:
     """Return the label of a command that we wrote, or None for any other file or for none."""
     try:
         with open(files.open_unfollowed(path), "rb") as file:
-            heading = shell.heading_of(quick.script_of(file.read(256 * limits.KIB) or b""))
+            heading = shell.heading_of(native.script_of(file.read(256 * limits.KIB) or b""))
     except OSError:
         return None
     if not heading.startswith(_MARK):
@@ -127,19 +127,19 @@ def label_of(path: str) -> str | None:
 
 def python_of(path: str) -> str:
     """Return the interpreter that one of our commands tries first."""
-    return shell.python_of(quick.script_of(files.read_unfollowed(path)))
+    return shell.python_of(native.script_of(files.read_unfollowed(path)))
 
 
 def is_runnable(path: str) -> bool:
     """Return whether the path is a command of ours that this machine can start."""
     if label_of(path) is None or not os.access(path, os.X_OK):
         return False
-    return not quick.is_for_another_machine(files.read_unfollowed(path))
+    return not native.is_for_another_machine(files.read_unfollowed(path))
 
 
 def could_be_native(path: str) -> bool:
     """Return True if one of our commands is a shell script, and this machine has a faster kind."""
-    return quick.program() is not None and not quick.is_quick(files.read_unfollowed(path))
+    return native.program() is not None and not native.is_native(files.read_unfollowed(path))
 
 
 def path_trouble(command: str) -> str | None:

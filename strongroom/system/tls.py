@@ -28,7 +28,7 @@ def tls_context() -> ssl.SSLContext:
 
 
 def _files_in(folders: str) -> list[str]:
-    """The system is given only what was loaded, and OpenSSL would load a folder on demand."""
+    """List the certificates in folders. The system's verifier sees only loaded files."""
     return [
         os.path.join(folder, name)
         for folder in filter(os.path.isdir, folders.split(os.pathsep))

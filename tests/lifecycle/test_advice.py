@@ -121,7 +121,7 @@ def test_every_finding_is_among_these():
 
 
 @pytest.mark.parametrize("damage", DAMAGE)
-def test_the_fix_that_doctor_prints_mends_it(damage, site, publisher, user, either_toolkit):
+def test_the_fix_that_doctor_prints_fixes_it(damage, site, publisher, user, either_toolkit):
     code, harm = DAMAGE[damage]
     user.publisher = publisher
     harm(user, site)

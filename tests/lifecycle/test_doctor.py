@@ -1,4 +1,4 @@
-"""`doctor` finds every fault at once, changes nothing, and its commands mend them."""
+"""`doctor` finds every fault at once, changes nothing, and its commands fix them."""
 
 import os
 from pathlib import Path
@@ -16,7 +16,7 @@ def codes(diagnosis):
 
 
 @posix("it runs a POSIX shell")
-def test_every_finding_comes_with_a_command_that_mends_it(publisher, user, monkeypatch):
+def test_every_finding_comes_with_a_command_that_fixes_it(publisher, user, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(handover, "python_for_launching", lambda: "/gone/python")
         Path(strongroom.install(publisher.release())["executable"]).write_text("changed")

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 import strongroom
 from strongroom.locks import index as indexes
-from strongroom.locks.index import Entry, Index, Patch
+from strongroom.locks.index import Index, IndexEntry, Patch
 from strongroom.system import limits
 from support.machine import refused, tree
 from support.publisher import HERE
@@ -188,7 +188,7 @@ def test_one_apps_failure_does_not_stop_the_others(publisher, serve, monkeypatch
 
 VERSIONS = st.from_regex(r"[0-3]\.[0-2](-rc[12])?", fullmatch=True)
 ENTRIES = st.builds(
-    Entry,
+    IndexEntry,
     VERSIONS,
     st.sampled_from(["stable", "beta"]),
     st.dictionaries(st.sampled_from(["any", HERE]), st.just("0" * 64), min_size=1),
@@ -218,7 +218,9 @@ def test_an_index_is_read_back_and_its_newest_is_never_withdrawn_nor_a_matter_of
 
 @given(st.data())
 def test_a_damaged_index_gets_an_error_and_never_a_traceback(data):
-    text = bytearray(indexes.dump(Index("demo", (Entry("1.0", "stable", {HERE: "0" * 64}),), 60)))
+    text = bytearray(
+        indexes.dump(Index("demo", (IndexEntry("1.0", "stable", {HERE: "0" * 64}),), 60))
+    )
     at = data.draw(st.integers(0, len(text) - 1))
     text[at : at + data.draw(st.integers(0, 9))] = data.draw(
         st.sampled_from([b"", b"[]", b"null", b'"', b"\xff", b"9"])

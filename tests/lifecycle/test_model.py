@@ -74,7 +74,7 @@ def note_in(store):
 
 
 def disturb(chance, user, monkeypatch, left_behind):
-    """Do what happens to a home in ordinary life, and perhaps ask the doctor to mend it."""
+    """Do what happens to a home in ordinary life, and perhaps ask the doctor to fix it."""
     how = chance.choice(["cp -a", "mv", "chmod -R 700", "chmod -R go+rX"])
     if how.startswith("chmod"):
         assert run(*how.split(), user.folder).returncode == 0

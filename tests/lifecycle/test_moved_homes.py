@@ -1,4 +1,4 @@
-"""A home that was copied, moved or restored works there, or says at once how to mend it."""
+"""A home that was copied, moved or restored works there, or says at once how to fix it."""
 
 import os
 import shutil

@@ -139,7 +139,7 @@ def test_it_is_clean_under_ansible_lint_and_documented(tmp_path):
     assert set(json.loads(fleet.run("ansible-doc", "--json", *modules).stdout)) == set(modules)
 
 
-def test_a_target_whose_python_is_too_old_or_only_the_carried_one(publisher, tmp_path, user):
+def test_a_target_whose_python_is_too_old_or_only_the_bundled_one(publisher, tmp_path, user):
     recipe = publisher.recipe(target={"python": conda_python()})
     (core,) = strongroom.build_release(recipe, out=tmp_path / "dist", bundle_python=True)["cores"]
     machine = Machine(tmp_path / "machine", user)
@@ -154,10 +154,10 @@ def test_a_target_whose_python_is_too_old_or_only_the_carried_one(publisher, tmp
     (fleet.folder / "play.yml").write_text(json.dumps([{"hosts": "all", "tasks": tasks}]))
     assert fleet.play("play.yml", saved=str(tmp_path / "1.zip"))[1] == [2]
     assert fleet.versions() == ["1.0.0"]
-    (carried,) = fleet.homes[0].glob(".local/share/strongroom/pythons/*/bin/python3")
+    (bundled,) = fleet.homes[0].glob(".local/share/strongroom/pythons/*/bin/python3")
     wrapper = fleet.folder / "python0"
     wrapper.write_text(
-        re.sub(r"exec \S+", lambda _: f"exec {shlex.quote(str(carried))}", wrapper.read_text())
+        re.sub(r"exec \S+", lambda _: f"exec {shlex.quote(str(bundled))}", wrapper.read_text())
     )
     assert fleet.play("play.yml", saved=str(tmp_path / "2.zip"))[1] == [1]
 

@@ -25,7 +25,7 @@ from daybook.protocol import wire
 from strongroom.installer.chain.layout import Layout
 from strongroom.lifecycle.backups import manifest
 from strongroom.lifecycle.tools import rewriting
-from strongroom.lifecycle.tools.projects import Contents
+from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.locks import checksums, lock, minisign, tools_file
 from strongroom.release.recipes import recipe
 from strongroom.release.site import keys
@@ -109,13 +109,13 @@ def test_tarballs_and_compressed_files(tmp_path):
 
 
 def with_tar_checksums(data):
-    """Mend each header's checksum, or no changed header would get past it."""
-    mended = bytearray(data)
+    """Fix each header's checksum, or no changed header would get past it."""
+    fixed = bytearray(data)
     for at in range(0, len(data) - 511, 512):
         if data[at + 257 : at + 262] == b"ustar":
-            mended[at + 148 : at + 156] = b" " * 8
-            mended[at + 148 : at + 156] = b"%06o\0 " % sum(mended[at : at + 512])
-    return mended
+            fixed[at + 148 : at + 156] = b" " * 8
+            fixed[at + 148 : at + 156] = b"%06o\0 " % sum(fixed[at : at + 512])
+    return fixed
 
 
 def test_locks(tmp_path):
@@ -182,7 +182,7 @@ def test_signatures_keys_and_checksums(tmp_path):
 
 def test_tools_files():
     def read(data):
-        old = Contents(data, tools_file.parse(data, "a file"))
+        old = ToolsFile(data, tools_file.parse(data, "a file"))
         for name, tool in old.tools.items():
             renamed = tool._replace(upstream=tool.upstream._replace(tag="next"))
             assert rewriting.edited(old, "a file", {name: renamed}).tools[name] == renamed

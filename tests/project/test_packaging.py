@@ -31,7 +31,7 @@ def test_the_shell_scripts_are_clean(publisher, user, tool):
     (user.folder / "command").write_text(script_in(user.command))
     done = run(
         tool("shellcheck"),
-        ROOT / "scripts/build-quick-launch",
+        ROOT / "scripts/build-native-launcher",
         ROOT / "install.sh",
         ROOT / "scripts/check",
         ROOT / "scripts/lint",
@@ -62,13 +62,13 @@ def test_an_installed_package_runs_the_main_job(route, tmp_path, publisher, user
             run(sys.executable, "-m", "build", source, "--outdir", tmp_path).returncode == 0
         )  # by way of the sdist
         requirement = next(tmp_path.glob("*.whl"))
-        floors = [marker.parent for marker in source.glob("*/__init__.py")]
+        layers = [marker.parent for marker in source.glob("*/__init__.py")]
         expected = {
             f"strongroom/{path.relative_to(source)}".replace(
                 "strongroom/strongroom/", "strongroom/"
             )
-            for floor in floors
-            for path in floor.rglob("*")
+            for layer in layers
+            for path in layer.rglob("*")
             if path.is_file()
         }
         assert {

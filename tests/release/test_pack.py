@@ -269,7 +269,7 @@ def test_a_hostile_tarball_fails_the_pack(publisher, name, kind, size, cause):
 
 
 @posix("the test's app is a shell script")
-def test_powershells_backslashes_are_refused_by_lock_and_mended_by_pack(publisher):
+def test_powershells_backslashes_are_refused_by_lock_and_fixed_by_pack(publisher):
     recipe = publisher.recipe(target={"from": "a.zip"})
     (recipe.parent / "a.zip").write_bytes(make_zip([("bin\\", ""), ("bin\\demo", script())]))
     with refused("unsafe_layout", "backslash", "strongroom pack"):

@@ -14,7 +14,7 @@ from strongroom.installer.installed import state
 from strongroom.installer.launch.home import App
 from strongroom.release.site import embedded
 from strongroom.system.filesystem import trees
-from strongroom.system.quick import commands as quick
+from strongroom.system.native_launcher import commands as quick
 from support.agents.plugins import start_hook, tally_recipe
 from support.machine import ROOT, posix, run, tree
 
@@ -123,5 +123,5 @@ def test_its_shell_commands_become_native_ones(by, old, publisher):
         strongroom.install(tally_recipe(publisher, "3.0.0"), host="none")
     else:
         assert "command_outdated" in [each["code"] for each in strongroom.doctor(fix=True)["fixed"]]
-    assert quick.is_quick((old.folder / ".local/bin/tally").read_bytes())
+    assert quick.is_native((old.folder / ".local/bin/tally").read_bytes())
     assert old.count().endswith("counts 1.")

@@ -3,7 +3,7 @@
 import shlex
 
 from strongroom.system import handover
-from strongroom.system.quick import commands
+from strongroom.system.native_launcher import commands
 
 
 def script_in(command):

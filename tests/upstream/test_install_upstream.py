@@ -23,7 +23,7 @@ def test_install_update_and_roll_back(hub, user):
     installed = user.json("install", SOURCE)
     assert (says(user), installed["vouched_by"]) == ("demo 1.0.0", ["api-digest", "checksums"])
     assert len(hub.downloads()) == 2  # This machine's asset, once, and the checksums.
-    assert "vouched by  the forge's digest, a checksum file" in user.run("status").stdout
+    assert "checked by  the forge's digest, a checksum file" in user.run("status").stdout
     assert not strongroom.update("demo")["changed"]
     hub.release("demo", "v1.1.0")
     assert strongroom.check_update("demo")["available"] == "1.1.0"

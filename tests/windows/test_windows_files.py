@@ -152,7 +152,7 @@ def test_a_backup_with_what_windows_cannot_hold(publisher, user):
 def test_no_such_name_is_written_under_another(tmp_path, name):
     (root := tmp_path / "root").mkdir()
     builder = snapshot.Builder(str(root))
-    builder.add(snapshot.Entry("note", "file", 0o600, 0))
+    builder.add(snapshot.SnapshotEntry("note", "file", 0o600, 0))
     with pytest.raises(snapshot.UnsupportedEntry):
-        builder.add(snapshot.Entry(name, "file", 0o600, 0))
+        builder.add(snapshot.SnapshotEntry(name, "file", 0o600, 0))
     assert os.listdir(root) == ["note"]

@@ -146,7 +146,7 @@ class Forge(ABC):
     def make_public(
         self, release: ForgeRelease, is_pre_release: bool, is_latest: bool, commit: str | None
     ) -> None:
-        """If the release's tag is not there yet, it is made at `commit`."""
+        """Publish a release. If its tag does not exist yet, the tag is created at `commit`."""
         wanted: dict[str, object] = {"draft": False, "prerelease": is_pre_release}
         if commit and release.is_draft:
             wanted["target_commitish"] = commit
@@ -158,7 +158,7 @@ class Forge(ABC):
         self._edit(release, {"body": notes})
 
     def delete_draft(self, release: ForgeRelease) -> None:
-        """A draft that is gone already is fine."""
+        """Delete a draft, unless it is gone already."""
         try:
             self._call("DELETE", f"{self._releases}/{release.id}")
         except Failure as failure:
@@ -251,7 +251,7 @@ class Forge(ABC):
         )
 
     def _listed(self, address: str) -> list[Any]:
-        """A record may move to the next page meanwhile, and so come twice."""
+        """Return the records on all pages, once each. One may move to the next page meanwhile."""
         pages = self._pages(f"{address}?per_page=100&limit=100")
         return list({record["id"]: record for page in pages for record in page}.values())
 

@@ -106,7 +106,7 @@ def forge_of(repository: Repository) -> Forge:
 
 
 def forge_for_reading(repository: Repository) -> Forge:
-    """A file may have named this repository, so it gets only a token that is meant for it."""
+    """Return a client for reading. It has a token only if the user set one for that server."""
     server = repository.github
     token = server.token() if server else servers.gitea_token_for(repository.address)
     return _forge_with(repository, token, needs_token=False)

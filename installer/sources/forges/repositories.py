@@ -25,7 +25,7 @@ class Repository(NamedTuple):
 
     @property
     def github(self) -> Server | None:
-        """A server is GitHub's only if it is github.com or the user's environment says so."""
+        """Its GitHub server: github.com, or one that the user's environment names."""
         server = servers.server_of(self.address)
         # Gitea's own runners set GitHub's variables, but to Gitea's API.
         return None if server is None or server.api.endswith("/api/v1") else server

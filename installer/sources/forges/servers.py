@@ -47,7 +47,7 @@ def default_server() -> Server:
 
 
 def _named_servers() -> list[Server]:
-    """The variables are those of GitHub's Actions and of its `gh` command."""
+    """List the GitHub servers that the variables of GitHub Actions and of `gh` name."""
     api = os.environ.get("GITHUB_API_URL", "").rstrip("/")
     runners = os.environ.get("GITHUB_SERVER_URL", "").rstrip("/").lower() or _server_behind(api)
     if runners == _PUBLIC_SERVER.address or not runners.startswith("https://"):

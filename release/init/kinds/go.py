@@ -69,7 +69,7 @@ def _module_name(path: Path) -> str:
     text = documents.decode(documents.read(str(path), "usage"), str(path), "usage")
     match = re.search(r'^\s*module\s+(?:\(\s*)?"?([^\s"]+)', text, re.MULTILINE)
     if match is None:
-        raise StrongroomError("usage", f"{path} has no `module` line.", hint="Mend the file.")
+        raise StrongroomError("usage", f"{path} has no `module` line.", hint="Fix the file.")
     return re.sub(r"/v([2-9]|[1-9][0-9]+)$", "", match[1]).rpartition("/")[2]
 
 

@@ -150,16 +150,16 @@ def _probe(files: list[Path], version: str) -> Probe:
 
 
 def _node_range(package: Table) -> str | None:
-    """Return the floor of `engines.node`. The rest has no equal in a recipe, and npm only warns."""
+    """Return the lowest version in `engines.node`. A recipe cannot express the rest."""
     if not isinstance(package.values.get("engines"), dict):
         return None
-    floors = []
+    minimums = []
     for choice in (package.table("engines").optional_text("node", ANY_TEXT) or "").split("||"):
-        floor = re.search(r"(?:^|>=?|\^|~) *=? *v?([0-9]+(\.[0-9]+)*)", choice.strip())
-        if floor is None:
+        lowest = re.search(r"(?:^|>=?|\^|~) *=? *v?([0-9]+(\.[0-9]+)*)", choice.strip())
+        if lowest is None:
             return None
-        floors.append(floor[1])
-    return f">={min(floors, key=versions.release_numbers)}"
+        minimums.append(lowest[1])
+    return f">={min(minimums, key=versions.release_numbers)}"
 
 
 def _has_dependencies(package: Table) -> bool:

@@ -15,7 +15,7 @@ _DEEPEST = 3
 
 
 def recognise(given: Path) -> Project | None:
-    """`given` is the program, or a folder to look for it in."""
+    """Recognise a single program, given its path or a folder that holds it."""
     folder = given if given.is_dir() else given.parent
     found = _runnable(_nearby_files(folder, _DEEPEST) if given.is_dir() else [given])
     if not found:

@@ -63,7 +63,10 @@ def recognise(folder: Path) -> Project | None:
 
 
 def probe(scripts: Mapping[str, str], main: str, files: Mapping[str, Path], version: str) -> Probe:
-    """`scripts` maps a command to its entry point, and `files` has the modules by their paths."""
+    """Choose a profile from a Python program's source.
+
+    `scripts` maps a command to its entry point, and `files` has the modules by their paths.
+    """
     own = _module_paths([scripts[main]])
     others = _module_paths(scripts.values()) - own
     package = re.split("[.:]", scripts[main])[0].strip()
@@ -83,7 +86,7 @@ def valid_range(text: str | None, where: str) -> str | None:
         SpecifierSet(text or "")
     except InvalidSpecifier:
         message = f"{where} is not a version range."
-        raise StrongroomError("usage", message, found=text, hint="Mend the file.") from None
+        raise StrongroomError("usage", message, found=text, hint="Fix the file.") from None
     return text
 
 
@@ -134,5 +137,5 @@ def _python_range(about: Table, poetry: Table) -> str | None:
         return valid_range(about.text("requires-python"), f"{about.file}: requires-python")
     # Poetry's own notation is no standard range, and `pack` reads the rest from the built package.
     stated = str(poetry.table("dependencies").values.get("python"))
-    floor = re.match(r"(?:\^|~|>=) *([0-9]+(\.[0-9]+)*)", stated)
-    return f">={floor[1]}" if floor else None
+    lowest = re.match(r"(?:\^|~|>=) *([0-9]+(\.[0-9]+)*)", stated)
+    return f">={lowest[1]}" if lowest else None

@@ -31,13 +31,13 @@ set "strongroom_check=from sys import *; exit(version_info < (3, 10) or 'Windows
 set "strongroom_found="
 set "strongroom_candidate=%STRONGROOM_PYTHON%"
 call :try
-<CARRIED_FIRST>call :try_path
+<BUNDLED_FIRST>call :try_path
 rem Again, behind the Store's stub.
 set "strongroom_path=%PATH%"
 set "PATH=%PATH:WindowsApps=passed over%"
 call :try_path
 set "PATH=%strongroom_path%"
-<CARRIED_LAST>if defined strongroom_found goto run
+<BUNDLED_LAST>if defined strongroom_found goto run
 >&2 echo error: Strongroom needs Python 3.10 or newer, and PATH has none. Nothing was changed.
 >&2 echo Next: install Python from python.org, not from the Store, or name one in STRONGROOM_PYTHON.
 set "strongroom_exit=7"
@@ -70,22 +70,22 @@ call "%%strongroom_candidate%%" -I -c "%strongroom_check%" <nul >nul 2>&1 || exi
 set "strongroom_found=%strongroom_candidate%"
 exit /b 0
 """
-_TRY_CARRIED = 'set "strongroom_candidate=%~dp0python\\python.exe"\ncall :try\n'
+_TRY_BUNDLED = 'set "strongroom_candidate=%~dp0python\\python.exe"\ncall :try\n'
 
 
 def for_posix(program: str, *arguments: str) -> bytes:
-    """`program` is relative to the script."""
+    """Return a shell script that runs `program`, whose path is relative to the script."""
     return _filled(
         _SH.replace("<SEARCH>", python_search.sh_loop(is_installing=True)), program, arguments
     )
 
 
 def for_windows(
-    program: str, *arguments: str, carried: Literal["first", "last", None] = None
+    program: str, *arguments: str, bundled: Literal["first", "last", None] = None
 ) -> bytes:
-    """`carried` says when to try a Python that lies beside the script: before PATH, or after."""
-    template = _CMD.replace("<CARRIED_FIRST>", _TRY_CARRIED if carried == "first" else "")
-    template = template.replace("<CARRIED_LAST>", _TRY_CARRIED if carried == "last" else "")
+    """Return a batch file that runs `program`. It tries a bundled Python before PATH, or after."""
+    template = _CMD.replace("<BUNDLED_FIRST>", _TRY_BUNDLED if bundled == "first" else "")
+    template = template.replace("<BUNDLED_LAST>", _TRY_BUNDLED if bundled == "last" else "")
     return _filled(template.replace("\n", "\r\n"), program.replace("/", "\\"), arguments)
 
 

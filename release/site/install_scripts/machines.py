@@ -10,7 +10,7 @@ from strongroom.installer.chain import pythons
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.locks import platforms, urls
 from strongroom.locks.lock import Lock
-from strongroom.release.pythons.archives import Carried
+from strongroom.release.pythons.archives import BundledPython
 from strongroom.system.filesystem import digests
 from strongroom.system.machine import Machine
 
@@ -51,7 +51,7 @@ class Pinned(NamedTuple):
 class Row(NamedTuple):
     machine: str
     lock: Lock
-    python: Carried | None
+    python: BundledPython | None
 
     @property
     def is_particular(self) -> bool:
@@ -78,7 +78,7 @@ def pinned_in(script: str) -> list[Pinned]:
 
 
 def rows(
-    locks: Sequence[Lock], carried: Mapping[str, list[Carried]], *, for_windows: bool
+    locks: Sequence[Lock], bundled: Mapping[str, list[BundledPython]], *, for_windows: bool
 ) -> list[Row]:
     """Return a row for each kind of machine that one of the locks suits."""
     found = []
@@ -89,7 +89,7 @@ def rows(
         suited = [lock for lock in locks if lock.platform in runnable and _suits(lock, machine)]
         if suited:
             lock = min(suited, key=lambda lock: runnable.index(lock.platform))
-            found.append(Row(name, lock, _python_for(name, carried[lock.platform])))
+            found.append(Row(name, lock, _python_for(name, bundled[lock.platform])))
     return found
 
 
@@ -101,10 +101,10 @@ def _suits(lock: Lock, machine: Machine) -> bool:
     return lock.requires.glibc is None
 
 
-def _python_for(machine: str, carried: list[Carried]) -> Carried | None:
+def _python_for(machine: str, bundled: list[BundledPython]) -> BundledPython | None:
     emulated = ["windows-x86_64"] if _MACHINES[machine].emulates_x86_64 else []
     for platform in (machine, *emulated):
-        for python in carried:
+        for python in bundled:
             if platform in python.description.platforms:
                 return python
     return None

@@ -1,4 +1,4 @@
-"""install.sh, for the one line and for a bundle that holds a Python. It is for any POSIX shell."""
+"""install.sh, for any POSIX shell: to be piped from the web, or in a bundle with a Python."""
 
 import re
 from collections.abc import Sequence
@@ -24,7 +24,7 @@ app=<APP>
 <SETTINGS>
 
 choose_files() {
-    carried='' is_particular=''
+    bundled='' is_particular=''
     case $machine in
 <ROWS>
     esac
@@ -69,7 +69,7 @@ detect_machine() {
     esac
 }
 
-# A carried Python first runs from here, and some machines forbid programs in /tmp.
+# A bundled Python first runs from here, and some machines forbid programs in /tmp.
 make_work_folder() {
     work=''
     trap 'rm -rf "$work"' EXIT
@@ -134,7 +134,7 @@ find_python() {
     [ -z "$python" ] || return 0
     # One that an earlier install has left will do, unless this release brings a newer one.
     for python in "$home"/pythons/*/bin/python3; do
-        if works "$python" "${carried:-3.10}"; then return 0; fi
+        if works "$python" "${bundled:-3.10}"; then return 0; fi
     done
     return 1
 }
@@ -157,7 +157,7 @@ choose_files
 find_home "$@"
 if ! find_python; then
     python=''
-    [ -n "$carried" ] || fail 7 requirement_unmet \
+    [ -n "$bundled" ] || fail 7 requirement_unmet \
         "$app needs Python 3.10 or newer to install, and PATH has none." \
         'Install Python, or name one in STRONGROOM_PYTHON.'
 fi
@@ -168,7 +168,7 @@ get_installer
 installer=$file
 if [ -z "$python" ]; then
     unpack_python
-elif [ -n "$carried" ] && [ -n "$is_particular" ]; then
+elif [ -n "$bundled" ] && [ -n "$is_particular" ]; then
     "$python" -I "$installer" --suits "$platform" "$home" </dev/null || unpack_python
 fi
 umask "$users_umask"
@@ -249,7 +249,7 @@ def for_line(rows: Sequence[Row], installer: Path, key: str, *, has_twin: bool) 
 
 
 def for_bundle(rows: Sequence[Row]) -> bytes:
-    """On a machine that has no row, the installer itself says what is wrong."""
+    """Return a bundle's install.sh. On an unknown machine, the installer reports the error."""
     return _filled(
         rows[0],
         SETTINGS="""here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)""",
@@ -263,7 +263,7 @@ def _arm(row: Row, steps: list[str], python_addresses: list[str]) -> str:
     lines = [f"platform={text(row.lock.platform)}", *steps]
     if row.python:
         lines += [
-            f"carried={text(row.python.description.version)}",
+            f"bundled={text(row.python.description.version)}",
             f"get_python() {{ fetch {Pinned.of(row.python.path, python_addresses).words()}; }}",
         ]
     if row.is_particular:

@@ -1,4 +1,4 @@
-"""install.ps1, the one line's twin. It keeps to what Windows PowerShell 5.1 has."""
+"""install.ps1, the install script for Windows. It keeps to what Windows PowerShell 5.1 has."""
 
 import re
 from collections.abc import Sequence
@@ -97,7 +97,7 @@ function Find-Python($row, $ourHome) {
         if ($python -and (Works $python '3.10')) { return $python }
     }
     # One that an earlier install has left will do, unless this release brings a newer one.
-    $lowest = if ($row.Carried) { $row.Carried } else { '3.10' }
+    $lowest = if ($row.BundledPython) { $row.BundledPython } else { '3.10' }
     $kept = Get-ChildItem -LiteralPath (Join-Path $ourHome pythons) -Filter 3.* `
         -ErrorAction SilentlyContinue
     foreach ($folder in $kept) {
@@ -133,7 +133,7 @@ try {
         if ($options[$at] -eq '--home') { $ourHome = $options[$at + 1] }
     }
     $python = Find-Python $row $ourHome
-    if (-not $python -and -not $row.Carried) {
+    if (-not $python -and -not $row.BundledPython) {
         Fail 7 requirement_unmet "$app needs Python 3.10 or newer to install, and PATH has none." `
             'Install Python from python.org, not from the Store, or name one in STRONGROOM_PYTHON.'
     }
@@ -142,7 +142,7 @@ try {
     if ($protocols) { [Net.ServicePointManager]::SecurityProtocol = $protocols -bor 3072 }
     [void][IO.Directory]::CreateDirectory($work)
     $installer = & $row.Installer
-    if ($python -and $row.Carried -and $row.IsParticular) {
+    if ($python -and $row.BundledPython -and $row.IsParticular) {
         & $python -I $installer --suits $row.Platform $ourHome
         if ($LASTEXITCODE) { $python = $null }
     }
@@ -160,7 +160,7 @@ try {
         Remove-Item -LiteralPath $work -Recurse -Force -ErrorAction SilentlyContinue
     }
 }
-# Where the line was pasted into an open window, `exit` would close that.
+# Where the command was pasted into an open window, `exit` would close that.
 if ([Environment]::CommandLine -like '*install.ps1*') { exit $exitCode }
 $global:LASTEXITCODE = $exitCode
 } @args }
@@ -187,7 +187,7 @@ def _row(row: Row, installer: Path) -> str:
     lines = [f"Platform = {text(row.lock.platform)}", f"Installer = {fetching(installer)}"]
     if row.python:
         lines += [
-            f"Carried = {text(row.python.description.version)}",
+            f"BundledPython = {text(row.python.description.version)}",
             f"Python = {fetching(row.python.path)}",
         ]
     if row.is_particular:

@@ -61,7 +61,7 @@ def render(result: Started, _home: str) -> str:
         lines += [
             f"Wrote {shell.line(os.path.relpath(result['workflow']))}, which packs {platforms}.",
             "No workflow of this kind has been run on GitHub yet, so watch its first run.",
-            "Set the variable and the secret that its top names, commit, and push a tag such as "
+            "Set the variable and the secret that the file names, commit, and push a tag such as "
             "v1.2.0.",
         ]
     else:

@@ -3,7 +3,7 @@
 Each bundle that can run here is then rehearsed in a throwaway home: install, run twice,
 verify, back up, restore and purge, and update from the previous version.
 If that fails, the output folder stays as it was.
-Where the recipe's `url` is a whole address, the scripts for the one line are written too.
+Where the recipe's `url` is a whole address, the install scripts are written too.
 """
 
 from __future__ import annotations
@@ -31,7 +31,7 @@ def configure(parser: ArgumentParser) -> None:
         help="in place of a recipe: the folders that `pack` wrote on several machines",
     )
     parser.add_argument(
-        "--bundle-python", action="store_true", help="put the carried Python into the bundles too"
+        "--bundle-python", action="store_true", help="put the bundled Python into the bundles too"
     )
     parser.add_argument(
         "--sign",

@@ -8,7 +8,7 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from strongroom.api.tools import Tools
-from strongroom.commands import describe_vouchers
+from strongroom.commands import describe_pin
 from strongroom.locks.platforms import ANY, PLATFORMS
 from strongroom.system.report import Reporter
 
@@ -65,15 +65,13 @@ def describe_pins(tool: PinnedTool) -> list[str]:
         f"  {platform:<18} LEFT OUT. {reason}" for platform, reason in tool["left_out"].items()
     ]
     if tool["vouched_by"]:
-        lines.append(
-            f"It is pinned on the word of {describe_vouchers(vouchers_of_all(tool['vouched_by']))}."
-        )
+        lines.append(describe_pin(checks_of_all(tool["vouched_by"])))
     return lines
 
 
-def vouchers_of_all(by_platform: dict[str, list[str]]) -> list[str]:
+def checks_of_all(by_platform: dict[str, list[str]]) -> list[str]:
     first, *others = by_platform.values()
-    return [voucher for voucher in first if all(voucher in other for other in others)]
+    return [check for check in first if all(check in other for other in others)]
 
 
 def describe_range(wanted: str | None, held: bool) -> str:

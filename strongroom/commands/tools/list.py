@@ -6,9 +6,9 @@ from typing import TypedDict
 from strongroom.commands import add_project
 from strongroom.commands.tools import (
     as_table,
+    checks_of_all,
     describe_range,
     tools_of,
-    vouchers_of_all,
 )
 from strongroom.lifecycle.tools import projects
 from strongroom.locks import urls
@@ -55,16 +55,16 @@ def run(options: Namespace, reporter: Reporter) -> Listed:
 def render(result: Listed, _home: str) -> str:
     if not result["tools"]:
         return f"{result['file']} pins no tools."
-    rows = [["TOOL", "VERSION", "RANGE", "COMMANDS", "VOUCHED BY", "SOURCE"]]
+    rows = [["TOOL", "VERSION", "RANGE", "COMMANDS", "CHECKED AGAINST", "SOURCE"]]
     for tool in result["tools"]:
-        vouchers = ", ".join(vouchers_of_all(tool["vouched_by"])) or "-"
+        checks = ", ".join(checks_of_all(tool["vouched_by"])) or "-"
         rows.append(
             [
                 tool["name"],
                 tool["version"],
                 describe_range(tool["wanted"], tool["held"]),
                 ", ".join(tool["commands"]),
-                vouchers,
+                checks,
                 tool["source"],
             ]
         )

@@ -1,4 +1,4 @@
-"""Look for everything that is wrong, and say how to mend each. Only --fix changes anything.
+"""Look for everything that is wrong, and say how to fix each. Only --fix changes anything.
 
 Exits 3 if there is a problem, and 0 if there are only remarks.
 """
@@ -16,7 +16,7 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--fix",
         action="store_true",
-        help="fix all that needs no new copy of an app and touches no data",
+        help="fix what can be fixed without downloading an app or touching its data",
     )
     add_dry_run(parser)
 
@@ -42,7 +42,7 @@ def render(result: Diagnosis, home: str) -> str:
         for each in hosts
         for line in (f"{app}: {describe_host(each)}", *how_to_allow(each))
     ]
-    verb = "would mend" if result["dry_run"] else "mended"
+    verb = "would fix" if result["dry_run"] else "fixed"
     lines += [f"{found['app']}: {verb}: {found['message']}" for found in result["fixed"]]
     lines += [
         f"{found['app']}: {'problem' if found['is_problem'] else 'remark'}: "

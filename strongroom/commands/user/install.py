@@ -16,7 +16,14 @@ from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from strongroom import api
-from strongroom.commands import add_dry_run, add_key, add_picking, by_name, describe_vouchers, pair
+from strongroom.commands import (
+    add_dry_run,
+    add_key,
+    add_picking,
+    by_name,
+    describe_pin,
+    pair,
+)
 from strongroom.commands.host_wording import host_failure, next_steps
 from strongroom.commands.process_wording import describe_outdated, describe_stopped
 from strongroom.hosts.known.registry import HOSTS
@@ -164,13 +171,13 @@ def render(result: Installed, home: str) -> str:
         lines.append(f"It follows the channel {result['channel']}.")
     if result["pinned_key"]:
         lines += [
-            "Pinned the key that came with it, and later downloads must be signed by that:",
+            "Pinned the key that came with it, and will require it for later downloads:",
             f"  {result['pinned_key']}",
         ]
     if result["vouched_by"] is None:
         lines.append(f"Its data is in {result['data_dir']}")
     else:
-        lines.append(f"It is pinned on the word of {describe_vouchers(result['vouched_by'])}.")
+        lines.append(describe_pin(result["vouched_by"]))
     for option, choice in result["options"].items():
         others = ", ".join(each for each in result["offered"][option] if each != choice)
         line = f"It has {option}={choice}."

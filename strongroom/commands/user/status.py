@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from typing import TypedDict, cast
 
 from strongroom import api
-from strongroom.commands import describe_gaps, describe_vouchers, nothing_installed
+from strongroom.commands import describe_checks, describe_gaps, nothing_installed
 from strongroom.commands.host_wording import describe_host
 from strongroom.installer.installed import state
 from strongroom.installer.installed.running import Running
@@ -61,7 +61,7 @@ def _describe(app: Status) -> str:
         ("previous", app["previous"]),
         ("source", app["source"]),
         ("range", app["wanted"]),
-        ("vouched by", app["vouched_by"] is not None and describe_vouchers(app["vouched_by"])),
+        ("checked by", app["vouched_by"] is not None and describe_checks(app["vouched_by"])),
         ("signed by", app["signed_by"]),
         ("key", app["key"] and f"{app['key']}, pinned {pinned}"),
         ("not pinned", describe_gaps(app["not_pinned"])),

@@ -14,7 +14,7 @@ from strongroom.lifecycle.uninstall import Uninstalled
 
 _WHAT_REMAINS = (
     "Your backups remain, as does whatever other programs recorded, such as an agent host's own "
-    "history.\nThis is no forensic erasure: deleted files may be recoverable from the disk."
+    "history.\nThis is not forensic erasure: deleted files may be recoverable from the disk."
 )
 
 

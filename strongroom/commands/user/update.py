@@ -91,7 +91,7 @@ def _flags_of(options: Namespace) -> list[str]:
 
 
 def failure(result: Mapping[str, Any], _options: Namespace) -> api.StrongroomError | None:
-    """The exit code is that of the first app that failed."""
+    """Return an error if any app failed, with the first one's exit code."""
     failed = [each for each in result.get("apps", []) if not each["ok"]]
     if not failed:
         return None

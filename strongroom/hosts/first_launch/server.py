@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 
 
 def main(installer: str, host: str) -> int:
-    """`installer` is the embedded installer, which lies beside the plugin's locks."""
+    """Serve a plugin. `installer` is the embedded installer, beside the plugin's locks."""
     installer = os.path.abspath(installer)
     with open(os.path.join(os.path.dirname(installer), "plugin.json"), "rb") as file:
         about = json.load(file)

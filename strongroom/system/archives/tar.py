@@ -23,7 +23,7 @@ _CUT_SHORT = "it is damaged: it is cut short"
 
 
 def recognises(compression: Compression | None, file: IO[bytes]) -> bool:
-    """The oldest tarballs have no magic, so a first header with a right checksum decides."""
+    """Return True if the first header's checksum is right. The oldest tarballs have no magic."""
     import tarfile
 
     if not single.recognises(compression, file):
@@ -86,7 +86,7 @@ def _sparse_content(archive: "TarFile", member: "TarInfo") -> Iterator[bytes]:
 
 
 def _check_end(stream: "_Stream") -> None:
-    """A tarball ends with blocks of zeros, and then its file ends."""
+    """Check that only blocks of zeros follow the last member."""
     if len(stream.last_read) < _BLOCK_BYTES:
         raise BadArchive(_CUT_SHORT)
     if stream.last_read.strip(b"\0"):

@@ -12,7 +12,7 @@ from strongroom.system.native import disk
 KINDS = ("folder", "file", "link", "hardlink", "fifo")
 
 
-class Entry(NamedTuple):
+class SnapshotEntry(NamedTuple):
     path: str  # relative and slash-separated
     kind: str
     mode: int
@@ -30,12 +30,12 @@ class UnsupportedEntry(Exception):
     """A valid entry that this system cannot create, such as a FIFO on Windows."""
 
 
-def scan(root: str) -> Iterator[Entry]:
+def scan(root: str) -> Iterator[SnapshotEntry]:
     """Yield an entry for each path below `root`, parents first. Sockets are skipped."""
     return (entry for entry, _path in scan_together({"": root}))
 
 
-def scan_together(roots: Mapping[str, str]) -> Iterator[tuple[Entry, str]]:
+def scan_together(roots: Mapping[str, str]) -> Iterator[tuple[SnapshotEntry, str]]:
     """Scan several folders, each under its prefix, so that hard links between them show.
 
     Each entry comes with its path on the disk.
@@ -54,8 +54,8 @@ def scan_together(roots: Mapping[str, str]) -> Iterator[tuple[Entry, str]]:
             yield entry, path
 
 
-def _entry_of(name: str, path: str, found: os.stat_result) -> Entry:
-    entry = Entry(name, "file", stat.S_IMODE(found.st_mode), found.st_mtime_ns)
+def _entry_of(name: str, path: str, found: os.stat_result) -> SnapshotEntry:
+    entry = SnapshotEntry(name, "file", stat.S_IMODE(found.st_mode), found.st_mtime_ns)
     if stat.S_ISREG(found.st_mode):
         return entry._replace(size=found.st_size, sparse=disk.has_holes(found) or None)
     if stat.S_ISDIR(found.st_mode):
@@ -85,10 +85,10 @@ class Builder:
 
     def __init__(self, root: str) -> None:
         self._root = root
-        self._folders: dict[str, Entry] = {}
-        self._links: list[Entry] = []
+        self._folders: dict[str, SnapshotEntry] = {}
+        self._links: list[SnapshotEntry] = []
 
-    def add(self, entry: Entry, content: Iterable[bytes] = ()) -> str | None:
+    def add(self, entry: SnapshotEntry, content: Iterable[bytes] = ()) -> str | None:
         """Create the entry. For a file, return the SHA-256 of what was written."""
         path = self._checked_path(entry.path)
         if entry.kind == "link":
@@ -97,7 +97,7 @@ class Builder:
             return None
         return self._make(path, entry, content)
 
-    def _make(self, path: str, entry: Entry, content: Iterable[bytes] = ()) -> str | None:
+    def _make(self, path: str, entry: SnapshotEntry, content: Iterable[bytes] = ()) -> str | None:
         digest = None
         try:
             if entry.kind == "folder":

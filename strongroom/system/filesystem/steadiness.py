@@ -21,7 +21,7 @@ class Watch:
         self._read.append((path, sha256))
 
     def require_unchanged(self) -> None:
-        """A write through `mmap` need not touch a file's times, so each file is read once more."""
+        """Read each file again, since a write through `mmap` need not change its times."""
         is_same = all(digests.sha256_of_file(path) == sha256 for path, sha256 in self._read)
         if not is_same or self._stamps_and_size()[0] != self._stamps:
             raise changed_meanwhile(self._roots)

@@ -63,7 +63,7 @@ def _listed_in_proc(matches: Callable[[str], bool]) -> list[str]:
 
 
 def _listed_by_ps(matches: Callable[[bytes], bool], *, with_environment: bool) -> list[str]:
-    """macOS has no /proc. `ps` shows each command line, and on request the environment after it."""
+    """Find processes by their command line and environment with `ps`, since macOS has no /proc."""
     import subprocess
 
     command = ["/bin/ps", "xeww" if with_environment else "xww", "-o", "pid=", "-o", "command="]

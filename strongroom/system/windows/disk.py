@@ -75,10 +75,7 @@ def _retry_while_held(action: "Callable[[], Result]") -> "Result":
 
 
 def lstat(path: str) -> os.stat_result:
-    """Like `os.lstat`, but a junction is a link, and only the owner has permission bits.
-
-    Python takes a junction for a folder, and makes up permissions for group and others.
-    """
+    """Return `os.lstat`, but with a junction as a link, and only the owner's permissions."""
     found = os.lstat(long_path(path))
     is_link = found.st_reparse_tag & _NAMES_ANOTHER_PATH
     kind = stat.S_IFLNK if is_link else stat.S_IFMT(found.st_mode)

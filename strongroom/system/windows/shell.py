@@ -48,7 +48,7 @@ def python_of(command: bytes) -> str:
 
 
 def _is_in_powershell() -> bool:
-    """PowerShell adds a folder of the user's to PSModulePath, and cmd has only the system's."""
+    """Return True in PowerShell, which adds a folder of the user's to PSModulePath."""
     profile = os.path.normcase(os.path.join(os.path.expanduser("~"), ""))
     folders = os.environ.get("PSMODULEPATH", "").split(";")
     return any(os.path.normcase(folder).startswith(profile) for folder in folders)

@@ -180,11 +180,12 @@ def test_the_hooks_follow_the_users_folder(how, daybook, gated, user, monkeypatc
         ask("stop")
 
 
-def test_a_bridge_that_0_1_0_wrote_is_still_current(daybook, gated):
+def test_a_bridge_that_0_1_0_wrote_keeps_its_gate_when_it_is_installed_again(daybook, gated):
     bridge = gated / ".git/daybook-bridge"
     lines = bridge.read_bytes().splitlines(keepends=True)
     bridge.write_bytes(b"".join(line for line in lines if b"moved" not in line or b"#" in line))
-    assert daybook.json("hooks-status")["enforce_checkpoints"]
+    assert daybook.json("hooks-status")["state"] == "modified"
+    assert daybook.json("hooks-install")["enforce_checkpoints"]
 
 
 @pytest.mark.slow

@@ -61,7 +61,7 @@ def test_pre_commit_may_be_installed_again_and_again(is_there_first, daybook, re
     assert not list((repo / ".git/hooks").glob("*.legacy"))
 
 
-def test_hooks_that_call_each_other_are_named_and_mended(daybook, repo):
+def test_hooks_that_call_each_other_are_named_and_fixed(daybook, repo):
     daybook.json("hooks-install", "--enforce-checkpoints")
     hook = repo / ".git/hooks/pre-commit"
     call = hook.read_text().splitlines()[-1]

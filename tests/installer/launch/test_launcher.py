@@ -157,7 +157,7 @@ def test_another_python_takes_the_launchers_source(executable, user):
     assert user.version() == "1.0.0"
 
 
-def test_the_command_outlives_its_python_or_says_how_to_mend_it(publisher, user, monkeypatch):
+def test_the_command_outlives_its_python_or_says_how_to_fix_it(publisher, user, monkeypatch):
     for folder in ("old", "new"):
         (user.folder / folder).mkdir()
         (user.folder / folder / "python3").symlink_to(handover.python_for_launching())

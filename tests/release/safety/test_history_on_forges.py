@@ -10,7 +10,7 @@ import strongroom
 from strongroom.installer.sources.forges import kinds, repositories
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.release.publishing import history_lock, publish, uploading
-from strongroom.release.site.install_scripts import one_line
+from strongroom.release.site.install_scripts import install_script
 from strongroom.system import limits
 from support.machine import refused, run
 from support.maintainers import Maintainers
@@ -37,7 +37,7 @@ def team(request, publisher, monkeypatch):
 
 def latest_script(team):
     script, _ = source_at(team.latest).child("install.sh").read("usage")
-    return one_line.release_of(script).split()[1]
+    return install_script.release_of(script).split()[1]
 
 
 def test_a_beta_a_backport_a_withdrawal_a_renewal_and_a_rotation(team, user):

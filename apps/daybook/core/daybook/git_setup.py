@@ -249,7 +249,7 @@ def _following_lines() -> str:
 
 
 def _bridge_script(*, enforce: bool) -> bytes:
-    """The bridge asks Git itself: only a hook's environment names a partial commit's index."""
+    """Return the bridge. It asks Git itself, since only a hook knows a partial commit's index."""
     gate = 'exec "$hook" git-hook gate "$(git rev-parse -q --verify HEAD)" "$(git write-tree)"'
     return os.fsencode(f"""#!/bin/sh
 # Written by `daybook hooks-install`. It blocks nothing once Daybook is removed.

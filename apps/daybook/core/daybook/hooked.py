@@ -11,7 +11,7 @@ from daybook.places import Places
 
 
 def remember(places: Places, checkout: Checkout) -> None:
-    """Each gets a file of its own. A worktree may be deleted, so its main folder is named."""
+    """Record a repository that has our hooks, by its main folder, since a worktree may go."""
     if not git_setup.has_bridge(checkout):
         return
     main, name = os.path.split(str(checkout.common))
@@ -23,7 +23,7 @@ def remember(places: Places, checkout: Checkout) -> None:
 
 
 def remove_hooks(places: Places) -> None:
-    """A repository that is gone, or that another home has set up since, is left alone."""
+    """Remove our hooks from each repository, unless it is gone or another home has set it up."""
     listed = places.hooked_repositories
     for name in os.listdir(listed) if os.path.isdir(listed) else []:
         folder = os.fsdecode(files.read(os.path.join(listed, name)) or b"")

@@ -96,7 +96,7 @@ def changes_up_to(root: str, tip: str) -> list[Change]:
 
 @lru_cache(maxsize=1024)
 def contains(root: str, refs: tuple[str, ...], commit: str, _stamp: Stamp) -> bool:
-    """A commit that this clone lacks is contained in nothing."""
+    """Return True if any of the refs contains the commit, and False if this clone lacks it."""
     arguments = ["--max-count=1", commit, "--ignore-missing", "--not", *refs, "--"]
     return git.ask(root, "rev-list", *arguments) == ""
 

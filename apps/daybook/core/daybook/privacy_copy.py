@@ -53,7 +53,7 @@ def apply(places: Places) -> tuple[bool, list[Folder]]:
 
 
 def carry_over(places: Places, old: str, new: str) -> None:
-    """What was set for a project goes on holding for the one that its notes move into."""
+    """Copy a project's privacy settings to the project that its notes move into."""
     settings.carry_over(places.settings_of(old), places.settings_of(new))
     texts.include(places.literals_of(new), texts.read(places.literals_of(old)))
 

@@ -44,7 +44,7 @@ def split(patterns: str) -> list[str]:
 
 
 def fits(pattern: str, path: str) -> bool:
-    """A pattern without a slash fits a name at any depth. One that fits a folder fits all below."""
+    """Return True if a pattern fits a path, or a folder above it. Without a slash, at any depth."""
     for choice in islice(_choices(pattern), _MOST_CHOICES):
         parts = choice.removeprefix("./").strip("/").split("/")
         is_anchored = "/" in choice.rstrip("/")

@@ -28,7 +28,7 @@ class Settings(NamedTuple):
 
 
 def load(paths: Sequence[str], variables: Mapping[str, str]) -> Settings:
-    """The first path has the user's settings, and each later one a project's."""
+    """Load the settings. The first path has the user's, and each later one a project's."""
     texts = _saved(paths[0])
     of_projects = [_saved(path) for path in paths[1:]]
     for saved in of_projects:
@@ -59,7 +59,7 @@ def save(path: str, name: str, text: str, *, is_for_a_project: bool = False) -> 
 
 
 def carry_over(source: str, target: str) -> None:
-    """When one project goes into another, what was set for it goes on holding."""
+    """Copy a project's settings to the project that it is merged into."""
     if saved := _saved(source):
         _write(target, _saved(target) | saved)
 
@@ -82,7 +82,7 @@ def _saved(path: str) -> dict[str, str]:
     try:
         return {name: str(value) for name, value in json.loads(files.read(path) or "{}").items()}
     except (ValueError, AttributeError):
-        raise DaybookError("invalid", f"{path} is no JSON object.", "Mend or delete it.") from None
+        raise DaybookError("invalid", f"{path} is no JSON object.", "Fix or delete it.") from None
 
 
 def _parse(name: str, text: str) -> object:

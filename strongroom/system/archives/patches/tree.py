@@ -59,12 +59,12 @@ class TreeDigest:
 
 
 def can_be_a_base(name: str) -> bool:
-    """An install leaves cached bytecode out of some runtimes, so no patch counts on it."""
+    """Return False for cached bytecode, which an install leaves out of some runtimes."""
     return "__pycache__" not in name.split("/")
 
 
 def read_entries(patch: IO[bytes], base: Base, tree_sha256: str) -> Iterator[Entry]:
-    """After the last entry, this raises BadArchive unless they are the pinned tree."""
+    """Yield the patched tree's entries. Raise BadArchive at the end if they are not as pinned."""
     tree = TreeDigest()
     for entry in _entries(patch, base):
         digest = hashlib.sha256()

@@ -18,7 +18,7 @@ def recognises(file: IO[bytes]) -> bool:
 
 
 def read_entries(file: IO[bytes], _name: str = "") -> Iterator[Entry]:
-    """A ZIP has an index, so its headers and its totals are checked before the first entry."""
+    """Yield a ZIP's entries. Its headers and totals are checked before the first one."""
     reader = ZipReader(*file_reader(file.fileno()), most_members=limits.MEMBERS)
     unpacked = sum(member.size for member in reader.members)
     if unpacked > limits.UNPACKED_BYTES:

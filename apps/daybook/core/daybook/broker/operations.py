@@ -96,7 +96,7 @@ def _searcher(resources: Resources, request: Request) -> Searcher:
 
 
 def _brief(resources: Resources, request: Request, task: str = "", budget: int = 0) -> Result:
-    """A caller's own budget holds for the JSON too, which is the longer form."""
+    """Return the brief. A caller's own budget also limits the JSON, which is the longer form."""
     log, staleness = resources.log, Staleness(resources.log, request.workspace)
     room = (
         brief.as_json(budget, staleness)
@@ -133,7 +133,7 @@ def _search(
     observations: bool = False,
     **filters: Any,
 ) -> Result:
-    """Observations get up to half of the places, and those that notes leave free."""
+    """Search notes, and observations if asked. Those get half of the places, and any left free."""
     log, searcher = resources.log, _searcher(resources, request)
     wanted = Filters(since=search.time_of(since) if since else "", **filters)
     hits = Query(searcher, query, wanted, limits.MODEL_WAIT_SECONDS).best(limit)

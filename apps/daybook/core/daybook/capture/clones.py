@@ -101,7 +101,10 @@ def _record(log: Log, request: Request, clone: str, project: str, *, has_joined:
 
 
 def _parts_from_others(log: Log, clone: Row, origin: str) -> bool:
-    """The others may have got the same new origin, as after a repository was renamed."""
+    """Return True if this clone's origin now differs from that of the project's other clones.
+
+    After a repository was renamed, they may all have the same new origin.
+    """
     query = "SELECT * FROM clones WHERE project = ? AND id != ?"
     others = set()
     for other in log.rows(query, clone["project"], clone["id"]):

@@ -100,7 +100,7 @@ def for_first_edit(log: Log, request: Request, paths: Iterable[str]) -> list[str
 
 
 def _new_among(log: Log, request: Request, notes: Iterable[Note]) -> Iterator[Note]:
-    """The host has given a loaded file's note already, though not a change that waits for it."""
+    """Yield the notes that the agent lacks. It has those of loaded files, but not their changes."""
     loaded = cache(lambda: _loaded_files(log, request))
     met = set()
     for note in notes:
@@ -178,7 +178,7 @@ def _loaded_files(log: Log, request: Request) -> list[str]:
 
 
 def _what_is_new(log: Log, request: Request, since: int) -> list[str]:
-    """A resumed conversation still has its first brief, and the notes that it wrote itself."""
+    """Return what a resumed conversation has missed. It has its first brief and its own notes."""
     newly_confirmed = log.rows(
         "SELECT target FROM entries CROSS JOIN links ON source = seq"
         " WHERE project IN (?, ?, ?) AND entries.kind = 'confirmation' AND seq > ?",
@@ -226,7 +226,10 @@ def _has_seen(log: Log, author: Author, note: Note) -> bool:
 def _record(
     log: Log, author: Author, shown: dict[int, View], *, was_recalled: bool, may_come_again: bool
 ) -> None:
-    """With `may_come_again`, a fix comes again with its error, and a cut note at more length."""
+    """Record what a conversation was shown.
+
+    With `may_come_again`, a fix is shown again with its error, and a cut note at more length.
+    """
     for seq, view in shown.items():
         log.rows(
             "INSERT INTO recalled VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT (session, agent, note)"

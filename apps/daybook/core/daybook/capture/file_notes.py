@@ -49,7 +49,7 @@ def checked(request: Request, note: Draft) -> Arrival:
 
 
 def is_forgotten(log: Log, request: Request, note: Draft, arrival: Arrival) -> bool:
-    """The user may have added a text to mask since they forgot it, so look without those too."""
+    """Return True if the user forgot this note, also before they added a text to mask."""
     forms = [arrival]
     if request.redactor.has_own_texts:
         forms.append(checked(without_own_texts(request), note))
@@ -119,7 +119,7 @@ def append(
 
 
 def _needs_the_user(log: Log, replaced: list[Note]) -> bool:
-    """A file overrules neither what the user has confirmed, nor what they have retired."""
+    """Return True if a file would overrule a note that the user has confirmed or retired."""
     standing = [each for each in replaced if each.state == "current"]
     if standing:
         return any(each.is_confirmed for each in standing)

@@ -65,7 +65,7 @@ def forget(
 
 
 def _named(log: Log, request: Request, ids: list[str]) -> Entries:
-    """A revision's id names it alone. A key, or an id without the revision, names them all."""
+    """Find entries by id. A key, or an id without its revision, names all revisions."""
     chosen: Entries = {}
     for id_ in ids:
         identities = lookup.identities_of(request.visible, id_)
@@ -187,7 +187,7 @@ def _copies_of(log: Log, request: Request, chosen: Entries) -> dict[str, list[st
 
 
 def _holds(store: str, ids: str) -> bool:
-    """One that cannot be read whole, and unchanged, may hold them."""
+    """Return True if a recovery copy holds any of the ids, or cannot be read to find out."""
     if not os.path.exists(f"{store}-wal"):
         address = f"{Path(store).as_uri()}?immutable=1"
         with suppress(sqlite3.Error), closing(sqlite3.connect(address, uri=True)) as database:

@@ -51,7 +51,7 @@ def _ended_there(log: Log, request: Request, arrivals: list[Arrival]) -> dict[st
 
 
 def _end(log: Log, note: Note, name: str) -> Receipt:
-    """No file overrules the user, so a note that they confirmed only turns stale."""
+    """Retire a note that an export has ended. One that the user confirmed only turns stale."""
     if note.is_confirmed:
         staleness.remember_whether_said(log, note, is_said=False)
         return receipt_of(note, "retired there, and confirmed here", name, None)

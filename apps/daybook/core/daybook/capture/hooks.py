@@ -215,7 +215,7 @@ def _with_context(event: Event, paragraphs: list[str]) -> Output:
 
 
 def _with_message(output: Output, lines: list[str]) -> Output:
-    """The host shows these to the user, and not to its model."""
+    """Add lines that the host shows to the user, and not to its model."""
     if not lines:
         return output
     output = output or {}

@@ -183,7 +183,7 @@ class _Document:
                 staleness.remember_whether_said(self._log, note, is_said)
 
     def end_what_moved(self, titles: set[str]) -> Iterator[Receipt]:
-        """This file is gone, and the points with these titles have just arrived from others."""
+        """Retire this deleted file's points, if their titles have just come from other files."""
         for note in self._unmatched.values():
             if note.content["title"] in titles and (receipt := self._end(note)):
                 yield receipt
@@ -213,7 +213,7 @@ class _Document:
         )
 
     def _free_key(self, arrival: Arrival) -> str:
-        """Two points may start alike, and the user may have a note of their own under that key."""
+        """Return a key that neither another point nor one of the user's own notes has."""
         key = str(arrival.content["key"])
         while True:
             self._tried[key] += 1
@@ -222,7 +222,7 @@ class _Document:
                 return choice
 
     def _most_alike(self, arrival: Arrival) -> Note | None:
-        """An edit of a point's first words changes the key that it would get."""
+        """Find the earlier note that a point is an edit of, since an edit may change its key."""
         words = _words_of(arrival.content)
         scores = {}
         for key, note in list(self._unmatched.items())[-_MOST_COMPARED:]:

@@ -74,7 +74,7 @@ def as_lines(found: list[Summary], characters: int) -> list[str]:
 
 
 def _latest_sessions(log: Log, request: Request) -> list[str]:
-    """Those in this worktree come first, since another may be at other work."""
+    """List the latest conversations, starting with those in this worktree."""
     prompts = log.rows(
         "SELECT session FROM entries INDEXED BY entries_by_kind WHERE project = ?"
         " AND kind = 'prompt' AND session IS NOT ? ORDER BY seq DESC LIMIT ?",
@@ -95,7 +95,7 @@ def _latest_sessions(log: Log, request: Request) -> list[str]:
 
 
 def _summary_of(log: Log, request: Request, session: str) -> Summary:
-    """Another host's prompts, commands and output are left out."""
+    """Summarise a conversation. Another host's prompts, commands and output are left out."""
     project = str(request.project)
     own = (
         "FROM entries INDEXED BY observations_by_session"
@@ -150,9 +150,10 @@ def _summary_of(log: Log, request: Request, session: str) -> Summary:
 def _follow_command(
     row: Entry, content: Content, failed: dict[str, Entry], committed: list[str]
 ) -> None:
-    """A failure stands until its program runs again, with any flags, or the work is committed.
+    """Update the lists of failed commands and commits with one command.
 
-    Codex gives no status, so there it is only known that an error was printed.
+    A failure stands until its program runs again, with any flags, or the work is committed. Codex
+    gives no status, so there it is only known that an error was printed.
     """
     command, output = content["command"], content["output"]
     has_failed = content.get("failed") or (False if content.get("author") == "claude" else None)
@@ -174,7 +175,7 @@ def _with_error(content: Content) -> str:
 
 
 def _commits_between(log: Log, project: str, first: Entry, last: Entry) -> list[str]:
-    """Git's hook records a commit without a conversation."""
+    """List the commits between two entries. Git's hook records them without a conversation."""
     query = (
         "SELECT content FROM entries WHERE project = ? AND kind = 'commit' AND seq BETWEEN ? AND ?"
     )

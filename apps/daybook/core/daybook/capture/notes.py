@@ -118,14 +118,14 @@ def _write_one(log: Log, batch: _Batch, note: Draft, owner: str, field: str) -> 
 
 
 def show_again(log: Log, notes: list[Note]) -> None:
-    """A conversation that was given these notes has not heard of the change to them."""
+    """Mark confirmed notes as unseen, so that conversations hear of the change to them."""
     for note in notes:
         if note.is_confirmed:
             log.rows("UPDATE recalled SET is_seen = 0 WHERE note = ?", note.seq)
 
 
 def _inherited(log: Log, key: str, replaced: list[Note]) -> Content:
-    """A revision keeps the cues of the one before, unless it has its own, and always its scope."""
+    """Return the cues and the scope that a revision takes from the one before it."""
     for note in replaced:
         content = note.content
         if content["key"] == key:
@@ -135,7 +135,7 @@ def _inherited(log: Log, key: str, replaced: list[Note]) -> Content:
 
 
 def _with_ticket(request: Request, content: Content, latest: list[Note]) -> Content:
-    """A retry under another ticket is still a retry, so it keeps the one that it had."""
+    """Add the current ticket to a note. A retry keeps the ticket that it had."""
     for each in latest:
         retried = content | {"work": each.content.get("work")}
         if lookup.has_same_text(each, retried):
@@ -260,7 +260,7 @@ def _refuse_conflicts(log: Log, named: list[Note], heads: list[Note], field: str
 
 
 def _refuse_other_kinds(log: Log, owner: str, key: str, named: list[Note], field: str) -> None:
-    """One key has one subject, so a second note under it would most likely contradict the first."""
+    """Refuse a key that a note of another kind has, since the two would likely contradict."""
     for other in lookup.all_with_key(log, Visible(owner, owner, owner), key):
         if other.seq not in {each.seq for each in named}:
             raise _conflict(f"{field}.key belongs to a note of the kind {other.kind}", other)

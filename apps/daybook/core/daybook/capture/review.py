@@ -13,9 +13,10 @@ from daybook.store.projects import Visible, Workspace
 
 
 def confirm(log: Log, workspace: Workspace, ids: list[str]) -> list[views.View]:
-    """To confirm a stale note is to say that it still holds. A retired one comes back.
+    """Confirm notes. Call this in a transaction.
 
-    One of another branch then counts on every branch. Call this in a transaction.
+    A stale note then holds again, a retired one returns, and one of a branch counts on every
+    branch.
     """
     confirmed = []
     staleness = Staleness(log, workspace)
@@ -49,7 +50,7 @@ def retire(log: Log, visible: Visible, ids: list[str]) -> list[views.View]:
 
 
 def end(log: Log, note: Note, author: dict[str, str]) -> None:
-    """To end a proposal is to turn it down."""
+    """Retire a note, or turn a proposal down."""
     ended = [note]
     if note.state == "current":  # Other worktrees may have other revisions of it.
         identity = note.identity

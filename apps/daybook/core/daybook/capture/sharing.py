@@ -19,7 +19,7 @@ from daybook.store.log import Log, Row
 def share(
     log: Log, request: Request, ids: list[str], *, confirmed: bool, dry_run: bool
 ) -> dict[str, object]:
-    """The caller has just synced, so the store knows what each file holds."""
+    """Write notes to shared files. Sync first, so that the store knows what each file holds."""
     if not request.settings.read_shared:
         hint = "Run `daybook config --project read_shared on`."
         raise DaybookError("switched_off", "Shared notes are switched off here.", hint)
@@ -40,7 +40,7 @@ def share(
         path = there["path"] if there else f"{FOLDER}/{_name_for(request, note)}"
         try:
             if path in broken:
-                raise Unreadable(f"{broken[path]}, so mend or delete it first")
+                raise Unreadable(f"{broken[path]}, so fix or delete it first")
             status = _share_one(log, request, note, path, there, dry_run)
         except Unreadable as problem:
             passed_over.append({"file": path, "problem": str(problem)})
@@ -51,7 +51,7 @@ def share(
 
 
 def _named(log: Log, request: Request, id_: str) -> list[Note]:
-    """A key that several kinds have gives them all, and so does a topic with a slash after it."""
+    """Find the notes that an id, a key, or a topic with a final slash names."""
     if id_.endswith("/"):
         found = topics.notes_below(log, request.project, id_)
     else:
@@ -104,7 +104,7 @@ def _is_forgotten(log: Log, note: Note) -> bool:
 
 
 def _text_for(log: Log, request: Request, note: Note) -> str:
-    """Only what the note says goes out: no author, conversation or evidence."""
+    """Return a note's shared file, without its author, conversation or evidence."""
     content = note.content
     shown = {name: content[name] for name in ("key", *lookup.TEXTS, "paths") if name in content}
     shown |= {"cues": cues.of(log, note), "applies_to": scopes.of(content)}
@@ -122,7 +122,7 @@ def _text_for(log: Log, request: Request, note: Note) -> str:
 
 
 def _write(root: str, path: str, text: str) -> None:
-    """The broker's own files are owner-only, but these are the project's."""
+    """Write a shared file with the project's usual mode, and not owner-only."""
     folder = root
     for part in path.split("/")[:-1]:
         folder = os.path.join(folder, part)

@@ -65,7 +65,7 @@ def _replaced_by(log: Log, note: Note) -> list[Note]:
 
 
 def _restore(log: Log, request: Request, earlier: Note, wrong: Note) -> Receipt:
-    """The log only grows, so the earlier text returns as a new revision."""
+    """Bring an earlier text back as a new revision, since the log only grows."""
     identity = earlier.identity
     content = earlier.content | {"restores": earlier.revision}
     checkout = request.workspace.checkout

@@ -54,7 +54,7 @@ def prepare(log: Log, request: Request, ids: list[str], tree: str | None) -> Con
 
 
 def require_prepared(log: Log, project: str | None, parent: str, tree: str) -> None:
-    """Be the gate: refuse a commit to whose parent and tree no note is bound."""
+    """Refuse a commit if no note is bound to its parent and tree. This is the Git gate."""
     binding = _find_binding(log, project, parent, tree)
     if binding and _notes_of(log, binding):
         return

@@ -36,7 +36,7 @@ def after_edit(log: Log, request: Request) -> None:
 def after_command(
     log: Log, request: Request, event: Event, command: str, kind: str | None
 ) -> list[str]:
-    """`command` is the event's own, but redacted. `kind` is what `kind_of_command` made of it."""
+    """Return the nudges for a redacted command, whose `kind` is from `kind_of_command`."""
     if request.author.agent:
         return []
     session = request.author.session

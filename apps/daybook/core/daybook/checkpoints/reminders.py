@@ -69,7 +69,7 @@ def at_stop(log: Log, request: Request) -> dict[str, object] | None:
 
 
 def reason_to_hold_edit(log: Log, request: Request) -> str | None:
-    """In `enforce` mode, an edit waits until the user's request is recorded."""
+    """Say why an edit must wait in `enforce` mode: the user's request is not recorded yet."""
     if "request" not in kinds_of_obligation(request.settings):
         return None
     unreported = obligations.unreported_in(log, request.project, request.author.session)

@@ -30,13 +30,13 @@ def save(log: Log, session: str | None, turn: Turn) -> None:
 
 
 def begin(log: Log, session: str | None) -> None:
-    """Only a user's prompt does this, so a model cannot cause a loop of reminders."""
+    """Start a turn. Only a user's prompt does, so a model cannot cause a loop of reminders."""
     newest, _seal = chain.last(log.database)
     save(log, session, Turn(turn_began_at=newest, failing=load(log, session).failing))
 
 
 def has_noted(log: Log, project: str | None, session: str | None) -> bool:
-    """A note from the command line has no conversation, and may be the agent's, so it counts."""
+    """Return True if this turn has a note. One from the command line counts too."""
     query = (
         "SELECT 1 FROM entries INDEXED BY notes_by_project WHERE type = 'note'"
         " AND project IN (?1, 'user') AND seq > ?2"

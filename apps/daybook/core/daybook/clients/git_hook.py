@@ -10,7 +10,7 @@ from daybook.places import Places
 
 
 def main() -> int:
-    """The gate stops a commit if it cannot ask. A failure to record a commit only warns."""
+    """Run a Git hook. If the broker fails, the gate stops the commit, and recording only warns."""
     arguments = sys.argv[2:]
     is_gate = arguments[:1] == ["gate"]
     seconds = limits.CONNECT_SECONDS if is_gate else limits.HOOK_SECONDS

@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 
 @cache
 def for_blocks() -> "MarkdownIt":
-    """It knows comments, but no other HTML: rules are often wrapped in tags such as <important>."""
+    """Return a parser that knows comments but no other HTML, since tags often wrap rules."""
     from markdown_it import MarkdownIt
     from markdown_it.rules_block import html_block
 

@@ -58,13 +58,13 @@ def of_markdown(text: str) -> list[Exported]:
 
 
 def _has_counted(entry: Draft) -> bool:
-    """A proposal has not, and a note of another branch has not ended."""
+    """Return False for a mere proposal, and for a note of another branch."""
     is_aside = entry.get("absent") or entry.get("never_accepted")
     return entry.get("state") in ("current", "superseded") and not is_aside
 
 
 def _exported(line: int, entry: Draft) -> Exported:
-    """Links to other entries are left out, since their ids are of another store."""
+    """Read an exported note, without its links, whose ids belong to another store."""
     topics = [each for each in entry.get("about", []) if not each.startswith("n_")]
     note = {name: entry[name] for name in (*_FIELDS, *_LISTS) if name in entry} | {"about": topics}
     number = re.search(r"\.([0-9]{1,9})$", entry.get("id", ""))

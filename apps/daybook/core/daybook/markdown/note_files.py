@@ -19,7 +19,7 @@ Draft = dict[str, Any]  # As memory_note takes it. An imported one also says whe
 
 
 def name_for(kind: str, key: str) -> str:
-    """Different notes get different names on every system, so that their files never conflict."""
+    """Return a note's file name. Different notes get different names on every system."""
     parts = [
         re.sub(r"[^\w-]+", "-", part).strip("-")[:_LONGEST_PART] or "note"
         for part in key.split("/")
@@ -42,7 +42,7 @@ def dump(note: Draft) -> str:
 
 
 def parse(text: str, name: str) -> Draft:
-    """What a file says of its own trust, scope or author is not read. Raises Unreadable."""
+    """Parse a note's file, ignoring any trust, scope or author in it. Raises Unreadable."""
     fields, text = front_matter.split(text)
     if not fields and text.lstrip().startswith("---"):
         raise Unreadable("has fields at its top that no --- line ends, or that are not NAME: VALUE")

@@ -54,7 +54,7 @@ class Point(NamedTuple):
 
 
 def of_file(text: str, path: str) -> list[Point]:
-    """The file's name stands for a heading where the document has none."""
+    """Split a document into points. If it has no heading, the file's name is used."""
     name, is_among_records = os.path.basename(path), re.match(RECORDS_FOLDER, path)
     fields, text = front_matter.split(text)
     sections = outline.sections_of(text)
@@ -83,7 +83,7 @@ def of_file(text: str, path: str) -> list[Point]:
 
 
 def _patterns_of(fields: Fields, name: str) -> list[str]:
-    """A host applies some rule files only to the paths that they name, or only on request."""
+    """Return the paths that a rule file is limited to, or that it applies only on request."""
     always = str(fields.get("alwaysapply")).lower()
     named = fields.get("paths") or fields.get("globs") or fields.get("applyto") or []
     if always == "true":
@@ -98,7 +98,7 @@ def _patterns_of(fields: Fields, name: str) -> list[str]:
 
 
 def _titled(note: Draft, title: str) -> Draft:
-    """A title that must be cut is kept whole, at the start of the body."""
+    """Give a note its title. If that must be cut, the body starts with all of it."""
     if len(title) <= _LONGEST_TITLE:
         return note | {"title": title}
     body = f"{title}\n{note['body']}".strip()
@@ -148,12 +148,12 @@ def _is_a_lead(text: str) -> bool:
 
 
 def _is_only_a_link(block: Block) -> bool:
-    """An index of other files says nothing itself."""
+    """Return True for a line of an index of other files, which says nothing itself."""
     return _LINK_ALONE.fullmatch(block.text) is not None
 
 
 def _is_list_of_points(blocks: list[Block], heading: str) -> bool:
-    """Numbered items are mostly steps, which make sense only together."""
+    """Return True if each item stands alone. Numbered items are mostly steps, and do not."""
     items = [block for block in blocks if block.marker]
     if not items:
         return False
@@ -214,7 +214,7 @@ def _kind_of(text: str, otherwise: str = "fact") -> str:
 
 
 def _kind_of_memory(fields: Fields) -> str | None:
-    """Claude Code writes one memory in each file, and gives its type, or has that in `metadata`."""
+    """Return the kind of note for a memory file of Claude Code, from its `type` field."""
     written = re.search(r"type: (\w+)", str(fields.get("metadata", "")))
     return _KIND_OF_MEMORY.get(written[1] if written else str(fields.get("type")))
 

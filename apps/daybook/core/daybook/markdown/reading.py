@@ -40,7 +40,7 @@ def checked(text: str) -> str:
 
 
 def is_link(found: os.stat_result) -> bool:
-    """A junction on Windows counts too."""
+    """Return True for a link, or for a junction on Windows."""
     is_junction = getattr(found, "st_reparse_tag", 0) == getattr(
         stat, "IO_REPARSE_TAG_MOUNT_POINT", -1
     )

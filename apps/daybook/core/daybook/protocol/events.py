@@ -63,7 +63,7 @@ def parse(payload: bytes) -> Event:
 
 
 def _output_and_exit_code(name: str, given: Fields) -> tuple[str, int | None]:
-    """Codex gives one text. Claude Code gives two streams, or an error in a failure's event."""
+    """Read a command's result. Codex gives one text, and Claude Code two streams or an error."""
     output = _text(given, "error" if name == _FAILURE else "tool_response")
     if name == _FAILURE and (status := _CLAUDE_EXIT.match(output)):
         return output, int(status[1])

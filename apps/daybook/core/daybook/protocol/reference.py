@@ -84,7 +84,7 @@ def note_line(note: View) -> str:
 
 
 def _texts_of(note: View) -> list[str]:
-    """A fix may be several commands, which must not run into one."""
+    """Return a note's texts, keeping apart the commands of a fix."""
     texts = [note[name] for name in ("title", "body") if note.get(name)]
     labelled = [f"{name}: {note[name]}" for name in _LABELLED if name in note]
     return texts + [text.replace("\n", " \N{RETURN SYMBOL} ") for text in labelled]

@@ -47,7 +47,7 @@ def of_host(log: Log, workspace: Workspace, host: str) -> list[str]:
 
 
 def _reached_from(root: str, name: str, *, follows_mentions: bool) -> list[str]:
-    """One host's file is often a link to the other's, and Claude Code also loads each `@path`."""
+    """List the files that a host loads for a rule file: its link's target, and each `@path`."""
     path = os.path.join(root, name)
     if os.path.islink(path):
         return [os.path.normpath(os.readlink(path)).replace(os.sep, "/")]

@@ -12,7 +12,7 @@ _MOST_RANKED = 2000
 
 
 def search(log: Log, visible: Visible, query: str, since: str, limit: int) -> list[View]:
-    """Those with the most of the words come first, and then the newest."""
+    """Find observations. Those with the most of the words come first, and then the newest."""
     all_words = [term.text for term in terms.of_query(query)]
     words = [word for word in all_words if not terms.is_common(word)] or all_words
     if query.strip() and not words:

@@ -27,7 +27,7 @@ _NEIGHBOURS = """
 
 
 def read(log: Log, request: Request, ids: list[str], depth: int | None) -> View:
-    """With no `depth`, evidence comes unasked. What another host saw is then named, not quoted."""
+    """Return whole entries with their evidence. Without `depth`, another host's is not quoted."""
     visible = request.visible
     found = {id_: _named_by(log, visible, id_) for id_ in ids}
     entries = {row.seq: row for rows in found.values() for row in rows}
@@ -48,7 +48,7 @@ def read(log: Log, request: Request, ids: list[str], depth: int | None) -> View:
 
 
 def _named_by(log: Log, visible: Visible, id_: str) -> list[Entry]:
-    """A brief names notes by their keys, so a key that several kinds share gives them all."""
+    """Find an entry or a topic. A key that notes of several kinds share gives them all."""
     entry = lookup.find(log, visible, id_)
     found = [entry] if entry else lookup.all_with_key(log, visible, id_)
     return [*found, *topics.find(log, visible, id_)]
@@ -178,5 +178,5 @@ def _cited_by_entry(log: Log, visible: Visible, seq: int) -> list[Entry]:
 
 
 def _only_visible(visible: Visible, rows: list[Entry]) -> list[Entry]:
-    """A user-wide note may cite an entry of another project, which must not show in this one."""
+    """Drop other projects' entries, which a note for all projects may cite."""
     return [row for row in rows if row.project in visible]

@@ -125,7 +125,7 @@ class Query:
                     yield Hit(note, seq in by_signature, in_heading, in_text, by_meaning.get(seq))
 
     def _is_relevant(self, matched: list[str], score: float, best: float) -> bool:
-        """It must hold most of the words, or else a telling one and a score near the best."""
+        """Return True if a note has most of the words, or a rare one and a score near the best."""
         if 2 * len(set(matched)) > len(self._words):
             return True
         is_telling = not all(map(everyday.is_everyday, matched))

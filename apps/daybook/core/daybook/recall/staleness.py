@@ -63,8 +63,8 @@ class Staleness:
 
     def _reasons(self, note: Note) -> list[str]:
         content = note.content
-        vouched = self._last_word_on(note)
-        files = (content | vouched).get("files", {})
+        confirmed = self._last_word_on(note)
+        files = (content | confirmed).get("files", {})
         changes = fingerprints.changes(self._root, files) if files else []
         reasons = [
             f"{each['path']} {'has changed' if each['change'] == 'modified' else 'is gone'}"
@@ -72,29 +72,32 @@ class Staleness:
         ]
         if changes[_FILES_NAMED:]:
             reasons.append(f"{len(changes) - _FILES_NAMED} more of its files differ")
-        if self._lacks_its_file(note) and not vouched.get("has_no_file"):
+        if self._lacks_its_file(note) and not confirmed.get("has_no_file"):
             reasons.append("its shared file is gone")
         if (note.is_confirmed or "line" in content) and (
-            reason := self._reason_in_source(note, content, vouched)
+            reason := self._reason_in_source(note, content, confirmed)
         ):
             reasons.append(reason)
         checkout = self._workspace.checkout
-        work = None if vouched else branches.work_of(checkout, content)
+        work = None if confirmed else branches.work_of(checkout, content)
         if work and branches.is_unmerged(self._log, checkout, work):
             reasons.append(f"its branch {work.name} was never merged")
         return reasons
 
-    def _reason_in_source(self, note: Note, content: Content, vouched: Content) -> str:
+    def _reason_in_source(self, note: Note, content: Content, confirmed: Content) -> str:
         """Judge an imported note by its own point, whatever else has changed in its file."""
         name = content.get("file", "an imported export")
         imported = "line" in content and self._log.get_memo(_memo_of(note.project, name))
-        if imported and (now := self._source_now(content)) not in (imported, vouched.get("source")):
+        if imported and (now := self._source_now(content)) not in (
+            imported,
+            confirmed.get("source"),
+        ):
             if not now:
                 return f"{name} is gone"
             said = _points_in(self._root, name, now)
             is_said = (content["title"], content.get("body", "")) in said
             return "" if is_said else f"{name} has changed since the import"
-        is_dropped = self._log.get_memo(_dropped_memo(note)) not in (None, vouched.get("dropped"))
+        is_dropped = self._log.get_memo(_dropped_memo(note)) not in (None, confirmed.get("dropped"))
         return f"{name} no longer says this" if is_dropped else ""
 
     def _last_word_on(self, note: Note) -> Content:
@@ -122,7 +125,7 @@ def remember_source(log: Log, request: Request, name: str) -> None:
 
 
 def remember_whether_said(log: Log, note: Note, is_said: bool) -> None:
-    """A confirmed note outlives its point in an imported file, and is stale from then on."""
+    """Record whether an imported file still has a confirmed note. If not, the note is stale."""
     if is_said:
         log.set_memo(_dropped_memo(note), None)
     elif log.get_memo(_dropped_memo(note)) is None:

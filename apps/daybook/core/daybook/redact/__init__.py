@@ -71,7 +71,7 @@ def _masked(text: str, spans: Iterable[tuple[int, int]], *, keeps_lines: bool = 
 
 
 def load(paths: Sequence[str]) -> Redactor:
-    """Each of these files may have texts of the user's own."""
+    """Return a redactor that also masks the user's own texts from these files."""
     own_texts = tuple(each for path in paths for each in texts.read(path))
     return _compile(own_texts, os.path.expanduser("~"))
 

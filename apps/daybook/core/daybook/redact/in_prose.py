@@ -51,7 +51,7 @@ def spans(text: str) -> Iterator[tuple[int, int]]:
 
 
 def _is_a_password(value: str, *, is_sure: bool) -> bool:
-    """Where the sentence leaves a doubt, it must have both cases as well as a digit."""
+    """Return True if a word has both cases and a digit, where its sentence leaves a doubt."""
     if shapes.is_placeholder(value) or shapes.is_code(value) or re.search(r"[/=(]|\.[a-z]", value):
         return False
     has_both_cases = value not in (value.lower(), value.upper())

@@ -1,7 +1,7 @@
 """The keyed hash chain: each entry's seal covers it, its links and the seal before it.
 
 Where entries were removed, a gap holds the seals on either side, and a sealed `removal` entry
-vouches for all the gaps. The head lies outside the database, and may lag it but never lead it.
+covers all the gaps. The head lies outside the database, and may lag it but never lead it.
 Where a text was masked later, the entry keeps its seal, and a sealed `masking` entry has a new one.
 """
 
@@ -27,7 +27,7 @@ def seal(key: bytes, before: bytes, values: Sequence[object], links: Iterable[Li
 def is_as_sealed(
     key: bytes, before: bytes, row: Sequence[object], links: list[Link], masked: dict[str, str]
 ) -> bool:
-    """`row` has the COLUMNS and the seal. `masked` is from `seals_after_masking`."""
+    """Check a row of COLUMNS against its seal. `masked` is from `seals_after_masking`."""
     *values, stored = row
     if str(row[0]) in masked:
         return seal(key, before, row, links).hex() == masked[str(row[0])]

@@ -32,7 +32,7 @@ def _fingerprint(root: str, path: str) -> str | None:
 
 @lru_cache(maxsize=4096)
 def _digest_at(path: str, _stamp: str) -> str:
-    """Every brief asks about the same files, so each is read only when its stamp changes."""
+    """Hash a file. The result is cached until its stamp changes, since every brief asks."""
     return _digest_of(path)
 
 

@@ -5,7 +5,7 @@ from daybook.store.log import Log
 
 
 def mark(log: Log, project: str, note: Content, *, with_key: bool) -> None:
-    """Without `with_key`, other texts under that key are still read."""
+    """Mark a note's text as forgotten and, with `with_key`, every text under its key."""
     of_key, of_text = _digests_of(log, note)
     for digest in (of_key, of_text) if with_key else (of_text,):
         log.rows("INSERT OR IGNORE INTO forgotten VALUES (?, ?)", project, digest)
@@ -24,7 +24,7 @@ def is_silenced(log: Log, observation: Entry) -> bool:
 
 
 def _digest_of_observation(log: Log, observation: Entry) -> str:
-    """Its id would change if it moved to another project."""
+    """Identify an observation without its id, which changes if it moves to another project."""
     return log.keyed_digest(observation.session, observation.time, observation.text)
 
 
@@ -42,7 +42,7 @@ def is_marked(log: Log, project: str, note: Content) -> bool:
 
 
 def _digests_of(log: Log, note: Content) -> tuple[str, str]:
-    """It is known by its key if its text is edited, and by its text if it gets another key."""
+    """Return digests of a note's key and of its text, so that editing only one does not hide it."""
     return log.keyed_digest("key", note["key"]), log.keyed_digest(
         "text", note["title"], note.get("body")
     )

@@ -20,7 +20,7 @@ from daybook.store.schema import TAG_BITS
 
 Row = sqlite3.Row
 _MOST_PROBLEMS = 20
-_HOW_TO_MEND = (
+_HOW_TO_FIX = (
     "Run `strongroom restore daybook --backup FILE`, or take the store as it is with "
     "`daybook verify --accept`."
 )
@@ -75,7 +75,7 @@ class Log:
         return self.rows(query, *values)[0][0]
 
     def keyed_digest(self, *parts: object) -> str:
-        """Without the store's key, a guess at the parts cannot be tested against it."""
+        """Return a digest that nobody can test a guess against without the store's key."""
         return hmac.digest(self._key, b"digest" + json.dumps(parts).encode(), "sha256").hex()[:32]
 
     def set_memo(self, name: str, value: object) -> None:
@@ -89,7 +89,7 @@ class Log:
     @contextmanager
     def transaction(self) -> Iterator[None]:
         if self.damage:
-            raise DaybookError("store_damaged", f"{self.damage} Nothing was written.", _HOW_TO_MEND)
+            raise DaybookError("store_damaged", f"{self.damage} Nothing was written.", _HOW_TO_FIX)
         self.database.execute("BEGIN IMMEDIATE")
         with self.database:
             yield
@@ -152,7 +152,7 @@ class Log:
     def remove(self, ascending: Iterable[int], reason: str) -> int:
         """Remove entries, and return their count. Links to them are sealed, so those stay."""
         if problem := chain.gap_problem(self.database):
-            raise DaybookError("store_damaged", f"{problem} Nothing was removed.", _HOW_TO_MEND)
+            raise DaybookError("store_damaged", f"{problem} Nothing was removed.", _HOW_TO_FIX)
         last = chain.last(self.database)  # Read it now, since that entry may be removed too.
         count = 0
         for first, final in _runs(ascending):
@@ -176,7 +176,7 @@ class Log:
             before, links = self._seal_at(seq - 1), chain.links_of(self.database, seq)
             if not chain.is_as_sealed(self._key, before, self.rows(query, seq)[0], links, masked):
                 message = f"Entry {seq} was edited. Nothing stored was masked."
-                raise DaybookError("store_damaged", message, _HOW_TO_MEND)
+                raise DaybookError("store_damaged", message, _HOW_TO_FIX)
             text = json.dumps(content, ensure_ascii=False)
             self.rows("UPDATE entries SET id = ?, content = ? WHERE seq = ?", id_, text, seq)
             seals[seq] = chain.seal(self._key, before, self.rows(query, seq)[0], links).hex()

@@ -70,7 +70,7 @@ def mask_stored(log: Log, redactor: Redactor, project: str | None) -> list[str]:
 
 
 def _with_ids(log: Log, changed: list[tuple[Entry, Content]]) -> Iterator[tuple[int, str, Content]]:
-    """An id is a digest of a key, so it follows a masked key. Keys that were two stay two."""
+    """Give each note whose key was masked a new id. Keys that were distinct stay distinct."""
     renamed: dict[str, tuple[str, str]] = {}  # by an old identity: the new one, and its key
     taken = set()
     for entry, content in changed:

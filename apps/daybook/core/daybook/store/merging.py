@@ -80,7 +80,7 @@ def split_off(log: Log, seqs: list[int], old: str, new: str) -> int:
 
 
 def _only_in_shared_files(log: Log, project: str) -> set[int]:
-    """A new clone has read the very notes that the other project has, and will read them again."""
+    """Return the notes that came only from shared files, which need not be copied."""
     notes = log.notes("SELECT * FROM notes WHERE project = ?", project)
     own = {
         note.identity

@@ -158,7 +158,7 @@ def _id_of_folder(log: Log, checkout: Checkout) -> str | None:
 
 
 def _digests_of(folder: str) -> list[str]:
-    """A folder below the user's is known by its way from there too, which outlasts a move."""
+    """Return digests of a folder's path, and of its path from the user's folder, which may move."""
     user_folder = os.path.realpath(os.path.expanduser("~"))
     digests = [make_id("f", folder)]
     if os.path.join(folder, "").startswith(os.path.join(user_folder, "")):

@@ -166,6 +166,6 @@ def _language_as_word(found: re.Match[str]) -> str:
 
 
 def _spellings(identifier: re.Match[str]) -> str:
-    """Both parseHeader and parse_header become "parseheader parse header"."""
+    """Spell an identifier for the index: parseHeader becomes "parseheader parse header"."""
     parts = _PART.findall(identifier[0])
     return " ".join([identifier[0].replace("_", ""), *parts]) if len(parts) > 1 else identifier[0]

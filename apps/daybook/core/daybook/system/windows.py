@@ -74,7 +74,7 @@ def has_terminal() -> bool:
 
 
 def wrap(secret: bytes) -> bytes | None:
-    """Windows refuses where the account's own keys are locked, as after an SSH login by key."""
+    """Encrypt a secret for this account. Return None if its keys are locked, as over SSH."""
     return _call_dpapi("CryptProtectData", secret)
 
 

@@ -104,7 +104,13 @@ def _render_forgotten(result: Result) -> Iterator[str]:
 
 
 COMMANDS = (
-    Command("confirm", "vouch for notes", _confirm, _render_confirmed, (_NOTES,)),
+    Command(
+        "confirm",
+        "confirm notes, so that they count as yours",
+        _confirm,
+        _render_confirmed,
+        (_NOTES,),
+    ),
     Command("retire", "end notes without erasing them", _retire, _render_retired, (_NOTES,)),
     Command(
         "revert",

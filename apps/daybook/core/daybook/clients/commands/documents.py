@@ -30,7 +30,7 @@ _MARKDOWN = (".md", ".mdc", ".markdown")
 
 
 def named(paths: list[str], folder: str) -> list[str]:
-    """A folder stands for the Markdown below it."""
+    """List the files that the paths name. A folder stands for the Markdown below it."""
     root = git.checkout_of(folder).root
     found = []
     for given in paths:
@@ -104,7 +104,7 @@ def _folder_of_adr_tools(root: str) -> list[str]:
 
 
 def _claude_memory_of(checkout: Checkout) -> str:
-    """Claude Code keeps one memory for all worktrees, in a folder that is named after the first."""
+    """Return Claude Code's memory folder, which is named after the main worktree."""
     is_plain = checkout.common is not None and os.path.basename(checkout.common) == ".git"
     first = os.path.dirname(str(checkout.common)) if is_plain else checkout.root
     config = os.environ.get("CLAUDE_CONFIG_DIR") or os.path.expanduser("~/.claude")

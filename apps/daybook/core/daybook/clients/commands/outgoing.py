@@ -40,7 +40,7 @@ def kind_of_private(entry: Result) -> str | None:
 
 
 def count_private(found: Iterable[Result]) -> Counter[str]:
-    """A note counts once, however many revisions it has."""
+    """Count private entries by their reason. A note's revisions count as one."""
     kinds = {each["id"].partition(".")[0]: kind_of_private(each) for each in found}
     return Counter(filter(None, kinds.values()))
 

@@ -7,8 +7,8 @@ from textwrap import indent
 from typing import Any
 
 from daybook.clients import streams
-from daybook.clients.commands.command import Result
 from daybook.errors import DaybookError
+from daybook.protocol.reference import View
 
 _CONTROLS = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 TEXTS = (
@@ -58,7 +58,7 @@ def _failure(error: DaybookError) -> str:
     return "\n".join(lines)
 
 
-def headline(view: Result) -> str:
+def headline(view: View) -> str:
     state = "retired" if view.get("retired") else view.get("state")
     if view.get("absent"):
         state = "not in this worktree"
@@ -75,7 +75,7 @@ def headline(view: Result) -> str:
     return f"{view['key']}/  {line}" if "key" in view else line
 
 
-def settings(values: Result) -> Iterator[str]:
+def settings(values: View) -> Iterator[str]:
     for name, value in values.items():
         if isinstance(value, bool):
             yield f"{name} {'on' if value else 'off'}"
@@ -83,7 +83,7 @@ def settings(values: Result) -> Iterator[str]:
             yield f"{name} {value or 'none'}"
 
 
-def origin(source: Result) -> str:
+def origin(source: View) -> str:
     text = f"{source.get('author', 'the user')}, {source['time']}"
     if "file" in source:
         text += f", of {source['file']}" + (f":{source['line']}" if "line" in source else "")
@@ -94,7 +94,7 @@ def origin(source: Result) -> str:
     return text
 
 
-def waiting_change(view: Result) -> Iterator[str]:
+def waiting_change(view: View) -> Iterator[str]:
     if change := view.get("waiting_change"):
         said = " | ".join(
             " ".join(change[name].split()) for name in ("title", *TEXTS) if name in change
@@ -103,7 +103,7 @@ def waiting_change(view: Result) -> Iterator[str]:
         yield f"    This note is current until you run: daybook confirm {change['id']}"
 
 
-def entry(view: Result) -> Iterator[str]:
+def entry(view: View) -> Iterator[str]:
     yield headline(view)
     yield from waiting_change(view)
     if "withheld" in view:
@@ -134,5 +134,5 @@ def entry(view: Result) -> Iterator[str]:
         yield f"    from: {origin(view['source'])}"
 
 
-def passed_over(result: Result) -> Iterator[str]:
+def passed_over(result: View) -> Iterator[str]:
     return (f"Passed over: {each['file']} {each['problem']}." for each in result["passed_over"])

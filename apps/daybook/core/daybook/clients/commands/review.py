@@ -99,7 +99,7 @@ def _ask_user() -> str:
 
 
 def _edit(note: Result) -> bool:
-    """What the user saves is their own word, so it is confirmed. Return whether they changed it."""
+    """Open a note in the editor, and confirm what the user saves. Return whether it changed."""
     text = note_files.dump(_editable(note))
     with tempfile.TemporaryDirectory(dir=client().places.transient) as folder:
         path = os.path.join(folder, "note.md")

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from daybook import limits
 from daybook.clients.commands.command import Command, Result, ask, flag, option, require_terminal
 
-_HOW_TO_MEND = (
+_HOW_TO_FIX = (
     "Next: restore a backup with `strongroom restore daybook --backup FILE`, or take the store as "
     "it is with `daybook verify --accept`."
 )
@@ -20,7 +20,7 @@ def _verify(options: Namespace) -> Result:
 
 def _render_verify(result: Result) -> list[str]:
     if result["problems"]:
-        return [*result["problems"], _HOW_TO_MEND]
+        return [*result["problems"], _HOW_TO_FIX]
     accepted = [f"Accepted: {each}" for each in result["accepted"]]
     return [*accepted, f"All {result['entries']:,} entries are as they were sealed."]
 

@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from strongroom.installer.chain import pythons
-from strongroom.installer.installed import kept_pythons
-from strongroom.installer.installed.kept_pythons import Description
+from strongroom.installer.installed import bundled_pythons
+from strongroom.installer.installed.bundled_pythons import Description
 from strongroom.locks import platforms, urls, versions
 from strongroom.locks.lock import Lock
 from strongroom.release.cores import building, portability
@@ -30,7 +30,7 @@ _HINT = (
     "Name a relocatable CPython for that platform: a conda environment, or an install_only archive "
     "of python-build-standalone."
 )
-_SAME_VERSION = "Carry a Python in that range, or build the core with the one that you carry."
+_SAME_VERSION = "Bundle a Python in that range, or build the core with the one that you bundle."
 
 
 class _WrongVersion(BadInput):
@@ -56,7 +56,7 @@ def write(
                 shown = urls.shown(given.source) if urls.is_url(given.source) else source
                 found = f"{shown}: {problem}"
                 hint = _SAME_VERSION if isinstance(problem, _WrongVersion) else _HINT
-                raise recipe.error(key, "cannot be carried", found=found, hint=hint) from None
+                raise recipe.error(key, "cannot be bundled", found=found, hint=hint) from None
     return warnings
 
 
@@ -98,7 +98,7 @@ def _write_one(python: Installation, lock: Lock, folder: Path) -> list[str]:
 
 def _name_in_archive(python: Installation, name: str) -> str:
     if name == python.executable and not python.is_for_windows:
-        return kept_pythons.POSIX_EXECUTABLE
+        return bundled_pythons.POSIX_EXECUTABLE
     return name
 
 

@@ -1,4 +1,4 @@
-"""The files behind the one line: its two scripts, and an installer that holds the locks."""
+"""The install scripts for POSIX and Windows, and an installer that holds the locks."""
 
 import io
 import re
@@ -14,7 +14,7 @@ from strongroom.locks import minisign, urls
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
 from strongroom.release import output
-from strongroom.release.pythons.archives import Carried
+from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.site.install_scripts import machines, posix, powershell
 from strongroom.system.archives.zip.writer import ZipWriter
 
@@ -25,7 +25,7 @@ SCRIPTS = (posix.FILE_NAME, powershell.FILE_NAME)
 
 
 def is_possible(locks: Sequence[Lock]) -> bool:
-    """A script that comes through a pipe cannot tell where from, so it needs whole addresses."""
+    """Return True if every core has a whole address, which a piped script needs."""
     return all(urls.is_url(lock.archive.url) for lock in locks)
 
 
@@ -52,14 +52,17 @@ def with_key(script: bytes, key: PublicKey | None) -> bytes:
 
 
 def write(
-    folder: Path, locks: Sequence[Lock], carried: Mapping[str, list[Carried]], installer: "Embedded"
+    folder: Path,
+    locks: Sequence[Lock],
+    bundled: Mapping[str, list[BundledPython]],
+    installer: "Embedded",
 ) -> list[str]:
     """Write this version's own scripts into `folder`, which holds the locks. Return their kinds."""
     path = folder / installer_name(locks[0])
     _write_installer(path, locks, installer)
     key = installer.key.text if installer.key else toolkit.UNSIGNED
-    for_posix = machines.rows(locks, carried, for_windows=False)
-    for_windows = machines.rows(locks, carried, for_windows=True)
+    for_posix = machines.rows(locks, bundled, for_windows=False)
+    for_windows = machines.rows(locks, bundled, for_windows=True)
     scripts = {}
     if for_posix:
         scripts[posix.FILE_NAME] = posix.for_line(for_posix, path, key, has_twin=bool(for_windows))
@@ -71,7 +74,7 @@ def write(
 
 
 def _write_installer(path: Path, locks: Sequence[Lock], installer: "Embedded") -> None:
-    """With the locks inside, the one digest in the script pins everything that it installs."""
+    """Write the installer with the locks inside, so that its digest pins all that it installs."""
     with zipfile.ZipFile(io.BytesIO(installer.archive)) as archive:
         members = {name: archive.read(name) for name in archive.namelist()}
     for lock in locks:

@@ -1,4 +1,4 @@
-"""Hold a downloaded asset to all that its release states of it, and record what vouched for it."""
+"""Check a download against its release's digests and signatures, and record which there were."""
 
 import hashlib
 import re
@@ -32,14 +32,14 @@ class Download(NamedTuple):
 
 
 class _Signable(NamedTuple):
-    """The asset, or a checksum file that states it. A signature on either vouches for it."""
+    """The asset, or a checksum file that states it. A signature on either covers it."""
 
     name: str
     sha256: str
     content: Path | bytes
 
 
-class Vouching:
+class ProvenanceChecker:
     """For one release. Each of its small files is fetched once."""
 
     def __init__(self, request: PinRequest, github: ForgeIndex | None, *, are_listed: bool) -> None:
@@ -50,21 +50,21 @@ class Vouching:
         self._are_listed = are_listed
         self._fetched: dict[str, bytes | None] = {}
 
-    def vouchers_of(self, download: Download) -> tuple[str, ...]:
-        vouchers = []
+    def checks_of(self, download: Download) -> tuple[str, ...]:
+        checks = []
         _require_as_listed(download)
         if download.asset.sha256:
-            vouchers.append(upstream.API_DIGEST)
+            checks.append(upstream.API_DIGEST)
         stating = self._checksum_files(download)
         if stating:
-            vouchers.append(upstream.CHECKSUMS)
+            checks.append(upstream.CHECKSUMS)
         signables = [_Signable(download.asset.name, download.sha256, download.path), *stating]
         key = self._wish.upstream.key
         if key and self._has_minisign(minisign.public_key_of(key), download, signables):
-            vouchers.append(upstream.MINISIGN)
+            checks.append(upstream.MINISIGN)
         if self._github:
-            vouchers += self._sigstore_vouchers(self._github, download, signables)
-        return tuple(vouchers)
+            checks += self._sigstore_checks(self._github, download, signables)
+        return tuple(checks)
 
     def _checksum_files(self, download: Download) -> list[_Signable]:
         """Return those that state the asset. Every one of them must agree with it."""
@@ -108,7 +108,7 @@ class Vouching:
             )
         return False  # The guard on lost provenance has the last word.
 
-    def _sigstore_vouchers(
+    def _sigstore_checks(
         self, github: ForgeIndex, download: Download, signables: list[_Signable]
     ) -> list[str]:
         beside = [
@@ -208,7 +208,7 @@ def _require_as_listed(download: Download) -> None:
     else:
         return
     message = f"{asset.name} is not the file that its release lists."
-    hint = "It may be being replaced just now. Try again later, or tell its publisher."
+    hint = "Its publisher may be replacing it. Try again later, or tell its publisher."
     raise StrongroomError(code, message, expected=expected, found=found, hint=hint)
 
 

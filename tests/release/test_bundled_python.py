@@ -1,4 +1,4 @@
-"""A real CPython from conda-forge, carried to a machine that has none."""
+"""A real CPython from conda-forge, bundled to a machine that has none."""
 
 import functools
 import json
@@ -35,7 +35,7 @@ else:
 @pytest.fixture(scope="module")
 def sites(tmp_path_factory, authority):
     """Three apps over TLS: two scripts with the same pruned Python, and a Python core."""
-    folder = tmp_path_factory.mktemp("carried")
+    folder = tmp_path_factory.mktemp("bundled")
     publisher = Publisher(folder / "publisher")
     servers = {name: Simulator(folder / name, authority) for name in ("demo", "other", "fetcher")}
     python = {"python": conda_python()}
@@ -84,7 +84,7 @@ def test_it_is_small_rehearsed_and_has_its_notices(sites):
     (core,) = sites["demo"].released["cores"]
     (path,) = core["pythons"]
     assert os.path.getsize(path) <= 10_000_000
-    assert core["rehearsed"][-1] == "all again on the carried Python"
+    assert core["rehearsed"][-1] == "all again on the bundled Python"
     assert not [each for each in sites["demo"].released["warnings"] if "ython" in each]
     with tarfile.open(path) as archive:
         notices = archive.extractfile("python/THIRD-PARTY-NOTICES.txt").read().decode()
@@ -169,7 +169,7 @@ def test_a_whole_one_does_without_the_publishers_folder(sites, machine, user, to
     )
 
 
-def test_the_line_mends_a_damaged_one_and_a_moved_home_keeps_it(
+def test_the_line_fixes_a_damaged_one_and_a_moved_home_keeps_it(
     sites, machine, user, tmp_path, monkeypatch
 ):
     install(machine, sites["demo"])
@@ -308,7 +308,7 @@ def test_one_for_another_processor_is_pruned_here_and_starts_there(publisher, tm
     assert done.stdout == "aarch64\n", done
 
 
-def test_what_cannot_be_carried_is_named(publisher):
+def test_what_cannot_be_bundled_is_named(publisher):
     for cause, keys in {
         "virtual environment": {"target": {"python": sys.prefix}},
         "0 standard libraries": {"target": {"python": str(ROOT / "docs")}},

@@ -12,14 +12,14 @@ from pathlib import Path
 import pytest
 
 import strongroom
-from strongroom.installer.launch.quick_plan import Caller, QuickPlan
+from strongroom.installer.launch.native_plan import Caller, NativePlan
 from strongroom.system.filesystem.filelock import FileLock
-from strongroom.system.quick import commands
+from strongroom.system.native_launcher import commands
 from support.machine import ROOT, run
 from support.quick import CountingPython
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="it is for Linux alone")
-SOURCE = ROOT / "strongroom/system/quick"
+SOURCE = ROOT / "strongroom/system/native_launcher"
 
 
 @pytest.fixture
@@ -165,7 +165,7 @@ def test_a_chosen_home_gets_its_warning_and_a_host_its_mark(planned, publisher, 
     assert user.demo("version").stderr == ""
     for _ in range(2):
         done = user.demo("version", env={**os.environ, "STRONGROOM_HOME": str(other)})
-        assert "not on that in STRONGROOM_HOME" in done.stderr
+        assert "not the data in STRONGROOM_HOME" in done.stderr
     user.demo("version", env={**os.environ, "STRONGROOM_HOST": "codex"})
     assert (user.app / "codex.lock").exists()
 
@@ -192,7 +192,7 @@ def test_another_users_plan_or_data_is_not_taken(planned, python, user):
     assert user.demo("version").returncode == 126
 
 
-def test_doctor_mends_commands_that_came_from_another_processor(publisher, user):
+def test_doctor_fixes_commands_that_came_from_another_processor(publisher, user):
     strongroom.install(publisher.release())
     (other,) = (path for path in SOURCE.glob("*.bin") if path.stem != os.uname().machine)
     for path in (user.command, user.app / "run", user.app / "hook"):
@@ -240,7 +240,7 @@ class Bare:
         self.path.write_bytes(commands.wrap(b"echo sh", str(self.plan), ["/bin/echo", "slow"]))
         self.path.chmod(0o700)
         self.lock.touch()
-        plan = QuickPlan(Caller(str(self.path), str(self.plan)))
+        plan = NativePlan(Caller(str(self.path), str(self.plan)))
         plan.require_unset_or("HOME", os.environ["HOME"])
         plan.require_own_folder(str(folder))
         plan.require_no_argument_with("-")
@@ -283,7 +283,7 @@ def test_damaged_plans_and_commands_under_the_sanitizers(tmp_path, monkeypatch, 
 
     body = bare.plan.read_bytes().partition(b"\0")[2]
     for _ in range(400):
-        changed = damage(body)  # The checksum is mended, or nothing would get past it.
+        changed = damage(body)  # The checksum is fixed, or nothing would get past it.
         bare.plan.write_bytes(b"1%d\0%s" % (zlib.adler32(changed), changed))
         survives()
     records = bare.path.read_bytes().removeprefix(commands.program())[:-8]
@@ -304,6 +304,6 @@ def test_the_build_for_aarch64(tmp_path, monkeypatch, tool):
 
 @pytest.mark.slow
 def test_the_shipped_programs_are_what_the_source_builds(tmp_path):
-    subprocess.run([ROOT / "scripts/build-quick-launch", tmp_path], check=True)
+    subprocess.run([ROOT / "scripts/build-native-launcher", tmp_path], check=True)
     built = {path.name: path.read_bytes() for path in tmp_path.glob("*.bin")}
     assert built == {path.name: path.read_bytes() for path in SOURCE.glob("*.bin")}

@@ -1,4 +1,4 @@
-"""install.ps1 in PowerShell 7 for Windows, and a carried Windows Python, under Wine."""
+"""install.ps1 in PowerShell 7 for Windows, and a bundled Windows Python, under Wine."""
 
 import os
 import re

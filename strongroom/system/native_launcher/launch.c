@@ -1,4 +1,4 @@
-/* The quick launch. This program decides nothing: it follows a plan that the Python launcher left,
+/* The native launcher. This program decides nothing: it follows a plan that the Python launcher left,
  * or else it starts that launcher. docs/architecture.md has the design.
  *
  * A command is this program, then its records, then their length in eight decimal digits. A plan

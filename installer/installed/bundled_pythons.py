@@ -1,4 +1,4 @@
-"""The Pythons that releases carried into a home. Apps share them, and the last takes one along."""
+"""The bundled Pythons in a home. Apps share them, and one is deleted with its last app."""
 
 import filecmp
 import json
@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from strongroom.installer.installed import toolkit, tree_store
 from strongroom.installer.installed.tree_store import TreeStore
-from strongroom.installer.launch.home import CARRIED_PYTHON, App, make_home
+from strongroom.installer.launch.home import BUNDLED_PYTHON, App, make_home
 from strongroom.system import scripts
 from strongroom.system.filesystem import files, records, trees
 from strongroom.system.filesystem.filelock import FileLock
@@ -54,9 +54,9 @@ def read_description(data: bytes) -> Description | None:
 
 
 def at(folder: str) -> KeptPython | None:
-    """Return the carried Python in a folder, or None if it holds any other Python or none."""
+    """Return the bundled Python in a folder, or None if it holds any other Python or none."""
     try:
-        description = read_description(files.read_unfollowed(os.path.join(folder, CARRIED_PYTHON)))
+        description = read_description(files.read_unfollowed(os.path.join(folder, BUNDLED_PYTHON)))
     except OSError:
         return None
     return KeptPython(folder, description) if description else None
@@ -107,7 +107,7 @@ def keep(home: str, python: KeptPython) -> KeptPython:
 
 
 def _make_bytecode_folders(root: str) -> None:
-    """Python would make them itself, with whatever mode the user's umask allows."""
+    """Create owner-only `__pycache__` folders, which Python would create with the umask's mode."""
     sources = [name for name, _found in trees.walk(root) if name.endswith(".py")]
     for folder in {os.path.dirname(name) for name in sources}:
         os.makedirs(os.path.join(root, folder, "__pycache__"), exist_ok=True)
@@ -144,7 +144,7 @@ def unused(home: str, bin_dirs: Iterable[str], leaving: App | None = None) -> li
 
 
 def cannot_remove(paths: Iterable[str]) -> bool:
-    """Windows does not let a program delete the Python that it runs on."""
+    """Return True if the paths include the running Python, which Windows cannot delete."""
     own = running()
     return locking.BLOCKS_REMOVAL and own is not None and own.folder in paths
 

@@ -1,7 +1,7 @@
-"""What a quick command does next time, in place of this launcher. The launcher imports this module.
+"""The plan with which the native launcher repeats a launch. The launcher imports this module.
 
-strongroom/system/quick/launch.c says what each letter means. A plan is only a cache. Take each
-stamp before the check that it stands for.
+launch.c says what each letter means. A plan is only a cache. Take each stamp before the check that
+it stands for.
 """
 
 import os
@@ -29,7 +29,7 @@ class Caller:
         self.alias = None if name == os.path.basename(os.path.realpath(path)) else name
 
 
-class QuickPlan:
+class NativePlan:
     """Making one, and each method, may raise OSError or StrongroomError."""
 
     def __init__(self, caller: Caller) -> None:
@@ -41,7 +41,7 @@ class QuickPlan:
 
     @staticmethod
     def suits(caller: Caller, runtime: Runtime, interpreter: str | None) -> bool:
-        """A plan cannot search for an interpreter, and is for one file under one name."""
+        """Return True if a plan can serve: the command has one name, and needs no PATH."""
         if caller.alias or (interpreter and not _is_own_python(runtime, interpreter)):
             return False
         try:

@@ -24,9 +24,9 @@ def program() -> bytes | None:
 
 
 def wrap(script: bytes, plan_path: str, launcher: Sequence[str | None]) -> bytes:
-    """Where its plan does not hold, the command runs `launcher`, and failing that the script.
+    """Return a native command. If its plan is out of date it runs `launcher`, or else the script.
 
-    A None in that command line stands for the command's own path.
+    A None in `launcher` stands for the command's own path.
     """
     own_program = program()
     if own_program is None:
@@ -37,16 +37,16 @@ def wrap(script: bytes, plan_path: str, launcher: Sequence[str | None]) -> bytes
 
 
 def script_of(command: bytes) -> bytes:
-    """Return the shell script inside a quick command. Any other file is returned as it is."""
+    """Return the shell script inside a native command. Any other file is returned as it is."""
     own_program, start, records = command.partition(_SCRIPT_RECORD)
     if not (start and own_program.startswith(_ELF) and _IN_OUR_PROGRAM in own_program):
         return command
     return (start + records).removeprefix(b"h").partition(b"\0")[0]
 
 
-def is_quick(command: bytes) -> bool:
+def is_native(command: bytes) -> bool:
     return script_of(command) != command
 
 
 def is_for_another_machine(command: bytes) -> bool:
-    return is_quick(command) and command[_ELF_MACHINE] != (program() or b"")[_ELF_MACHINE]
+    return is_native(command) and command[_ELF_MACHINE] != (program() or b"")[_ELF_MACHINE]

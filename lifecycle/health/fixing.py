@@ -1,4 +1,4 @@
-"""Mend all of an app that needs no download and touches no data."""
+"""Fix all of an app that needs no download and touches no data."""
 
 import os
 from contextlib import suppress
@@ -13,8 +13,8 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
-def mend(app: App, reporter: Reporter) -> None:
-    modes.mend(app)  # This comes first, since the lock itself may be unreadable.
+def fix(app: App, reporter: Reporter) -> None:
+    modes.fix(app)  # This comes first, since the lock itself may be unreadable.
     # Taking the lock finishes an interrupted swap, and clears what a kill left behind.
     with locking.locked_state(app, reporter) as state:
         registration.tidy_ledger(app)

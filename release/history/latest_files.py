@@ -10,19 +10,19 @@ from typing import NamedTuple
 from strongroom.installer.chain import fetch
 from strongroom.installer.sources.source import NotFound, Source
 from strongroom.locks import lock as locks
-from strongroom.locks.index import Entry
+from strongroom.locks.index import IndexEntry
 from strongroom.locks.lock import Lock
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.release import output
 from strongroom.release.history.reading import History
 from strongroom.release.site import embedded, marketplace
-from strongroom.release.site.install_scripts import one_line
+from strongroom.release.site.install_scripts import install_script
 from strongroom.release.site.keys import SecretKey
 from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
 
 
-class Front(NamedTuple):
+class LatestFiles(NamedTuple):
     scripts: list[str]  # Those that were written.
     stale: list[Path]  # What the output folder must lose, once the rest is in place.
     warnings: list[str]
@@ -30,13 +30,13 @@ class Front(NamedTuple):
 
 def write(
     folder: Path, out: Path, history: History, key: SecretKey | None, reporter: Reporter
-) -> Front:
+) -> LatestFiles:
     """Write them into `folder`, which is staged for `out`."""
     index = history.index
     assert index
     trees.remove(str(folder / "locks"))
     (folder / "locks").mkdir()
-    front = Front([], [], [])
+    latest = LatestFiles([], [], [])
     newest = index.newest()
     of_newest = []
     for platform in PLATFORMS:
@@ -48,22 +48,22 @@ def write(
             if entry == newest:
                 of_newest.append((locks.parse(data, location.shown), location))
         elif any(platform in entry.locks for entry in index.entries):
-            front.stale.append(output.lock_path(out, platform))
-    for name in one_line.SCRIPTS:
-        _write_script(folder / name, out / name, history, newest, key, front)
+            latest.stale.append(output.lock_path(out, platform))
+    for name in install_script.SCRIPTS:
+        _write_script(folder / name, out / name, history, newest, key, latest)
     earlier_plugin_files = marketplace.files_in(out, index.name)
     if of_newest and of_newest[0][0].plugin:
         _write_marketplace(folder, of_newest, key, reporter)
     kept = {out / path.relative_to(folder) for path in marketplace.files_in(folder, index.name)}
     if kept or newest is None:
-        front.stale.extend(earlier_plugin_files - kept)
-    return front
+        latest.stale.extend(earlier_plugin_files - kept)
+    return latest
 
 
 def _lock_of(
-    history: History, entry: Entry, name: str, *, is_needed: bool
+    history: History, entry: IndexEntry, name: str, *, is_needed: bool
 ) -> tuple[bytes, Source] | None:
-    """A platform that was given up, and whose files were deleted, must not stop a release."""
+    """Return a version's lock, or None if it was deleted and is not needed."""
     try:
         return history.read(entry, name, entry.locks[name.removesuffix(".toml")])
     except NotFound:
@@ -82,29 +82,29 @@ def _write_script(
     path: Path,
     final: Path,
     history: History,
-    newest: Entry | None,
+    newest: IndexEntry | None,
     key: SecretKey | None,
-    front: Front,
+    latest: LatestFiles,
 ) -> None:
-    is_a_strangers = final.is_file() and one_line.release_of(final.read_bytes()) is None
+    is_not_ours = final.is_file() and install_script.release_of(final.read_bytes()) is None
     if newest is None or path.name not in newest.scripts:
-        if not is_a_strangers:
-            front.stale.append(final)
-    elif is_a_strangers:
-        front.warnings.append(
-            f"{final} is not Strongroom's, and was left as it is. To get the one line, move it "
+        if not is_not_ours:
+            latest.stale.append(final)
+    elif is_not_ours:
+        latest.warnings.append(
+            f"{final} is not Strongroom's, and was left as it is. To get the script, move it "
             "away and release again."
         )
     else:
         script, _location = history.read(newest, path.name, newest.scripts[path.name])
-        _write_signed(path, one_line.with_key(script, key.public if key else None), key)
-        front.scripts.append(path.name)
+        _write_signed(path, install_script.with_key(script, key.public if key else None), key)
+        latest.scripts.append(path.name)
 
 
 def _write_marketplace(
     folder: Path, found: list[tuple[Lock, Source]], key: SecretKey | None, reporter: Reporter
 ) -> None:
-    """Its files come out of the cores, which are fetched if they are not staged already."""
+    """Write the marketplace from the cores, and fetch those that are not staged."""
     borrowed = []
     for lock, location in found:
         core = folder / lock.core_name

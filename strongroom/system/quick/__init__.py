@@ -1,1 +1,0 @@
-"""The quick launch: a small static program that commands are made of, on Linux."""
