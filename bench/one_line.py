@@ -1,4 +1,4 @@
-"""From the one line to a working `uv` at 100 Mbit/s, against `curl | tar xz` of it."""
+"""From the install command to a working `uv` at 100 Mbit/s, against `curl | tar xz` of it."""
 
 import os
 import shutil

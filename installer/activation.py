@@ -106,9 +106,12 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
         command=switch.command,
         following=switch.following,
     )
+    changes_components = old is not None and (
+        old.active.components != new.active.components
+        or any(each.checks for each in proven.components.values())  # One was fetched again.
+    )
     stopped = []
-    if old and new != old:
-        changes_components = old.active.components != new.active.components
+    if new != old or changes_components:
         stopped = would_stop(switch, new.active.lock, changes_components=changes_components)
     recovery_copy = None
     saved = None
@@ -126,7 +129,7 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
     finally:
         main_commands = [new.command, old.command if old else None]
         warnings = placements.after_switch(app, saved or states.load(app), main_commands)
-    warnings += _clean_up(app, old, new)
+    warnings += _clean_up(app, new, changes_components=changes_components)
     reporter.warn_all(warnings)
     return Activated(new, recovery_copy, stopped, warnings)
 
@@ -186,11 +189,11 @@ def _switch_state(app: App, old: State | None, new: State, reporter: Reporter) -
     return recovery_copy
 
 
-def _clean_up(app: App, old: State | None, new: State) -> list[str]:
+def _clean_up(app: App, new: State, *, changes_components: bool) -> list[str]:
     """Delete what the new state does not need. A failure is only a warning."""
     warnings = []
     try:
-        if old and old.active.components != new.active.components:
+        if changes_components:
             # A running server would go on with the components that it started with.
             core_commands.ask_to_stop(app, new.active)
         warnings += tree_store.runtimes_of(app).collect([each.runtime for each in new.releases])

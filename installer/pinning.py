@@ -22,7 +22,7 @@ from strongroom.system.filesystem import digests
 def keys_for(
     old: State | None, seen: LastCheck | None, is_users_choice: bool, options: Options
 ) -> Keys:
-    """Gather the keys that count before a site is asked."""
+    """Return the trusted keys, before reading the site."""
     held = None
     if old and old.publisher.key:
         held = Pin(minisign.public_key_of(old.publisher.key), old.publisher.key_is_first_use)

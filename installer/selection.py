@@ -86,11 +86,12 @@ def select(
         if way_out := _newest(others, constraint):
             reason = Reason.LEAVES_DISOWNED if installed.is_disowned else Reason.LEAVES_WITHDRAWN
             return Selection(way_out, reason)
+    is_lower = versions.is_surely_lower(newest.version, installed.version)
+    if is_lower and not constraint.allow_downgrade:
+        return Selection(newest, Reason.AHEAD)
     if newest.version in installed.rolled_back_from:
         return Selection(newest, Reason.ROLLED_BACK)
-    is_lower = versions.is_surely_lower(newest.version, installed.version)
-    is_ahead = is_lower and not constraint.allow_downgrade
-    return Selection(newest, Reason.AHEAD if is_ahead else Reason.NEWEST)
+    return Selection(newest, Reason.NEWEST)
 
 
 def _newest(releases: Sequence[Candidate], constraint: Constraint) -> Candidate | None:

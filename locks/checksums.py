@@ -55,7 +55,7 @@ def require_agreement(stated: list[str], actual: Mapping[str, str], name: str, f
     title = algorithm.replace("sha", "SHA-")
     raise StrongroomError(
         "digest_mismatch",
-        f"{name} does not fit {file}.",
+        f"{name} does not match {file}.",
         expected=f"{title} {stated[0]}" if stated else f"a {title} in that file",
         found=f"{title} {actual[algorithm]}",
         hint="One of the two is damaged or out of date. Its publisher must upload both again.",

@@ -98,7 +98,7 @@ def starts_with(version: str, start: str) -> bool:
 
 
 def is_orderable(version: str) -> bool:
-    """Say whether a version can be compared with every other version of which this is true."""
+    """Say whether a version has a known form. Any two such versions can be compared."""
     try:
         _release, place = _parse(version)
     except Unordered:

@@ -103,7 +103,7 @@ def rotate(
     if disown and (site.previous or not new):
         raise StrongroomError(
             "usage",
-            "--disown replaces a stolen key, and takes nothing from the published site.",
+            "--disown needs a new key, and cannot be used with --previous.",
             hint="Give --to, and leave --previous out.",
         )
     history, _index = _load(site, reporter, disown=disown)

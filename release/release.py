@@ -179,7 +179,9 @@ def _finish(
     folder, out, locks, first = staged.folder, staged.out, made.locks, made.locks[0]
     if made.expires_after and settings.key is None:
         message = "The recipe has trust.expires, but only what is signed can expire."
-        raise StrongroomError("usage", message, hint="Add --sign, or take that key out.")
+        raise StrongroomError(
+            "usage", message, hint="Add --sign, or remove trust.expires from the recipe."
+        )
     index = history.index or writing.first_index(first.name, folder, out)
     earlier = _released_earlier(out, index, locks)
     bundled = {lock.platform: archives.beside(folder, lock) for lock in locks}

@@ -112,7 +112,7 @@ def _folds_case(name: str) -> StrongroomError:
         "unsupported_platform",
         f"This filesystem takes {name} for another of the core's names.",
         expected="a filesystem that tells upper case from lower",
-        found="one that folds them",
+        found="one that does not",
         hint="Choose a home on another filesystem, with --home or STRONGROOM_HOME.",
     )
 

@@ -40,6 +40,6 @@ def require_unchanged(app: App, state: State) -> None:
         return
     raise StrongroomError(
         "publisher_changed",
-        f"{problem}, so it may not hold the publisher's {app.name}.",
+        f"{problem}, so its {app.name} may not be genuine.",
         hint=f"If you trust what is there, run `strongroom install {shell.line(source)}`.",
     )

@@ -4,7 +4,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Container
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 
 from strongroom.installer.installed import added_files
 from strongroom.installer.launch.home import App, Runtime
@@ -32,10 +32,22 @@ class TreeStore:
 
     def put(self, finished: str, name: str) -> None:
         """Sync a finished tree and move it in, in place of any tree of that name."""
+        displaced = files.scratch_name(self._work_folder)
+        self._move_in(finished, name, displaced)
+        with suppress(OSError):  # The next command clears the work folder.
+            trees.remove(displaced)
+
+    def _move_in(self, finished: str, name: str, displaced: str) -> None:
+        """Move a tree in. One that had the name goes to `displaced`, or stays after a failure."""
+        path = os.path.join(self.folder, name)
         files.ensure_private_folder(self.folder)
         trees.sync(finished)
-        self.delete(name)
-        files.move(finished, os.path.join(self.folder, name))
+        with ExitStack() as undo:
+            if os.path.lexists(path):
+                files.move(path, displaced)
+                undo.callback(files.move, displaced, path)
+            files.move(finished, path)
+            undo.pop_all()
 
     def delete(self, name: str) -> None:
         trees.discard(os.path.join(self.folder, name), self._work_folder)
@@ -78,15 +90,19 @@ class RuntimeStore(TreeStore):
         Return it, and a warning if files of the damaged one went to a recovery copy.
         """
         damaged = next(iter(self.copies(prefix, preferred)), None)
-        name = damaged.identifier if damaged else prefix + _FIRST_COPY
-        warnings = []
-        if damaged and sys.platform == "win32" and is_in_use(damaged):
-            name = prefix + files.unique_suffix()  # Windows cannot move a running program.
-        elif damaged:
-            warnings = added_files.keep_before_removal(damaged, self._recovery)
-            _hand_over_leases(damaged, Runtime(finished))
-        self.put(finished, name)
-        return self._runtime(name), warnings
+        if damaged is None:
+            self.put(finished, prefix + _FIRST_COPY)
+            return self._runtime(prefix + _FIRST_COPY), []
+        other = self._runtime(prefix + files.unique_suffix())
+        if sys.platform == "win32" and is_in_use(damaged):  # Windows cannot move a running program.
+            self.put(finished, other.identifier)
+            return other, []
+        _hand_over_leases(damaged, Runtime(finished))
+        self._move_in(finished, damaged.identifier, other.folder)
+        try:
+            return damaged, self.remove_unless_in_use(other)
+        except OSError as error:
+            return damaged, [f"The damaged copy stays in {other.folder}: {error.strerror}."]
 
     def collect(self, needed: Container[str]) -> list[str]:
         """Delete each tree that is neither needed nor running. Return warnings of kept files."""

@@ -35,7 +35,7 @@ class TypedSource(NamedTuple):
 def constraint_of(
     index: AnyIndex, upstream: Upstream, asked: str | None, version: str | None
 ) -> tuple[Upstream, Constraint]:
-    """Read what follows the @ of a source, or else --version. Return what to remember of it too."""
+    """Turn `@X` or --version into a constraint, and record the range or hold in `upstream`."""
     if asked and version:
         raise StrongroomError("usage", "The version is given twice.", hint="Leave --version out.")
     if asked and index.can_list:

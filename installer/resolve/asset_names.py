@@ -67,7 +67,7 @@ def plain(name: str) -> str:
 
 
 def parse(name: str, version: str, own_names: tuple[str, ...] = ()) -> AssetName | None:
-    """Return None for a file that holds no program in a form that can be pinned.
+    """Parse an asset's name. Return None if no program in it can be pinned.
 
     `own_names` are what the program may be called. Such a name says nothing of a platform.
     """

@@ -35,17 +35,15 @@ class Dropped(StrongroomError):
 
 
 class _Fetcher(FetcherInterface):
-    def __init__(self, site: Source, local_files: dict[str, bytes | None]) -> None:
+    def __init__(self, site: Source, fetched: dict[str, bytes | None]) -> None:
         self._site = site
-        self._local_files = local_files
+        self._fetched = fetched
         self.last = ""  # The file that was asked for last, and so the one that any refusal is of.
 
     def read(self, name: str, limit: int = limits.DOCUMENT_BYTES) -> bytes | None:
-        if name not in self._local_files:
-            self._local_files[name] = self._site.child(name).read_if_there(
-                "signature_invalid", limit
-            )
-        return self._local_files[name]
+        if name not in self._fetched:
+            self._fetched[name] = self._site.child(name).read_if_there("signature_invalid", limit)
+        return self._fetched[name]
 
     def download_bytes(self, url: str, max_length: int) -> bytes:
         name = self.last = url.removeprefix(_BASE)

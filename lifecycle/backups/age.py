@@ -65,7 +65,7 @@ class Encryptor:
 
 
 def decrypting_reader(file: IO[bytes], passphrase: str) -> tuple[ReadAt, int]:
-    """Return a function that reads the plain bytes at any offset, and their number."""
+    """Return a function that decrypts at any offset, and the plaintext's size."""
     file_key = _read_file_key(file, passphrase)
     cipher = ChaCha20Poly1305(_derive(file_key, file.read(16), b"payload"))
     start = file.tell()

@@ -131,7 +131,7 @@ def opened(path: str, passphrase: str | None) -> Iterator[OpenBackup]:
         raise StrongroomError(
             "unsupported_platform",
             f"{path} holds something that this system cannot.",
-            expected="names and kinds of file that it has",
+            expected="file names and types that this system supports",
             found=str(problem),
             hint="Restore it on a system like the one that made it, rename or remove that entry, "
             "and back up again. Or unzip it, which gives such files other names.",

@@ -58,7 +58,7 @@ def find(home: str, address: str, options: Options) -> tuple[Offer | UnpinnedRel
     release = selected.release
     assert release is not None
     if isinstance(index, ForgeIndex) and (site := index.site_of(release)):
-        if is_typed and (constraint.version or constraint.range):  # It means what --version does.
+        if constraint.range or (is_typed and constraint.version):
             options = options._replace(version=release.version)
         return app_lock.choose(home, source_at(site), options)
 

@@ -85,7 +85,7 @@ def _gather(recipe: Recipe, target: Target, scratch: Path, leave_out: Path | Non
 
 
 def _holds(contents: Inputs, path: str | None) -> bool:
-    """Return True if the path is a file, or leads through a link. No link is followed yet."""
+    """Return True if the inputs have this file, or a link on its path. Follow no link."""
     parts = (path or "").split("/")
     on_the_way = ("/".join(parts[:end]) for end in range(1, len(parts) + 1))
     return path in contents.files or any(name in contents.links for name in on_the_way)

@@ -140,11 +140,12 @@ def _install_plugin(archive: str, arguments: list[str]) -> int:
     lock = finding.best_lock(LocalSource(folder)).unchecked_lock
     app = App(resolve_home(options.home), lock.name)
     old = state.load(app)
+    app_bin_dir = None
     try:
         commands.choose_path(app, lock, None, old.command if old else None)
     except StrongroomError:  # Nobody is there to choose another --bin-dir.
-        options.bin_dir = os.path.join(app.home, "bin")
-    return bootstrap(Payload(archive, folder, first_use_key=_key_in(folder)), options)
+        app_bin_dir = os.path.join(app.home, "bin")
+    return bootstrap(Payload(archive, folder, first_use_key=_key_in(folder)), options, app_bin_dir)
 
 
 def _key_in(folder: str) -> str | None:
@@ -152,8 +153,11 @@ def _key_in(folder: str) -> str | None:
     return path if os.path.isfile(path) else None
 
 
-def bootstrap(payload: Payload, request: Namespace) -> int:
-    """Install with the user's options, and leave a `strongroom` command. Return the exit code."""
+def bootstrap(payload: Payload, request: Namespace, app_bin_dir: str | None = None) -> int:
+    """Install with the user's options, and leave a `strongroom` command. Return the exit code.
+
+    `app_bin_dir` is for the app's commands alone.
+    """
     if request.source is None:  # The payload's files and key are for no other SOURCE.
         request.source = payload.source
         request.lock = request.lock or payload.lock
@@ -162,7 +166,8 @@ def bootstrap(payload: Payload, request: Namespace) -> int:
     home = resolve_home(request.home)
 
     def install_here() -> int:
-        outcome = cli.run(lambda: (install, request), as_json=request.json)
+        of_app = Namespace(**{**vars(request), "bin_dir": app_bin_dir or request.bin_dir})
+        outcome = cli.run(lambda: (install, of_app), as_json=request.json)
         if outcome.has_run and not request.dry_run:  # Even if a host has failed afterwards.
             _keep_installer(payload.installer, home, request)
         return outcome.exit_code

@@ -19,7 +19,7 @@ class Place(NamedTuple):
 
 
 def place_of(host: str) -> Place:
-    """Return the set-up that the environment selects."""
+    """Return the host, with the config folder that the environment selects."""
     chosen = os.environ.get(HOSTS[host].config_variable)
     return Place(host, os.path.abspath(chosen) if chosen else None)
 

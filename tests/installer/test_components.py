@@ -7,6 +7,7 @@ import sys
 import pytest
 
 import strongroom
+from strongroom.installer.installed import core_commands
 from support.machine import posix, refused, tree
 from support.publisher import edit_lock, make_zip, sha256
 from support.servers.simulator import dropping_after, honest, serving
@@ -144,7 +145,7 @@ def test_a_download_resumes_and_a_choice_outlives_the_source(offer, user):
 
 
 @posix("the test's app is a shell script")
-def test_a_changed_component_is_withheld_reported_and_repaired(offer, user):
+def test_a_changed_component_is_withheld_reported_and_repaired(offer, user, monkeypatch):
     release = offer()
     strongroom.install(release, options={"size": "large"})
     assert user.shell(SHOW) == user.shell(SHOW) == "large ours\n"  # The second follows a plan.
@@ -163,7 +164,10 @@ def test_a_changed_component_is_withheld_reported_and_repaired(offer, user):
     assert "component_changed" in [each["code"] for each in strongroom.doctor()["findings"]]
     with refused("runtime_changed"):
         strongroom.verify("demo")
+    stops = []
+    monkeypatch.setattr(core_commands, "ask_to_stop", lambda app, *_, **__: stops.append(app.name))
     assert strongroom.install(release)["action"] == "repair"
+    assert stops == ["demo"]  # A server would go on without the component.
     assert (user.shell(SHOW), kept(user)) == ("large ours\n", ["libs", "model"])
     strongroom.uninstall("demo", purge_data=True, purge_runtime=True, confirm="DELETE-DEMO")
     assert not user.app.exists()

@@ -155,7 +155,7 @@ def test_a_refusal_runs_nothing_and_leaves_the_active_version(fault, publisher, 
     release = publisher.release("2.0.0", files={"bin/demo": script("2.0.0", f"touch {ran}")})
     alter(release)
     before = tree(user.folder)
-    with refused(code, "expected:", "found:", "still active") as caught:
+    with refused(code, "expected:", "found:", "No installed version and no data") as caught:
         strongroom.install(release.lock, replace_publisher=True)
     assert caught.value.exit_code == exit_code
     assert (tree(user.folder), ran.exists(), user.version()) == (before, False, "1.0.0")

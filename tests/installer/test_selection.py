@@ -38,6 +38,7 @@ WITHDRAWN = Current("2.1.0", is_withdrawn=True)
         (Constraint(allow_downgrade=True), Current("3.0.0-rc1"), "2.0.0", Reason.NEWEST),
         (ANY, Current("1.2.0", rolled_back_from=["2.0.0"]), "2.0.0", Reason.ROLLED_BACK),
         (ANY, Current("1.2.0", rolled_back_from=["1.2.1"]), "2.0.0", Reason.NEWEST),
+        (ANY, Current("3.0.0", rolled_back_from=["2.0.0"]), "2.0.0", Reason.AHEAD),
         (ANY, WITHDRAWN, "2.0.0", Reason.LEAVES_WITHDRAWN),
         (ANY, WITHDRAWN._replace(rolled_back_from=["2.0.0"]), "1.2.1", Reason.LEAVES_WITHDRAWN),
         (

@@ -5,6 +5,7 @@ from pathlib import Path
 import strongroom
 from strongroom.installer.installed import state, tree_store
 from strongroom.installer.launch.home import App
+from strongroom.system.filesystem import trees
 from support.machine import posix
 
 
@@ -48,3 +49,27 @@ def test_an_update_decodes_the_state_once_before_its_lock_and_once_under_it(publ
     monkeypatch.setattr(state, "load", lambda app: loads.append(app) or load(app))
     assert strongroom.update("demo")["action"] == "update"
     assert len(loads) == 2
+
+
+def test_a_damaged_copy_that_cannot_be_deleted_does_not_stop_a_repair(publisher, monkeypatch):
+    release = publisher.release()
+    executable = Path(strongroom.install(release)["executable"])
+    executable.write_bytes(b"changed")
+
+    def refuse(store, name):
+        raise PermissionError(13, "Permission denied")
+
+    monkeypatch.setattr(tree_store.TreeStore, "delete", refuse)
+    assert "The damaged copy stays" in str(strongroom.install(release)["warnings"])
+    strongroom.verify("demo")
+
+
+@posix("Windows gives the repair of a running program another path")
+def test_what_a_running_program_writes_during_a_repair_is_kept(publisher, user, monkeypatch):
+    release = publisher.release()
+    executable = Path(strongroom.install(release)["executable"])
+    executable.write_bytes(b"changed")
+    with monkeypatch.context() as patch:
+        patch.setattr(trees, "sync", lambda _tree: executable.with_name("user.db").write_text("1"))
+        strongroom.install(release)
+    assert [each.read_text() for each in (user.app / "recovery").rglob("user.db")] == ["1"]

@@ -81,7 +81,7 @@ def test_purging_the_runtime_keeps_the_data(publisher, user):
 
 def test_purging_the_data_takes_keys_and_copies_and_keeps_the_runtime(release, user):
     said = user.run("uninstall", "demo", "--purge-data", "--confirm", "DELETE-DEMO").stdout
-    assert "backups remain" in said and "no forensic erasure" in said
+    assert "backups remain" in said and "not forensic erasure" in said
     assert not {b"old", b"mine", b"key"} & {entry[1] for entry in tree(user.home).values()}
     assert user.runtimes() == ["1.0.0"]
     strongroom.install(release)

@@ -41,7 +41,7 @@ def changed_meanwhile(roots: Iterable[str]) -> StrongroomError:
     return StrongroomError(
         "busy",
         "The store changed while it was being read.",
-        expected="no writer but the app, started through its command",
+        expected="only the app to write, run by its own command",
         found=f"another writer in {' or '.join(roots)}",
         hint="End that program, then run the command again.",
     )

@@ -47,7 +47,7 @@ def load(paths: Sequence[str], variables: Mapping[str, str]) -> Settings:
 def save(path: str, name: str, text: str, *, is_for_a_project: bool = False) -> None:
     if is_for_a_project and name in _FOR_THE_STORE:
         raise DaybookError(
-            "invalid", f"The setting {name} holds for all projects.", "Leave --project out."
+            "invalid", f"The setting {name} applies to all projects.", "Leave --project out."
         )
     saved = _saved(path)
     if name in Settings._fields and text.strip().lower() == _UNSET:

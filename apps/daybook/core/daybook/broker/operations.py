@@ -133,7 +133,7 @@ def _search(
     observations: bool = False,
     **filters: Any,
 ) -> Result:
-    """Search notes, and observations if asked. Those get half of the places, and any left free."""
+    """Search notes. If asked, observations get half of `limit`, or more if notes are few."""
     log, searcher = resources.log, _searcher(resources, request)
     wanted = Filters(since=search.time_of(since) if since else "", **filters)
     hits = Query(searcher, query, wanted, limits.MODEL_WAIT_SECONDS).best(limit)
@@ -167,7 +167,7 @@ def _note(
     withdraw: Sequence[str] = (),
 ) -> Result:
     if not request.settings.write_notes:
-        raise DaybookError("switched_off", "The user has switched note-writing off.", "Go on.")
+        raise DaybookError("switched_off", "The user has switched note-writing off.", "Skip it.")
     if not (notes or add_cues or withdraw):
         raise DaybookError("invalid", "notes is missing or empty. Nothing was done.", field="notes")
     log = resources.log

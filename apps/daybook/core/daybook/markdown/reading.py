@@ -12,7 +12,7 @@ class Unreadable(Exception):
 
 
 def text_of(path: str, most_bytes: int = limits.MARKDOWN_BYTES) -> str:
-    """Return it with plain line ends. The caller has seen that no folder on the way is a link."""
+    """Read a file, with LF line ends. The caller has checked that no parent is a link."""
     try:
         found = os.lstat(path)
         if is_link(found):

@@ -109,7 +109,7 @@ def patterns_that_fit(log: Log, paths: Sequence[str]) -> list[str]:
 
 
 def fill_if_new(log: Log) -> None:
-    """Index every note after a migration. The indexes are unsealed, so damage is no obstacle."""
+    """Index every note if the index is empty, as after a migration. Skip damaged entries."""
     if log.row("SELECT 1 FROM words"):
         return
     notes = log.database.execute(
@@ -167,7 +167,7 @@ def by_words(
 
 
 def holders(log: Log, term: Term, projects: Visible, most: int) -> dict[int, str]:
-    """Return the notes that hold a term, each with its best column. More than `most` give none.
+    """Map each note with the term to its best column. Return {} if more than `most` match.
 
     Old revisions are left out, or a note that is often revised would make its own words common.
     """
