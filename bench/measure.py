@@ -46,11 +46,16 @@ def peak_mib(command: Command, environment: Mapping[str, str] | None = None) -> 
         return int(report.read()) / 1024
 
 
-def paired(rounds: int, contenders: Mapping[str, Callable[[], float]]) -> Times:
+def paired(
+    rounds: int,
+    contenders: Mapping[str, Callable[[], float]],
+    before_each: Callable[[], object] = lambda: None,
+) -> Times:
     """Time each contender in each round. An extra first round only warms the caches."""
     times: Times = {name: [] for name in contenders}
     order = random.Random(0)
     for _ in range(rounds + 1):
+        before_each()
         for name in order.sample(list(contenders), len(contenders)):
             times[name].append(contenders[name]())
     return {name: taken[1:] for name, taken in times.items()}

@@ -10,11 +10,13 @@ from strongroom.installer.chain import reuse
 from strongroom.installer.chain.probe import ProvenRuntime
 from strongroom.installer.components import copies
 from strongroom.installer.components.copies import ProvenComponent
+from strongroom.installer.data import replacing, snapshots
+from strongroom.installer.data.replacing import Replacement
 from strongroom.installer.installed import core_commands, locking, placements, recovery, tree_store
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Following, KeptLock, Publisher, Release, State
 from strongroom.installer.launch import store
-from strongroom.installer.launch.home import App, Runtime
+from strongroom.installer.launch.home import App, Runtime, Store
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import ErrorContext
 from strongroom.system.filesystem import files
@@ -75,6 +77,10 @@ class Switch(NamedTuple):
     publisher: Publisher
     command: str | None
     following: Following
+    data_paths: tuple[str, ...]
+    takes_snapshot: bool
+    # For `rollback --with-data`: the data that replaces the present data in the same step.
+    earlier_data: tuple[Store, list[Replacement]] | None = None
 
 
 class Activated(NamedTuple):
@@ -82,6 +88,7 @@ class Activated(NamedTuple):
     recovery_copy: str | None  # Of the store, if its format was raised.
     stopped: list[str]  # The processes that had to end for it.
     warnings: list[str]
+    snapshot: str | None
 
 
 def prove_again(app: App, release: Release, how_to_repair: str) -> ProvenRelease:
@@ -105,6 +112,7 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
         publisher=switch.publisher,
         command=switch.command,
         following=switch.following,
+        data_paths=switch.data_paths,
     )
     changes_components = old is not None and (
         old.active.components != new.active.components
@@ -113,13 +121,18 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
     stopped = []
     if new != old or changes_components:
         stopped = would_stop(switch, new.active.lock, changes_components=changes_components)
-    recovery_copy = None
-    saved = None
+    recovery_copy = snapshot = saved = None
+    warnings: list[str] = []
+    if old and switch.takes_snapshot and _changes_core(old, new) and store.is_whole(app.store):
+        snapshot, warnings = snapshots.take(app, old, new.active.lock, reporter)
     try:
         # The launcher comes first, so that no state is ever saved that it cannot read.
         placements.before_switch(app, old, new)
         _prepare_store(app)
-        if old is None or not old.installed or new.active.lock != old.active.lock:
+        if old and switch.earlier_data:
+            staged, planned = switch.earlier_data
+            recovery_copy = replacing.replace(app, old, staged, planned, "rollback", reporter, new)
+        elif old is None or not old.installed or new.active.lock != old.active.lock:
             recovery_copy = _switch_state(app, old, new, reporter)
         elif new != old:
             # The version stays, so a store that was restored for a rollback keeps its format.
@@ -128,10 +141,10 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
         saved = new
     finally:
         main_commands = [new.command, old.command if old else None]
-        warnings = placements.after_switch(app, saved or states.load(app), main_commands)
+        warnings += placements.after_switch(app, saved or states.load(app), main_commands)
     warnings += _clean_up(app, new, changes_components=changes_components)
     reporter.warn_all(warnings)
-    return Activated(new, recovery_copy, stopped, warnings)
+    return Activated(new, recovery_copy, stopped, warnings, snapshot)
 
 
 def refresh(app: App, state: State, command: str | None) -> list[str]:
@@ -154,9 +167,14 @@ def would_stop(switch: Switch, lock: Lock, *, changes_components: bool) -> list[
         return []
     marked = store.marked_format(switch.app.store)
     raises_format = marked is not None and marked < lock.data.written_format
-    if raises_format or changes_components:
+    if raises_format or changes_components or switch.earlier_data:
         return core_commands.would_stop(switch.app, switch.old.active)
     return []
+
+
+def _changes_core(old: State, new: State) -> bool:
+    before, after = old.active.lock, new.active.lock
+    return (before.version, before.archive.sha256) != (after.version, after.archive.sha256)
 
 
 def _prepare_store(app: App) -> None:
@@ -199,6 +217,7 @@ def _clean_up(app: App, new: State, *, changes_components: bool) -> list[str]:
         warnings += tree_store.runtimes_of(app).collect([each.runtime for each in new.releases])
         components = [name for each in new.releases for name in each.components.values()]
         warnings += tree_store.components_of(app).collect(components)
+        snapshots.expire(app)
     except OSError as error:
         warnings.append(f"An old runtime stays until the next change: {error.strerror}.")
     return warnings

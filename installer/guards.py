@@ -4,6 +4,7 @@ import os
 
 from strongroom.installer import pinning
 from strongroom.installer.chain.admission import AdmittedLock
+from strongroom.installer.data import snapshots
 from strongroom.installer.installed import last_check, recovery
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
@@ -173,11 +174,21 @@ def require_readable_store(app: App, lock: Lock) -> None:
     message = f"{lock.name} {lock.version} cannot read the store."
     suitable = [copy for copy in recovery.copies(app) if copy["store_format"] in readable]
     reset = f"`strongroom reset {app.name} --confirm RESET-{app.name.upper()}`"
-    if suitable:
+    state = states.load(app)
+    if (
+        state
+        and state.previous
+        and state.previous.lock == lock
+        and snapshots.left_by(app, state.previous)
+    ):
+        hint = (
+            f"To go back with the data as it was, run `strongroom rollback {app.name} "
+            "--with-data`. That keeps the present data aside."
+        )
+    elif suitable:
         path = suitable[-1]["path"]
         message += f" The recovery copy {path} would suit it."
         restore = f"`strongroom restore {app.name} --backup {shell.line(path)}`"
-        state = states.load(app)
         if state and suitable[-1]["store_format"] in state.active.lock.data.readable_formats:
             hint = f"To get the earlier data back, run {restore}, then this command again."
         else:

@@ -15,6 +15,7 @@ from strongroom.installer.chain.staging import StagedRuntime, stage
 from strongroom.installer.components import choices, copies
 from strongroom.installer.components.copies import ProvenComponent
 from strongroom.installer.components.self_test import run_self_tests
+from strongroom.installer.data import paths
 from strongroom.installer.installed import (
     added_files,
     commands,
@@ -118,9 +119,14 @@ def plan(
     lock = admitted.lock
     guards.apply(app, old, keys.held, admitted, options, resolution)
 
+    data_paths = _data_paths(old, options)
+    if not options.is_repair and (
+        old is None or (lock, data_paths) != (old.active.lock, old.data_paths)
+    ):
+        paths.require_allowed(app, lock, data_paths)
     command = commands.choose_path(app, lock, options.bin_dir, old.command if old else None)
     pin = keys.pin_after(admitted.key)
-    following = _following(old, lock, resolution)
+    following = resolution.following or _following(old, lock, resolution)
     warnings = [
         *resolution.warnings,
         *pinning.warnings(old, keys.held, pin, admitted),
@@ -135,9 +141,11 @@ def plan(
         app=app,
         old=old,
         previous=_next_previous(app, old, lock),
-        publisher=pinning.publisher(old, admitted.offer, pin, options),
+        publisher=resolution.publisher or pinning.publisher(old, admitted.offer, pin, options),
         command=command,
         following=following,
+        data_paths=data_paths,
+        takes_snapshot=options.takes_snapshot,
     )
     changes_upstream = old is not None and old.active.provenance != admitted.offer.provenance
     action = _action(switch, lock, chosen, parts, changes_pin=pin != keys.held or changes_upstream)
@@ -254,6 +262,17 @@ def _following(old: State | None, lock: Lock, resolution: Resolution) -> Followi
     )
 
 
+def _data_paths(old: State | None, options: Options) -> tuple[str, ...]:
+    """Return the paths that the user has named, now or earlier."""
+    before = old.data_paths if old else ()
+    dropped = set(map(paths.spelling_of, options.dropped_data_paths))
+    if unknown := sorted(dropped - set(before)):
+        message = f"{unknown[0]} is not one of the data paths that you have named."
+        raise StrongroomError("usage", message, hint="See them with `strongroom status`.")
+    named = dict.fromkeys([*before, *map(paths.spelling_of, options.data_paths)])
+    return tuple(each for each in named if each not in dropped)
+
+
 def _hold_warnings(old: State | None, following: Following, resolution: Resolution) -> list[str]:
     if old and old.following.held and not following.held and not resolution.channel:
         return [f"It was held at {old.following.held}, and no longer is."]
@@ -318,6 +337,7 @@ def _action(
         return "update"
     if old.move or not parts.are_active or not store.is_whole(app.store):
         return "repair"
-    if switch.command != old.command or changes_pin or switch.following != old.following:
+    settings = (switch.command, switch.following, switch.data_paths)
+    if changes_pin or settings != (old.command, old.following, old.data_paths):
         return "update"
     return "none" if placements.are_current(app, old) else "repair"

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.last_check import LastCheck
-from strongroom.installer.installed.state import State
+from strongroom.installer.installed.state import Following, Publisher, State
 from strongroom.installer.launch.home import App
 from strongroom.installer.selection import Reason
 from strongroom.locks.index import Index
@@ -28,6 +28,9 @@ class Options(NamedTuple):
     name: str | None = None  # This and the next two are for a release that has no locks.
     assets: Mapping[str, str] = {}
     commands: Mapping[str, str] = {}
+    data_paths: tuple[str, ...] = ()  # To add to those that the user has named.
+    dropped_data_paths: tuple[str, ...] = ()
+    takes_snapshot: bool = True
     is_repair: bool = False  # A lock that was accepted once is fetched again, past the guards.
     is_by_name: bool = False  # For `install NAME`, whose source comes from the app's state.
     may_build: bool = True  # False for `update --all`.
@@ -60,3 +63,5 @@ class Resolution(NamedTuple):
     site_index: Index | None = None  # This and `check` are only for a site with an index.
     check: LastCheck | None = None
     warnings: tuple[str, ...] = ()
+    publisher: Publisher | None = None  # This and the next are as a backup records them.
+    following: Following | None = None

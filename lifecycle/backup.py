@@ -1,80 +1,168 @@
-"""`backup`: the store's two folders, as they were at one instant, in one new file."""
+"""`backup`: an app's data as it was at one instant, in a new file or in a repository."""
 
 import os
-from contextlib import AbstractContextManager
-from typing import TypedDict
+from contextlib import ExitStack
+from typing import NamedTuple, TypedDict
 
+from strongroom.installer.data import contents, paths
 from strongroom.installer.installed import core_commands, locking, running
-from strongroom.installer.installed.state import Release
+from strongroom.installer.installed import state as states
+from strongroom.installer.installed.state import State
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App
-from strongroom.lifecycle.backups import steady_data
-from strongroom.lifecycle.backups.writing import write_backup
+from strongroom.lifecycle import all_apps
+from strongroom.lifecycle.all_apps import ForAll
+from strongroom.lifecycle.backups import steady_data, to_file, to_repository
+from strongroom.lifecycle.backups.restic import Repository
+from strongroom.lifecycle.backups.steady_data import Scope
 from strongroom.lifecycle.health import whereabouts
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import files, trees
+from strongroom.system.filesystem import files, roots
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
+
+UNTOUCHED = "The store is as it was."
+
+
+class ToFile(NamedTuple):
+    path: str  # For all apps, a folder.
+    passphrase: str | None
+
+
+class ToRepository(NamedTuple):
+    repository: Repository
+    keep: int | None
 
 
 class BackedUp(TypedDict):
     changed: bool
     dry_run: bool
     name: str
-    destination: str
+    destination: str  # The file, or the repository.
+    id: str | None  # Of the snapshot in a repository.
     encrypted: bool
     snapshot: bool  # Whether a running server gave a copy of its data, and so went on.
     stopped: list[str]  # The processes that had to end, or would have to.
+    paths: list[str]  # What it holds from outside the store.
+    has_data: bool
     warnings: list[str]
     store_size: int
-    size: int | None  # None in a dry run.
+    size: int | None  # The file's, or what was new to the repository. None in a dry run.
 
 
 def backup(
-    app: App, destination: str, passphrase: str | None, reporter: Reporter, *, dry_run: bool
+    app: App, target: ToFile | ToRepository, reporter: Reporter, *, dry_run: bool
 ) -> BackedUp:
-    if passphrase is not None and not dry_run:
+    if isinstance(target, ToFile):
+        return _to_file(app, target, reporter, dry_run=dry_run)
+    return _to_repository(app, target, reporter, dry_run=dry_run)
+
+
+def backup_all(
+    home: str, target: ToFile | ToRepository, reporter: Reporter, *, dry_run: bool
+) -> ForAll:
+    def back_one_up(app: App) -> BackedUp:
+        reporter.note(f"Backing up {app.name}")
+        own = target
+        if isinstance(own, ToFile):
+            name = to_file.dated_name(app, is_encrypted=own.passphrase is not None)
+            own = own._replace(path=os.path.join(own.path, name))
+        return backup(app, own, reporter, dry_run=dry_run)
+
+    if isinstance(target, ToFile) and not os.path.isdir(target.path):
+        hint = "With --all, name a folder that exists. Each app gets a file there."
+        raise StrongroomError("destination_refused", f"{target.path} is no folder.", hint=hint)
+    return all_apps.one_by_one(all_apps.installed(home), back_one_up, UNTOUCHED, dry_run=dry_run)
+
+
+def _to_file(app: App, target: ToFile, reporter: Reporter, *, dry_run: bool) -> BackedUp:
+    if target.passphrase is not None and not dry_run:
         libraries.require("cryptography")
     with locking.locked_state(app, reporter, dry_run=dry_run) as state:
-        destination = require_new_destination(app, destination)
-        _require_whole_store(app)
-        warnings = whereabouts.warnings(app, state)
-        is_snapshot = steady_data.can_take_snapshot(app, state.active)
-        stopped = [] if is_snapshot else core_commands.would_stop(app, state.active)
+        path = to_file.require_new_destination(target.path)
+        scope, result = _plan(app, state, path, dry_run=dry_run)
+        result["encrypted"] = target.passphrase is not None
         if dry_run:
-            store_size = trees.size_of(app.store.folder)
-            if not is_snapshot and not stopped and (users := running.store_users(app)):
-                warnings.append(
-                    f"{app.name} is in use by {', '.join(users)}, which must end first."
-                )
-        else:
-            reporter.warn_all(warnings)
-            if is_snapshot:
-                at_rest = steady_data.snapshot(app, state.active)
-            else:
-                at_rest = steady_data.stopped(app, state.active, reporter)
-            store_size = _write_new_file(
-                app, state.active, at_rest, destination, passphrase, reporter
-            )
-    is_exposed = not dry_run and disk.is_open_to_others(destination, os.stat(destination))
-    if is_exposed and passphrase is None:
+            if (
+                not result["snapshot"]
+                and not result["stopped"]
+                and (users := running.store_users(app))
+            ):
+                warning = f"{app.name} is in use by {', '.join(users)}, which must end first."
+                result["warnings"].append(warning)
+            return result
+        reporter.warn_all(result["warnings"])
+        warnings = to_file.write(app, state, scope, path, target.passphrase, reporter)
+    if target.passphrase is None and disk.is_open_to_others(path, os.stat(path)):
         warnings.append(
-            f"The filesystem of {destination} cannot keep other users out, and the backup holds "
+            f"The filesystem of {path} cannot keep other users out, and the backup holds "
             "the app's keys. To protect it, use --encrypt."
         )
-        reporter.warn(warnings[-1])
-    return BackedUp(
+    reporter.warn_all(warnings)
+    return {**result, "warnings": result["warnings"] + warnings, "size": os.path.getsize(path)}
+
+
+def _to_repository(
+    app: App, target: ToRepository, reporter: Reporter, *, dry_run: bool
+) -> BackedUp:
+    repository = target.repository
+    states.require(app)
+    with ExitStack() as stack:
+        held = None if dry_run else stack.enter_context(to_repository.upload_lock(app, reporter))
+        with locking.locked_state(app, reporter, dry_run=dry_run) as state:
+            scope, result = _plan(app, state, repository.shown, dry_run=dry_run)
+            if to_repository.runs_on(app, state, scope):
+                result["warnings"].append(
+                    f"{app.name} is running, so its data is saved as a power cut would leave it."
+                )
+            if repository.open_or_create(dry_run=dry_run):
+                verb = "Would create" if dry_run else "Created"
+                reporter.note(f"{verb} the repository {repository.shown}")
+            if held is None:
+                return result
+            reporter.warn_all(result["warnings"])
+            warnings = to_repository.copy(app, state, scope, reporter)
+        reporter.note(f"Uploading to {repository.shown}")
+        version = state.active.lock.version
+        result["id"], result["size"] = to_repository.upload(app, version, repository, held)
+    try:
+        if target.keep:
+            repository.keep_only(app.name, target.keep)
+    except StrongroomError as error:
+        warnings.append(f"The older backups stay for now. {error.message}")
+    reporter.warn_all(warnings)
+    return {**result, "warnings": result["warnings"] + warnings}
+
+
+def _plan(app: App, state: State, destination: str, *, dry_run: bool) -> tuple[Scope, BackedUp]:
+    """Find what the backup will hold."""
+    _require_whole_store(app)
+    data_paths, left_out = paths.of(app, state, guesses=True)
+    own = contents.roots_of(app, state.active, data_paths)
+    linked, only_links = contents.behind_links(app, own)
+    saved = own | linked
+    outside = [root.path for name, root in saved.items() if "/" in name]
+    # A purge would take a backup there along with the data.
+    for folder in (app.home, *outside):
+        if os.path.isabs(destination) and files.is_within(destination, folder):
+            whose = "Strongroom's home" if folder == app.home else f"the data of {app.name}"
+            raise to_file.refused(destination, f"is inside {whose}, {folder}")
+    is_snapshot = steady_data.can_take_snapshot(app, state.active)
+    return Scope(data_paths, linked), BackedUp(
         changed=True,
         dry_run=dry_run,
         name=app.name,
         destination=destination,
-        encrypted=passphrase is not None,
+        id=None,
+        encrypted=True,
         snapshot=is_snapshot,
-        stopped=stopped,
-        warnings=warnings,
-        store_size=store_size,
-        size=None if dry_run else os.path.getsize(destination),
+        stopped=[] if is_snapshot else core_commands.would_stop(app, state.active),
+        paths=outside,
+        has_data=any(not os.path.isdir(path) or os.listdir(path) for path, _ in saved.values()),
+        warnings=[*whereabouts.warnings(app, state), *left_out, *only_links],
+        store_size=roots.size_of(saved),
+        size=None,
     )
 
 
@@ -84,51 +172,3 @@ def _require_whole_store(app: App) -> None:
             message = f"{app.name} has no whole store to back up: {part} is missing."
             hint = f"Run `strongroom install {app.name}`, which makes it."
             raise StrongroomError("not_installed", message, hint=hint)
-
-
-def require_new_destination(app: App, given: str) -> str:
-    path = os.path.join(os.path.realpath(os.path.dirname(given)), os.path.basename(given))
-    if os.path.lexists(path):
-        raise _refused(given, "exists already")
-    # A purge would take a backup there along with the data.
-    if files.is_within(path, app.home):
-        raise _refused(given, f"is inside Strongroom's home, {app.home}")
-    if not os.path.isdir(os.path.dirname(path)):
-        raise _refused(given, "is in a folder that does not exist")
-    return path
-
-
-def _write_new_file(
-    app: App,
-    active: Release,
-    at_rest: AbstractContextManager[str],
-    destination: str,
-    passphrase: str | None,
-    reporter: Reporter,
-) -> int:
-    """Write the backup of the data folder that `at_rest` yields, and return the store's size."""
-    try:
-        with files.AtomicFile(destination, replace=False) as target, at_rest as data:
-            if passphrase is None:
-                return write_backup(app, active, data, target.file.write, reporter)
-            from strongroom.lifecycle.backups.age import Encryptor
-
-            encryptor = Encryptor(target.file.write, passphrase)
-            size = write_backup(app, active, data, encryptor.write, reporter)
-            encryptor.finish()
-            return size
-    except FileExistsError:
-        raise _refused(destination, "appeared while the backup was being made") from None
-    except OSError as error:
-        error.filename = error.filename or destination  # A failed write names no file.
-        raise
-
-
-def _refused(destination: str, why: str) -> StrongroomError:
-    return StrongroomError(
-        "destination_refused",
-        f"The destination {destination} {why}.",
-        expected="a new file, in an existing folder outside Strongroom's home",
-        found=destination,
-        hint="Choose another --destination.",
-    )

@@ -12,6 +12,7 @@ from strongroom.installer.launch.home import App
 from strongroom.lifecycle import toolkit_building
 from strongroom.lifecycle.health import examinations, fixing
 from strongroom.lifecycle.health.findings import Finding
+from strongroom.lifecycle.scheduling import job
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError, from_os_error
 from strongroom.system.report import Reporter
@@ -31,7 +32,7 @@ class Diagnosis(TypedDict):
 
 def diagnose(home: str, only: App | None) -> Diagnosis:
     apps = [only] if only else states.all_apps(home)
-    findings = _examine_toolkit(home)
+    findings = _examine_toolkit(home) + _examine_schedule(home)
     hosts = {}
     for app in apps:
         found, hosts[app.name] = examinations.examine(app)
@@ -88,6 +89,28 @@ def _examine_toolkit(home: str) -> list[Finding]:
     return [
         Finding(app=_TOOLKIT, code=code, is_problem=True, message=message, fix=fix, fixable=True)
         for code, message in messages.items()
+    ]
+
+
+def _examine_schedule(home: str) -> list[Finding]:
+    code, fix = "schedule_failed", advice.command(home, "schedule", "--run")
+    try:
+        status = job.status(home)
+    except StrongroomError as error:
+        message, fix = error.summary, "Run `schedule` again, with the options that you want."
+    else:
+        if status and status["failures"]:
+            message = " ".join(["The last scheduled run failed.", *status["failures"]])
+        elif status and status["is_overdue"]:
+            code = "schedule_overdue"
+            message = (
+                f"The scheduled job has not run since {status['last_run'] or 'it was added'}. "
+                f"Unless this machine was off, check that {status['scheduler']} is running."
+            )
+        else:
+            return []
+    return [
+        Finding(app=_TOOLKIT, code=code, is_problem=True, message=message, fix=fix, fixable=False)
     ]
 
 

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple, TypedDict
 from strongroom.hosts import notify
 from strongroom.installer import activation
 from strongroom.installer import install as installer
+from strongroom.installer.data import paths
 from strongroom.installer.install import Plan
 from strongroom.installer.installed import commands, help_files, last_check, locking, running
 from strongroom.installer.installed import state as states
@@ -45,12 +46,14 @@ class Installed(TypedDict):
     withdrawn: str | None  # The publisher's reason, if this version is withdrawn.
     executable: str | None
     data_dir: str
+    data_paths: list[str]  # Those that are declared or named.
     command: str | None  # The main one.
     commands: dict[str, str]  # Each one's path, by its name.
     man_pages: list[str]
     completions: list[str]
     path_advice: str | None
     recovery: str | None
+    snapshot: str | None  # Of the data, from before the version changed.
     stopped: list[str]  # The processes that had to end, or would have to.
     running: list[Running]  # What goes on running afterwards.
     checks: list[str]
@@ -111,6 +114,7 @@ def install(request: InstallRequest, reporter: Reporter, *, dry_run: bool) -> In
     )
     result["changed"] = result["changed"] or any(host["changed"] for host in hosts.statuses)
     result["recovery"] = activated.recovery_copy
+    result["snapshot"] = activated.snapshot
     result["checks"] = outcome.checks
     result["hosts"] = hosts.statuses
     result["warnings"] = [*build_warnings, *outcome.warnings, *hosts.warnings]
@@ -185,12 +189,14 @@ def _describe(
         withdrawn=resolution.check.withdrawals.get(lock.version) if resolution.check else None,
         executable=runtime.path_of(lock.executable.path) if runtime else None,
         data_dir=switch.app.store.data,
+        data_paths=paths.declared_and_named(lock, switch.data_paths),
         command=switch.command,
         commands=commands.paths_of(lock, switch.command),
         man_pages=list(help_files.man_pages(lock, switch.command)),
         completions=list(help_files.completions(lock, switch.command)),
         path_advice=scripts.path_advice(switch.command) if switch.command else None,
         recovery=None,
+        snapshot=None,
         stopped=stopped,
         running=running.running_versions(
             switch.app, runtime.identifier if runtime else None, stopped
@@ -220,12 +226,14 @@ def _describe_unmade(app: App, version: str) -> Installed:
         withdrawn=None,
         executable=None,
         data_dir=app.store.data,
+        data_paths=[],
         command=None,
         commands={},
         man_pages=[],
         completions=[],
         path_advice=None,
         recovery=None,
+        snapshot=None,
         stopped=[],
         running=running.running_versions(app, None),
         checks=[],

@@ -2,6 +2,7 @@
 
 from typing import TypedDict
 
+from strongroom.installer.data import paths, replacing
 from strongroom.installer.installed import locking, mounts
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Store
@@ -18,6 +19,7 @@ class Reset(TypedDict):
     name: str
     replaced: list[Affected]
     recovery: str | None
+    warnings: list[str]
 
 
 def reset(app: App, confirm: str | None, reporter: Reporter, *, dry_run: bool) -> Reset:
@@ -26,9 +28,20 @@ def reset(app: App, confirm: str | None, reporter: Reporter, *, dry_run: bool) -
     with locking.locked_state(app, reporter, dry_run=dry_run) as state:
         whereabouts.warn(app, state, reporter)
         mounts.require_none_in([app.store.folder])
-        replaced = affected.measure([app.store.data, app.store.custody])
+        data_paths, warnings = paths.removable(app, state)
+        reporter.warn_all(warnings)
+        planned = replacing.emptying(data_paths)
+        parts = [app.store.data, app.store.custody, app.store.writable]
+        replaced = affected.measure([*parts, *(each.path for each in planned)])
         if not dry_run:
             with trees.scratch_folder(app.folder) as folder:
                 store.make_parts(Store(folder))
-                kept = locking.replace_store(app, state.active, Store(folder), "reset", reporter)
-    return Reset(changed=True, dry_run=dry_run, name=app.name, replaced=replaced, recovery=kept)
+                kept = replacing.replace(app, state, Store(folder), planned, "reset", reporter)
+    return Reset(
+        changed=True,
+        dry_run=dry_run,
+        name=app.name,
+        replaced=replaced,
+        recovery=kept,
+        warnings=warnings,
+    )

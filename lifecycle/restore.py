@@ -1,19 +1,31 @@
 """`restore`: stage and check a whole backup or recovery copy, then swap it in."""
 
-import os
-from typing import TypedDict
+from collections.abc import Callable, Iterable
+from contextlib import nullcontext
+from functools import partial
+from typing import TYPE_CHECKING, TypedDict
 
-from strongroom.installer.installed import added_files, locking, mounts, recovery
+from strongroom.installer.data import replacing
+from strongroom.installer.data.contents import About
+from strongroom.installer.installed import locking, mounts
+from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Store
-from strongroom.lifecycle import affected
+from strongroom.lifecycle import affected, all_apps
 from strongroom.lifecycle.affected import Affected
-from strongroom.lifecycle.backups import custody, reading
+from strongroom.lifecycle.all_apps import ForAll
+from strongroom.lifecycle.backups import custody
+from strongroom.lifecycle.backups.origins import Origin
 from strongroom.lifecycle.health import whereabouts
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import snapshot, trees
+from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
+
+if TYPE_CHECKING:
+    from strongroom.lifecycle.install import Installed
+
+UNTOUCHED = "The store is as it was."
 
 
 class Restored(TypedDict):
@@ -21,101 +33,93 @@ class Restored(TypedDict):
     dry_run: bool
     name: str
     backup: str
+    installed: "Installed | None"  # What --install did first, or would do.
     store_format: int | None
+    paths: list[str]  # The data paths that get the backup's content.
     replaced: list[Affected]
-    recovery: str | None  # Where the replaced store went.
+    recovery: str | None  # Where the replaced data went.
+    warnings: list[str]
 
 
 def restore(
-    app: App, backup: str, passphrase: str | None, reporter: Reporter, *, dry_run: bool
+    app: App, origin: Origin, reporter: Reporter, *, installs: bool, dry_run: bool
 ) -> Restored:
-    """Replace the store. A dry run checks the whole backup, in the system's temporary folder."""
-    backup = os.path.abspath(backup)
+    """Replace the data. A dry run checks the whole backup, in the system's temporary folder."""
+    reporter.warn_all(origin.warnings)
+    installed = recorded = None
+    before = states.load(app)
+    if installs and not (before and before.installed):
+        from strongroom.lifecycle.reinstall import reinstall
+
+        installed, recorded = reinstall(app, origin, reporter, dry_run=dry_run)
+    elif before is None:
+        error = app.not_installed()
+        error.hint += " From a repository or an encrypted backup, --install installs it first."
+        raise error
     with (
-        locking.locked_state(app, reporter, dry_run=dry_run) as state,
+        nullcontext(recorded)
+        if dry_run and recorded
+        else locking.locked_state(app, reporter, dry_run=dry_run) as state,
         trees.scratch_folder(None if dry_run else app.folder) as folder,
     ):
         whereabouts.warn(app, state, reporter)
+        mounts.require_none_in([app.store.folder])  # The swap checks again, after the long work.
         staged = Store(folder)
-        needs_import = _stage(app, state.active, backup, passphrase, staged, reporter)
+        about = origin.unpack(staged, partial(_require_fit, app, state.active), reporter)
         store_format = store.marked_format(staged)
-        replaced = affected.measure([app.store.folder])
+        _require_readable(state.active, store_format, "Choose another recovery copy.")
+        store.make_parts(staged)
+        planned, warnings = replacing.plan(app, state, staged)
+        reporter.warn_all(warnings)
+        replaced = affected.measure([app.store.folder, *(each.path for each in planned)])
         kept = None
         if not dry_run:
-            if needs_import:
+            if about and about.custody_exported:
                 custody.run_import(app, state.active, staged)
-            kept = locking.replace_store(app, state.active, staged, "restore", reporter)
+            kept = replacing.replace(app, state, staged, planned, "restore", reporter)
     return Restored(
         changed=True,
         dry_run=dry_run,
         name=app.name,
-        backup=backup,
+        backup=origin.shown,
+        installed=installed,
         store_format=store_format,
+        paths=[each.path for each in planned if each.staged],
         replaced=replaced,
         recovery=kept,
+        warnings=[*origin.warnings, *warnings],
     )
 
 
-def _stage(
-    app: App, active: Release, path: str, passphrase: str | None, staged: Store, reporter: Reporter
-) -> bool:
-    """Fill the staged store, and say whether the core must still import its custody."""
-    mounts.require_none_in([app.store.folder])  # The swap checks again, after the long work.
-    if not os.path.isfile(path):
-        _stage_recovery_copy(app, active, path, staged)
-        return False
-    with reading.opened(path, passphrase) as opened:
-        _stage_backup(app, active, opened, staged, reporter)
-    return opened.manifest.custody_exported
+def restore_all(
+    apps: Iterable[App],
+    origin_of: Callable[[App], Origin],
+    reporter: Reporter,
+    *,
+    installs: bool,
+    dry_run: bool,
+) -> ForAll:
+    def restore_one(app: App) -> Restored:
+        reporter.note(f"Restoring {app.name}")
+        return restore(app, origin_of(app), reporter, installs=installs, dry_run=dry_run)
+
+    return all_apps.one_by_one(apps, restore_one, UNTOUCHED, dry_run=dry_run)
 
 
-def _stage_backup(
-    app: App, active: Release, opened: reading.OpenBackup, staged: Store, reporter: Reporter
-) -> None:
-    about = opened.manifest
+def _require_fit(app: App, active: Release, about: About) -> None:
     if about.app != app.name:
-        hint = f"Choose a backup of {app.name}."
         raise StrongroomError(
             "backup_invalid",
             "This is a backup of another app.",
             expected=app.name,
             found=about.app,
-            hint=hint,
+            hint=f"Choose a backup of {app.name}.",
         )
-    _require_readable(
-        active, about.store_format, f"Install {about.version}, which made it, then restore again."
-    )
+    hint = f"Install {about.version}, which made it, then restore again."
+    _require_readable(active, about.store_format, hint)
     if about.custody_exported and not active.lock.data.import_args:
         message = f"{app.name} {active.lock.version} cannot import the custody in this backup."
-        raise StrongroomError(
-            "store_format",
-            message,
-            hint=f"Install {about.version}, which made it, then restore again.",
-        )
-    opened.unpack(staged.folder, reporter)
-    store.make_parts(staged)
-    # The marker stays the backup's until the active version runs, so that a restore
-    # can clear the way for a rollback.
-    if about.store_format is not None:
-        store.raise_marker(staged, about.store_format)
-
-
-def _stage_recovery_copy(app: App, active: Release, path: str, staged: Store) -> None:
-    if os.path.realpath(path) not in recovery.paths(app):
-        raise StrongroomError(
-            "usage",
-            f"{path} is neither a backup file nor one of this app's recovery copies.",
-            hint=f"Check the path. `strongroom status {app.name}` lists the recovery copies.",
-        )
-    if os.path.realpath(path).endswith(added_files.REASON):
-        raise StrongroomError(
-            "usage",
-            f"{path} is not a store. It holds files that were added to a runtime.",
-            hint="Copy the files that you need out of that folder.",
-        )
-    _require_readable(active, store.marked_format(Store(path)), "Choose another recovery copy.")
-    snapshot.copy(path, staged.folder)
-    store.make_parts(staged)
+        raise StrongroomError("store_format", message, hint=hint)
 
 
 def _require_readable(active: Release, marked: int | None, hint: str) -> None:

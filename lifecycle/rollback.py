@@ -1,20 +1,25 @@
 """`rollback`: the previous version and the active one change places."""
 
-from typing import TYPE_CHECKING, TypedDict
+from contextlib import ExitStack
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from strongroom.hosts import notify
 from strongroom.installer import activation, guards
 from strongroom.installer import install as installer
 from strongroom.installer.activation import ProvenRelease, Switch
 from strongroom.installer.chain import requirements, virtual_environment
+from strongroom.installer.data import replacing, snapshots
 from strongroom.installer.installed import commands, last_check, locking, modes, running
 from strongroom.installer.installed.running import Running
 from strongroom.installer.installed.state import Following, Release, State
 from strongroom.installer.launch import integrity
-from strongroom.installer.launch.home import App
+from strongroom.installer.launch.home import App, Store
 from strongroom.installer.request import Options, Resolution
+from strongroom.lifecycle import affected
+from strongroom.lifecycle.affected import Affected
 from strongroom.locks import versions
 from strongroom.system.errors import StrongroomError
+from strongroom.system.filesystem import snapshot, trees
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
@@ -24,6 +29,16 @@ if TYPE_CHECKING:
 _HOW_TO_REPAIR = "Run `strongroom rollback {name} --repair`, which fetches it again."
 
 
+class Rollback(NamedTuple):
+    """The command's options."""
+
+    repair: bool  # Whether a damaged version is fetched again by its own lock.
+    allow_withdrawn: bool
+    with_data: bool
+    takes_snapshot: bool
+    dry_run: bool
+
+
 class RolledBack(TypedDict):
     changed: bool
     dry_run: bool
@@ -31,35 +46,51 @@ class RolledBack(TypedDict):
     version: str
     previous: str
     recovery: str | None
+    snapshot: str | None  # Of the data as the version that was left had it.
+    replaced: list[Affected]  # With --with-data: what moves to the recovery copy.
+    warnings: list[str]
     stopped: list[str]  # The processes that had to end, or would have to.
     running: list[Running]  # What goes on running afterwards.
     hosts: "list[HostStatus]"
 
 
-def rollback(
-    app: App, reporter: Reporter, *, repair: bool, allow_withdrawn: bool, dry_run: bool
-) -> RolledBack:
-    """Go back one version. With `repair`, a damaged one is fetched again by its own lock."""
-    with locking.locked_state(app, reporter, dry_run=dry_run) as old:
-        switch, wanted = _plan(app, old, allow_withdrawn)
+def rollback(app: App, options: Rollback, reporter: Reporter) -> RolledBack:
+    dry_run = options.dry_run
+    with locking.locked_state(app, reporter, dry_run=dry_run) as old, ExitStack() as scratch:
+        switch, wanted = _plan(app, old, options)
+        replaced = []
+        warnings: list[str] = []
+        if options.with_data:
+            source, warnings = _snapshot_of(app, wanted)
+            staged = Store(source)
+            if not dry_run:
+                staged = Store(scratch.enter_context(trees.scratch_folder(app.folder)))
+                snapshot.copy(source, staged.folder)
+            planned, left_over = replacing.plan(app, old, staged, wanted.lock)
+            switch = switch._replace(earlier_data=(staged, planned))
+            replaced = affected.measure([app.store.folder, *(each.path for each in planned)])
+            warnings += left_over
+            reporter.warn_all(warnings)
         if not dry_run:
             modes.fix_runtimes(app)
         try:
             proven = activation.prove_again(app, wanted, _HOW_TO_REPAIR.format(name=app.name))
         except StrongroomError as error:
-            if not repair and not (dry_run and isinstance(error, integrity.Fixable)):
+            if not options.repair and not (dry_run and isinstance(error, integrity.Fixable)):
                 raise
             proven = None
         if dry_run:
             changes = old.active.components != wanted.components
             stopped = activation.would_stop(switch, wanted.lock, changes_components=changes)
-            recovery_copy = None
+            recovery_copy = taken = None
         else:
             proven = proven or _obtain_again(switch, wanted, reporter)
             if virtual_environment.has_lost_its_python(proven.runtime.runtime):
                 virtual_environment.create(proven.runtime.runtime, wanted.lock, app.home)
-            state, recovery_copy, stopped, _warnings = activation.activate(switch, proven, reporter)
-            wanted = state.active
+            activated = activation.activate(switch, proven, reporter)
+            wanted, stopped = activated.state.active, activated.stopped
+            recovery_copy, taken = activated.recovery_copy, activated.snapshot
+            warnings += activated.warnings
     return RolledBack(
         changed=True,
         dry_run=dry_run,
@@ -67,13 +98,31 @@ def rollback(
         version=wanted.lock.version,
         previous=old.active.lock.version,
         recovery=recovery_copy,
+        snapshot=taken,
+        replaced=replaced,
+        warnings=warnings,
         stopped=stopped,
         running=running.running_versions(app, wanted.runtime, stopped),
         hosts=[] if dry_run else notify.tell_hosts(app, wanted.lock, (), reporter).statuses,
     )
 
 
-def _plan(app: App, old: State, allow_withdrawn: bool) -> tuple[Switch, Release]:
+def _snapshot_of(app: App, release: Release) -> tuple[str, list[str]]:
+    """Return the path of the data as a release left it, and a warning if it was then running."""
+    version = release.lock.version
+    found = snapshots.left_by(app, release)
+    if found is None:
+        raise StrongroomError(
+            "no_previous_version",
+            f"There is no snapshot of the data as {app.name} {version} left it.",
+            hint="Leave --with-data out, and restore a backup if you have one.",
+        )
+    path, about = found
+    warning = f"{version} was running when this snapshot was taken, so check the data."
+    return path, [] if about.is_consistent else [warning]
+
+
+def _plan(app: App, old: State, options: Rollback) -> tuple[Switch, Release]:
     if not old.installed:
         raise app.not_installed()
     if old.previous is None:
@@ -86,15 +135,26 @@ def _plan(app: App, old: State, allow_withdrawn: bool) -> tuple[Switch, Release]
     lock = old.previous.lock
     seen = last_check.load(app, old)
     reason = seen.withdrawals.get(lock.version) if seen else None
-    if reason and not allow_withdrawn:
+    if reason and not options.allow_withdrawn:
         hint = "To go back to it anyway, and hold it, add --allow-withdrawn."
         raise guards.withdrawn(app.name, lock.version, reason, hint)
-    guards.require_readable_store(app, lock)
+    if not options.with_data:  # That version wrote the data that comes back.
+        guards.require_readable_store(app, lock)
     requirements.require_met(lock, app.home)
     # That version may have another main command, which goes into the same folder.
     command = commands.paths_of(lock, old.command).get(lock.command_names[0])
     following = _following(old, lock.version, holds=bool(reason))
-    return Switch(app, old, old.active, old.publisher, command, following), old.previous
+    switch = Switch(
+        app,
+        old,
+        old.active,
+        old.publisher,
+        command,
+        following,
+        old.data_paths,
+        options.takes_snapshot,
+    )
+    return switch, old.previous
 
 
 def _following(old: State, version: str, *, holds: bool) -> Following:

@@ -3,6 +3,8 @@
 import os
 from typing import TYPE_CHECKING, TypedDict, cast
 
+from strongroom.installer.data import paths, snapshots
+from strongroom.installer.data.snapshots import Snapshot
 from strongroom.installer.installed import commands, last_check, recovery, running
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.recovery import RecoveryCopy
@@ -49,6 +51,8 @@ class Status(TypedDict):
     options: dict[str, str]
     running: list[Running]
     recovery: list[RecoveryCopy]
+    snapshots: list[Snapshot]
+    data_paths: dict[str, str]  # Whether each is declared, named or guessed.
     hosts: "list[HostStatus]"
     warnings: list[str]
     problem: str | None  # Only an app that cannot be read has one.
@@ -66,6 +70,7 @@ def status(app: App) -> Status:
         and newest not in (lock.version, *state.following.rolled_back_from)
         and (withdrawn or not versions.is_surely_lower(newest, lock.version))
     )
+    data_paths, _left_out = paths.of(app, state, guesses=True)
     return Status(
         name=app.name,
         version=lock.version,
@@ -97,6 +102,12 @@ def status(app: App) -> Status:
         options=dict(active.choices),
         running=running.running_versions(app, active.runtime),
         recovery=recovery.copies(app),
+        snapshots=snapshots.listed(app),
+        data_paths={
+            each.path: each.origin
+            for each in data_paths
+            if each.origin != "guessed" or os.path.lexists(each.path)
+        },
         hosts=_host_statuses(app, state),
         warnings=whereabouts.warnings(app, state),
         problem=None,
@@ -115,8 +126,16 @@ def of_unreadable(app: App, error: StrongroomError) -> Status:
         "custody_dir": app.store.custody,
         "problem": f"{error.summary} {advice.for_home(error.hint, app.home)}",
     }
-    empty: dict[str, object] = {"commands": {}, "options": {}}
-    lists = ("rolled_back_from", "not_pinned", "running", "recovery", "hosts", "warnings")
+    empty: dict[str, object] = {"commands": {}, "options": {}, "data_paths": {}}
+    lists = (
+        "rolled_back_from",
+        "not_pinned",
+        "running",
+        "recovery",
+        "snapshots",
+        "hosts",
+        "warnings",
+    )
     empty |= {key: [] for key in lists}
     return cast(Status, dict.fromkeys(Status.__annotations__) | empty | known)
 

@@ -8,6 +8,7 @@ from typing import NamedTuple, TypedDict
 from strongroom.hosts import ledger, registration
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.hosts.status import HostStatus, blank_status
+from strongroom.installer.data import paths
 from strongroom.installer.installed import (
     added_files,
     bundled_pythons,
@@ -18,6 +19,7 @@ from strongroom.installer.installed import (
     placements,
     recovery,
     tree_store,
+    writable_paths,
 )
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
@@ -59,6 +61,8 @@ class RemovalPlan(NamedTuple):
     purged: list[Affected]
     kept: list[Affected]
     marketplace: list[Affected]
+    data_paths: list[str]  # Outside the home.
+    warnings: list[str]
     empties_app: bool  # Whether nothing stays, unless the hosts keep the marketplace.
 
 
@@ -103,12 +107,13 @@ def uninstall(app: App, options: Removal, reporter: Reporter, *, dry_run: bool) 
             reporter.warn_all(problems)
             keeps_marketplace = os.path.lexists(app.hosts)
             result = _describe(plan, options, hosts, keeps_marketplace=keeps_marketplace)
-            result["warnings"] = leftovers + problems
+            reporter.warn_all(plan.warnings)
+            result["warnings"] += leftovers + problems
             kept_files = _remove(plan, options)
             reporter.warn_all(kept_files)
             result["warnings"] += kept_files
             if kept_files:
-                result["kept"] = affected.measure(_data_paths(app))
+                result["kept"] = affected.measure(_data_in_home(app))
             removes_app = plan.empties_app and not keeps_marketplace and not kept_files
             if removes_app:
                 _remove_records(app)
@@ -141,10 +146,12 @@ def _plan(app: App, options: Removal) -> RemovalPlan:
     command = state.command if state else scripts.path_in(machine.user_command_folder(), app.name)
     purged = []
     kept = []
+    removable, warnings = paths.removable(app, state) if state else ([], [])
+    data_paths = [each.path for each in removable]
     if options.purge_data:
-        purged += affected.measure(_data_paths(app))
+        purged += affected.measure([*_data_in_home(app), *data_paths])
     else:
-        kept += affected.measure(_data_paths(app))
+        kept += affected.measure([*_data_in_home(app), *data_paths])
     if options.purge_runtime:
         purged += affected.measure(_runtime_paths(app))
     else:
@@ -158,11 +165,13 @@ def _plan(app: App, options: Removal) -> RemovalPlan:
         purged=purged,
         kept=kept,
         marketplace=affected.measure([app.marketplace]),
+        data_paths=data_paths,
+        warnings=warnings if options.purge_data else [],
         empties_app=options.purges and not kept and app.exists(),
     )
 
 
-def _data_paths(app: App) -> list[str]:
+def _data_in_home(app: App) -> list[str]:
     return [
         app.store.folder,
         app.incoming_store.folder,
@@ -202,7 +211,7 @@ def _describe(
         removed=removed,
         kept=kept,
         hosts=hosts,
-        warnings=[],
+        warnings=list(plan.warnings),
     )
 
 
@@ -219,7 +228,10 @@ def _remove(plan: RemovalPlan, options: Removal) -> list[str]:
         core_commands.ask_to_stop(app, state.active, is_purging=options.purges)
     # The paths are listed again, since stopping the core may have made or removed some.
     if options.purge_data:
-        for path in _data_paths(app):
+        writable_paths.drop_copies(app)
+        for path in plan.data_paths:
+            trees.remove(path)
+        for path in _data_in_home(app):
             trees.discard(path, app.folder)
     kept_files = []
     if options.purge_runtime and not options.purge_data:
@@ -239,14 +251,14 @@ def _remove_unused_pythons(plan: RemovalPlan, result: Uninstalled, reporter: Rep
     """Delete the unused bundled Pythons. Call this last, since we may be running on one."""
     home = plan.app.home
     with bundled_pythons.alone(home) as may_remove:
-        paths = bundled_pythons.unused(home, _bin_dirs(plan)) if may_remove else []
-        measured = affected.measure(paths)
-        if bundled_pythons.cannot_remove(paths):
+        unused = bundled_pythons.unused(home, _bin_dirs(plan)) if may_remove else []
+        measured = affected.measure(unused)
+        if bundled_pythons.cannot_remove(unused):
             result["kept"] += measured
-            result["warnings"].append(_IN_USE.format(paths=", ".join(paths)))
+            result["warnings"].append(_IN_USE.format(paths=", ".join(unused)))
             reporter.warn(result["warnings"][-1])
-        elif paths:
-            bundled_pythons.remove(home, paths)
+        elif unused:
+            bundled_pythons.remove(home, unused)
             result["removed"] += measured
             result["changed"] = True
 
@@ -265,7 +277,7 @@ def _lock_everything(plan: RemovalPlan, held: ExitStack, reporter: Reporter) -> 
     """Lock the runtimes too, since a core that does its own locking may not hold the store."""
     app = plan.app
     active = plan.state.active if plan.state else None
-    held.enter_context(locking.exclusive_store(app, active, reporter))
+    held.enter_context(locking.exclusive_store(app, active, reporter, data_paths=plan.data_paths))
     for runtime in tree_store.runtimes_of(app).all():
         lock = FileLock(runtime.use_lock)
         if not files.is_link(runtime.folder) and not lock.acquire(seconds=_SECONDS_TO_EXIT):
@@ -305,7 +317,14 @@ def _remove_records(app: App) -> None:
     last_check.forget(app)
     for host in HOSTS:
         files.remove_file(app.conversation_lock(host))
-    for lock in (app.first_launch_lock, app.store_gate, app.store_lock, app.app_lock):
+    for lock in (
+        app.first_launch_lock,
+        app.writable_lock,
+        app.upload_lock,
+        app.store_gate,
+        app.store_lock,
+        app.app_lock,
+    ):
         files.remove_file(lock)
 
 

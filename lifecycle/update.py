@@ -36,6 +36,8 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
     # A new choice or key is not a search for a new version.
     is_search = not (
         options.choices
+        or options.data_paths
+        or options.dropped_data_paths
         or options.key
         or options.version
         or options.channel
@@ -70,7 +72,8 @@ def _request_for(app: App, state: State, options: Options) -> InstallRequest:
     if not source_at(address).is_local or os.path.exists(address):
         return finding.find_remembered(app, state, updates, options)
     # The installed lock pins the components too, so a new choice needs no source.
-    if options.choices and (offer := state.offer_of(state.active)):
+    is_adjusting = options.choices or options.data_paths or options.dropped_data_paths
+    if is_adjusting and (offer := state.offer_of(state.active)):
         return InstallRequest(app.home, options, offer, Resolution(channel=options.channel))
     raise StrongroomError(
         "download_failed",

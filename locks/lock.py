@@ -55,6 +55,7 @@ class Lock(NamedTuple):
     commands: Mapping[str, Executable] = {}  # Without any, there is one, named like the app.
     man: tuple[str, ...] = ()
     completions: Mapping[str, tuple[str, ...]] = {}  # By shell.
+    writable: tuple[str, ...] = ()  # Paths from the core's top folder. They live in the store.
     format: int = FORMAT
 
     @property
@@ -147,6 +148,7 @@ def from_table(table: Table) -> Lock:
         commands=programs.read_commands(table),
         man=programs.read_man_pages(table),
         completions=programs.read_completions(table),
+        writable=sections.read_writable(table),
     )
 
 

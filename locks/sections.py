@@ -1,5 +1,6 @@
 """The sections that a recipe and a lock share, as value types."""
 
+import re
 from collections.abc import Mapping
 from typing import NamedTuple
 
@@ -16,6 +17,7 @@ VERSION = Shape(
     r"[A-Za-z0-9][A-Za-z0-9._+!~-]{0,63}", "a version such as 1.2.0, of up to 64 characters"
 )
 VARIABLE = Shape(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name of letters, digits and '_'")
+DATA_ROOTS = ("{user_config}", "{user_data}", "{user_state}", "~")
 _PROGRAM = Shape(r"[A-Za-z0-9_][A-Za-z0-9._+-]*", "a program's bare name")
 _GLIBC = Shape(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", "a version such as 2.17")
 
@@ -41,6 +43,8 @@ class Data(NamedTuple):
     export_args: tuple[str, ...] = ()
     import_args: tuple[str, ...] = ()
     snapshot: tuple[str, ...] = ()
+    paths: tuple[str, ...] = ()  # Where the program keeps data outside its store.
+    exclude: tuple[str, ...] = ()  # Patterns to leave out of backups and snapshots.
 
     @property
     def written_format(self) -> int:
@@ -125,7 +129,9 @@ def read_env(table: Table) -> dict[str, str]:
 
 
 def read_data(table: Table) -> Data:
-    table.allow("format", "reads", "stop", "locking", "export", "import", "snapshot")
+    table.allow(
+        "format", "reads", "stop", "locking", "export", "import", "snapshot", "paths", "exclude"
+    )
     writes = table.integer("format") if "format" in table or "reads" in table else None
     reads = table.integers("reads")
     if "reads" in table and writes not in reads:
@@ -144,7 +150,28 @@ def read_data(table: Table) -> Data:
         export_args=table.texts("export"),
         import_args=table.texts("import"),
         snapshot=table.texts("snapshot"),
+        paths=tuple(_checked_data_path(table, path) for path in table.texts("paths")),
+        exclude=tuple(pattern.removeprefix("./").strip("/") for pattern in table.texts("exclude")),
     )
+
+
+def _checked_data_path(table: Table, written: str) -> str:
+    start, _, rest = written.rstrip("/").partition("/")
+    is_absolute = re.fullmatch("([A-Za-z]:)?", start) is not None
+    if not (start in DATA_ROOTS or is_absolute) or names.objection(rest, "linux"):
+        expected = f"a path below {', '.join(DATA_ROOTS)}, with slashes"
+        raise table.error("paths", "is not valid", expected=expected, found=written)
+    return f"{start}/{rest}"
+
+
+def read_writable(table: Table) -> tuple[str, ...]:
+    """Read the paths in a core that its program writes to. They start at the core's top folder."""
+    written = table.texts("writable")
+    paths = sorted({checked_member_path(table, "writable", each.rstrip("/")) for each in written})
+    for path in paths:
+        if any(path.startswith(f"{other}/") for other in paths):
+            raise table.error("writable", "has one path inside another", found=path)
+    return tuple(paths)
 
 
 def read_sha256(table: Table) -> str:

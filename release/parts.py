@@ -29,6 +29,7 @@ _SHARED_KEYS = (
     "profile",
     "env",
     "data",
+    "writable",
     "plugin",
     "options",
     "components",

@@ -217,6 +217,9 @@ def _finish(
             old = previous.get(lock.platform)
             rehearsed = rehearsal.with_update(rehearsed, last.version, old, lock, staged)
         rehearsals.append(rehearsed)
+        new_warnings = [each for each in rehearsed.warnings if each not in warnings]
+        reporter.warn_all(new_warnings)
+        warnings += new_warnings
     has_index = not reading.is_not_ours(out)
     placed = writing.put_in_place(
         staged, history._replace(index=index), settings.key, reporter, has_index=has_index
@@ -351,7 +354,7 @@ def _rehearse(
             return again._replace(steps=[*again.steps, "all on the bundled Python"])
         versions = " and ".join(filter(None, dict.fromkeys([rehearsed.python, again.python])))
         steps = [*rehearsed.steps, "all again on the bundled Python"]
-        return Rehearsed(steps, rehearsed.left_out, versions or None)
+        return rehearsed._replace(steps=steps, python=versions or None)
     return rehearsed
 
 

@@ -1,4 +1,5 @@
 import os
+import shlex
 import shutil
 
 import pytest
@@ -8,6 +9,7 @@ from strongroom.system import limits
 from support import toolkits
 from support.agents.hosts import host_class, loopback_only
 from support.agents.model import Model
+from support.backups import write
 from support.machine import BIN, WINDOWS, User, missing, needs_sh
 from support.publisher import Publisher
 from support.servers.forges import Gitea, GitHub
@@ -36,6 +38,8 @@ _AMBIENT = (
     "GITEA_",
     "GITHUB_",
     "NETRC",
+    "RESTIC_",
+    "AWS_",
     "SUDO_",
 )
 
@@ -66,6 +70,7 @@ def user(tmp_path, monkeypatch, request):
 
         monkeypatch.setenv("USERPROFILE", str(user.folder))
         monkeypatch.setenv("LOCALAPPDATA", str(user.home.parent))
+        monkeypatch.setenv("APPDATA", str(user.folder / ".config"))
         strict_windows.apply(monkeypatch)
     monkeypatch.setattr(limits, "FIRST_RETRY_SECONDS", 0.001)
     yield user
@@ -176,3 +181,26 @@ def either_toolkit(request, user, tmp_path, monkeypatch):
     folder = toolkits.folder_with_command(request.param, tmp_path / "toolkit")
     user.strongroom = folder / "strongroom"
     monkeypatch.setenv("PATH", f"{user.command.parent}:{folder}:/usr/bin:/bin")
+
+
+@pytest.fixture
+def restic(monkeypatch, tool):
+    """restic is on PATH, and its password is set."""
+    monkeypatch.setenv("RESTIC_PASSWORD", "correct horse")
+    return tool("restic")
+
+
+@pytest.fixture
+def crontab(tmp_path, monkeypatch):
+    """A `crontab` that keeps its table in a file, where there is no systemd."""
+    folder = tmp_path / "own"
+    table = shlex.quote(str(folder / "table"))
+    write(
+        folder / "crontab",
+        f'#!/bin/sh\nif [ "$1" = -l ]; then cat {table}; else cat >{table}; fi\n',
+    )
+    write(folder / "systemctl", "#!/bin/sh\nexit 1\n")
+    for program in folder.iterdir():
+        program.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{folder}:{BIN}:{os.environ['PATH']}")
+    return folder / "table"

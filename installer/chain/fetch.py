@@ -33,13 +33,14 @@ class VerifiedArchive(NamedTuple):
     """A core that has passed checks 4 and 5, and so may be parsed."""
 
     lock: Lock
+    kind: str
     file: IO[bytes]
     checks: tuple[str, ...]
     warnings: list[str]
 
     def entries(self) -> Iterator[Entry]:
         """Read the archive as the kind that its lock names. Raises BadArchive."""
-        pinned = registry.KINDS[self.lock.archive.kind]
+        pinned = registry.KINDS[self.kind]
         if pinned is not registry.BARE_FILE:
             found = registry.of_content(self.file)
             if found not in (pinned, registry.BARE_FILE):
@@ -60,6 +61,8 @@ def fetch_core(
     `first` are places to try before the lock's own.
     """
     pin = admitted.lock.archive
+    if saved := admitted.offer.saved_core:
+        pin, chosen_file = saved, saved.url
     location = admitted.offer.location
     sources: list[Source] = (
         [LocalSource(chosen_file)] if chosen_file else [*first, *sources_of(pin, location)]
@@ -81,7 +84,7 @@ def fetch_core(
         }
         for check, detail in details.items():
             reporter.passed(check, detail)
-        yield VerifiedArchive(admitted.lock, pinned.file, tuple(details), pinned.warnings)
+        yield VerifiedArchive(admitted.lock, pin.kind, pinned.file, tuple(details), pinned.warnings)
 
 
 def sources_of(pin: Archive, location: Source) -> list[Source]:

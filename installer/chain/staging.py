@@ -9,11 +9,13 @@ from strongroom.installer.chain import bytecode, contents, layout, pythons, virt
 from strongroom.installer.chain.fetch import VerifiedArchive
 from strongroom.installer.chain.patching import VerifiedPatch
 from strongroom.installer.chain.unpacking import Unpacker
+from strongroom.installer.launch import writable
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.shapes import LaunchPlan, Program
 from strongroom.locks.lock import Executable, Lock
 from strongroom.system import limits
 from strongroom.system.archives.entries import Entry
+from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files
 from strongroom.system.report import Reporter
 
@@ -45,18 +47,35 @@ def stage(
     passed = contents.check_contents(lock, found, partial(_read_sbom, runtime), reporter)
     if not is_python_core:
         bytecode.redirect_caches(runtime, unpacker, rules, found.sha256s)
+    plan = launch_plan(lock, list(found.sha256s))
+    if lock.writable:
+        unpacker.set_aside_as_seeds(_checked_writable(lock, plan))
     unpacker.write_receipt(
         {
             "name": lock.name,
             "version": lock.version,
             "lock": lock.identity(),
-            "launch": launch_plan(lock, list(found.sha256s)),
+            "launch": plan,
         }
     )
     if is_python_core:
         virtual_environment.create(runtime, lock, home)
     checks = (*archive.checks, "layout", *passed)
     return StagedRuntime(lock, runtime, checks, tuple(archive.warnings))
+
+
+def _checked_writable(lock: Lock, plan: LaunchPlan) -> dict[str, str]:
+    """Return the writable paths by their full names. None may hold a file that the lock pins."""
+    paths = writable.names_in(plan)
+    pinned = [each.path for each in lock.all_programs] + [each.path for each in lock.evidence]
+    for name, path in paths.items():
+        if covered := [each for each in pinned if f"{each}/".startswith(f"{name}/")]:
+            raise StrongroomError(
+                "unsafe_layout",
+                f"The writable path {path} holds {covered[0]}, which must never change.",
+                hint="Its publisher must list only the files and folders that the program writes.",
+            )
+    return paths
 
 
 def _with_programs_marked(entries: Iterable[Entry], lock: Lock) -> Iterator[Entry]:
@@ -88,6 +107,8 @@ def launch_plan(lock: Lock, file_names: list[str]) -> LaunchPlan:
     # These are left out where they say nothing, as in the receipts that are stored already.
     if lock.executable.link:
         plan["link"] = lock.executable.link
+    if lock.writable:
+        plan["writable"] = list(lock.writable)
     if lock.commands:
         plan["commands"] = {name: _program_plan(each) for name, each in lock.commands.items()}
     return plan

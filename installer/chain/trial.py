@@ -3,17 +3,22 @@
 This is no sandbox: it catches a wrong build, not a malicious one.
 """
 
+import json
 import os
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from strongroom.installer.launch import environment, integrity
+from strongroom.installer.installed import added_files
+from strongroom.installer.launch import environment, integrity, writable
 from strongroom.installer.launch.home import Runtime, Store
+from strongroom.installer.launch.shapes import LaunchPlan
 from strongroom.system import limits, process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import programs
+
+OWN_FILES_UNCHANGED = "its own files left as they are"
 
 
 class Trial(NamedTuple):
@@ -29,19 +34,29 @@ class Trial(NamedTuple):
     @contextmanager
     def started(self, scratch_parent: str | None) -> Iterator[process.Child]:
         """Yield the running core. Afterwards, its own files must be as they were."""
+        plan = integrity.require_intact(self.runtime)
+        lent = writable.lend_seeds(self.runtime, plan)
         with trees.scratch_folder(scratch_parent) as scratch:
             try:
-                with self._start(scratch) as child:
+                with self._start(scratch, plan) as child:
                     yield child
             except process.OverLimit as error:
                 raise self.refusal("a prompt, short answer", error) from None
+            finally:
+                for path in lent:
+                    trees.remove(path)
         try:
             integrity.require_intact(self.runtime)
         except StrongroomError as error:
+            top = f"files/{plan['root']}/".replace("//", "/")
+            written = [
+                name.removeprefix(top) for name in added_files.among_checked_files(self.runtime)
+            ]
             hint = (
-                "A core must write to STRONGROOM_DATA_DIR, not beside itself. Tell the publisher."
+                "The program writes beside itself. Its publisher must put this at the top of the "
+                f"recipe: writable = {json.dumps([*plan.get('writable', ()), *written])}"
             )
-            raise self.refusal("its own files left as they are", error.found, hint) from None
+            raise self.refusal(OWN_FILES_UNCHANGED, error.found, hint) from None
 
     def output(self, scratch_parent: str | None, hint: str = "") -> process.Finished:
         """Run the core to its end, which must be exit code 0."""
@@ -61,8 +76,7 @@ class Trial(NamedTuple):
             hint=hint or "Ask the publisher for the right build, or for a lock that fits this one.",
         )
 
-    def _start(self, scratch: str) -> process.Child:
-        plan = integrity.require_intact(self.runtime)
+    def _start(self, scratch: str, plan: LaunchPlan) -> process.Child:
         runtime = Runtime(self.runtime.folder)
         runtime.bytecode = os.path.join(scratch, "bytecode")
         home = os.path.join(scratch, "home")

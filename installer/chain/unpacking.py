@@ -1,13 +1,15 @@
 """The one unpacker, for cores and components. Every entry passes check 6 on its way."""
 
+import os
 from collections.abc import Callable, Iterable, Mapping
+from pathlib import PurePosixPath
 from typing import Any, NamedTuple
 
 from strongroom.installer.chain.layout import Layout, refusing_bad_archives
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.shapes import ListedFile
-from strongroom.system.archives.entries import Entry
+from strongroom.system.archives.entries import BadArchive, Entry
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, files, records
 from strongroom.system.filesystem.links import Resolver
@@ -29,6 +31,7 @@ class Unpacker:
         self._layout = layout
         self._files: dict[str, ListedFile] = {}
         self._links: dict[str, str] = {}
+        self._folders: list[str] | None = None  # If they differ from the archive's.
         files.make_private_folder(runtime.files)
 
     def add(self, entries: Iterable[Entry]) -> None:
@@ -61,12 +64,36 @@ class Unpacker:
         disk.make_link(target, self._path(name))
         self._links[name] = target
 
+    def set_aside_as_seeds(self, writable: Mapping[str, str]) -> None:
+        """Move what the core ships at its writable paths out of the checked files."""
+        folders = dict.fromkeys(self._layout.tree.folders)
+        files.make_private_folder(self._runtime.seeds)
+        for name, path in writable.items():
+            for parent in reversed([each.as_posix() for each in PurePosixPath(name).parents[:-1]]):
+                if parent in self._files or parent in self._links:
+                    with refusing_bad_archives():
+                        raise BadArchive(f"the writable path {path} lies below a file or a link")
+                if parent not in folders:
+                    files.make_private_folder(self._path(parent))
+                    folders[parent] = None
+            if any(f"{link}/".startswith(f"{name}/") for link in self._links):
+                with refusing_bad_archives():
+                    raise BadArchive(f"the writable path {path} holds a link")
+            if os.path.lexists(self._path(name)):
+                seed = os.path.join(self._runtime.seeds, *path.split("/"))
+                files.make_folders(os.path.dirname(seed))
+                disk.replace(self._path(name), seed)
+        starts = tuple(f"{name}/" for name in writable)
+        self._folders = [each for each in folders if not f"{each}/".startswith(starts)]
+        for name in [each for each in self._files if f"{each}/".startswith(starts)]:
+            del self._files[name]
+
     def write_receipt(self, about: Mapping[str, object]) -> None:
         runtime = self._runtime
         receipt: Any = {
             "format": integrity.RECEIPT_FORMAT,
             **about,
-            "folders": self._layout.tree.folders,
+            "folders": self._layout.tree.folders if self._folders is None else self._folders,
             "files": self._files,
             "links": self._links,
         }

@@ -5,7 +5,7 @@ import stat
 from collections.abc import Iterator
 
 from strongroom.installer.installed import recovery
-from strongroom.installer.launch import integrity
+from strongroom.installer.launch import integrity, writable
 from strongroom.installer.launch.home import Runtime
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, files, litter, trees
@@ -20,7 +20,7 @@ def repair(runtime: Runtime, recovery_folder: str) -> list[str]:
     try:
         integrity.require_intact(runtime)
     except integrity.OnlyAdded:
-        return _move(runtime, list(_among_checked_files(runtime)), recovery_folder)
+        return _move(runtime, list(among_checked_files(runtime)), recovery_folder)
     except StrongroomError:
         pass  # It needs a download, and stays as it is until that has worked.
     return []
@@ -30,7 +30,7 @@ def keep_before_removal(runtime: Runtime, recovery_folder: str) -> list[str]:
     """Move every added or changed file away. Return a warning that says where, if there was any."""
     if not files.is_real_folder(runtime.folder):
         return []
-    names = [*_among_checked_files(runtime), *_beside_checked_files(runtime)]
+    names = [*among_checked_files(runtime), *_beside_checked_files(runtime)]
     return _move(runtime, names, recovery_folder)
 
 
@@ -48,7 +48,7 @@ def in_virtual_environment(runtime: Runtime) -> list[str]:
     ]
 
 
-def _among_checked_files(runtime: Runtime) -> Iterator[str]:
+def among_checked_files(runtime: Runtime) -> Iterator[str]:
     """Yield what was added or changed, by its name in the runtime. A folder stands for its tree."""
     try:
         integrity.require_intact(runtime)
@@ -65,8 +65,13 @@ def _among_checked_files(runtime: Runtime) -> Iterator[str]:
     unchanged = integrity.unchanged_paths(runtime, receipt)
     folders = set(receipt["folders"])
     foreign_folders: set[str] = set()
+    writable_paths = writable.names_in(receipt["launch"])
     for name, found in trees.walk(runtime.files, foreign_folders):
-        if stat.S_ISDIR(found.st_mode):
+        if name in writable_paths:
+            # The store has what the link leads to, or what the copy holds.
+            is_ours = stat.S_ISLNK(found.st_mode) or not disk.HAS_LINKS
+            foreign_folders.add(name)
+        elif stat.S_ISDIR(found.st_mode):
             is_ours = name in folders
             if not is_ours:
                 foreign_folders.add(name)
@@ -84,7 +89,7 @@ def _among_checked_files(runtime: Runtime) -> Iterator[str]:
 
 def _beside_checked_files(runtime: Runtime) -> list[str]:
     ours = (
-        *(runtime.files, runtime.venv, runtime.bytecode),
+        *(runtime.files, runtime.venv, runtime.bytecode, runtime.seeds),
         *(runtime.receipt, runtime.stamps, runtime.use_lock),
         *trees.scratch_in(runtime.folder),
     )

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from strongroom.installer.installed import running
 from strongroom.installer.installed.state import Release
-from strongroom.installer.launch import environment, integrity
+from strongroom.installer.launch import environment, integrity, writable
 from strongroom.installer.launch.environment import Workspace
 from strongroom.installer.launch.home import App
 from strongroom.system import limits, process
@@ -23,6 +23,8 @@ def run(
 ) -> process.Finished:
     runtime = app.runtime(release.runtime)
     plan = integrity.require_intact_for_launch(runtime)
+    if os.path.isdir(app.store.folder):
+        writable.connect(app, runtime, plan)
     # These commands must be quick, so they get no components, as hooks get none.
     core = environment.for_core(runtime, plan, workspace, release.choices, {})
     with process.Child(

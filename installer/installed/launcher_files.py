@@ -34,6 +34,7 @@ LAUNCHER_MODULES = (
     "installer.launch.native_plan",
     "installer.launch.store",
     "installer.launch.tools",
+    "installer.launch.writable",
     "system.filesystem.digests",
     "system.errors",
     "system.filesystem.filelock",

@@ -2,17 +2,22 @@
 
 import os
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager, nullcontext
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, nullcontext, suppress
 
-from strongroom.installer.installed import core_commands, mounts, recovery, running, tree_store
+from strongroom.installer.installed import (
+    core_commands,
+    running,
+    tree_store,
+    writable_paths,
+)
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import Release, State
 from strongroom.installer.launch import integrity, store
-from strongroom.installer.launch.home import App, Store, make_home
+from strongroom.installer.launch.home import App, make_home
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import files, trees
+from strongroom.system.filesystem import files, records, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.report import Reporter
 
@@ -30,7 +35,8 @@ def app_lock(app: App, reporter: Reporter) -> Iterator[list[str]]:
     try:
         app.exists()  # This refuses a link in place of one of our folders.
         store.finish_swap(app)
-        trees.discard(app.incoming_store.folder, app.folder)  # Its swap never began.
+        clear_unused_swap(app)
+        writable_paths.collect(app)
         yield _remove_leftovers(app, reporter)
     finally:
         lock.release()
@@ -43,6 +49,18 @@ def locked_state(app: App, reporter: Reporter, *, dry_run: bool = False) -> Iter
         states.require(app)  # This raises, before an unknown name would get a folder.
     with nullcontext() if dry_run else app_lock(app, reporter):
         yield states.require(app)
+
+
+def clear_unused_swap(app: App) -> None:
+    """Delete what was staged for a swap that has ended, or that never began."""
+    trees.discard(app.incoming_store.folder, app.folder)
+    trees.discard(app.outgoing_paths, app.folder)  # Until the swap begins, it holds only copies.
+    files.remove_file(app.incoming_state)
+    with suppress(StrongroomError, OSError):  # The next command tries again.
+        for path in (records.read(app.left_outside, 1) or {}).get("paths", ()):
+            if os.path.basename(path).startswith(files.TEMPORARY_PREFIX):
+                trees.remove(path)
+        files.remove_file(app.left_outside)
 
 
 def _acquire_app_lock(app: App, reporter: Reporter) -> FileLock:
@@ -73,7 +91,12 @@ def _remove_leftovers(app: App, reporter: Reporter) -> list[str]:
 
 @contextmanager
 def exclusive_store(
-    app: App, active: Release | None, reporter: Reporter, *, only_reads: bool = False
+    app: App,
+    active: Release | None,
+    reporter: Reporter,
+    *,
+    data_paths: Sequence[str] = (),
+    only_reads: bool = False,
 ) -> Iterator[None]:
     """Ask the core to let go of the store, and keep every launch waiting meanwhile."""
     gate = FileLock(app.store_gate)
@@ -90,10 +113,13 @@ def exclusive_store(
             if time.monotonic() >= deadline:
                 raise busy(app, lock.holders())
             reporter.note(f"Waiting for {app.name} to let go of its store")
-        while users := running.store_users_without_lock(app, active, only_reads=only_reads):
+        while users := running.store_users_without_lock(
+            app, active, data_paths, only_reads=only_reads
+        ):
             if time.monotonic() >= deadline:
                 raise busy(app, users)
             time.sleep(_SECONDS_BETWEEN_LOOKS)
+        writable_paths.collect(app)
         yield
     finally:
         lock.release()
@@ -121,17 +147,6 @@ def require_running_cores_read(app: App, store_format: int | None) -> list[int]:
         else:
             raise busy(app, lock.holders())
     return written
-
-
-def replace_store(
-    app: App, active: Release, staged: Store, reason: str, reporter: Reporter
-) -> str | None:
-    """Swap a synced store in, and return where the old one went."""
-    mounts.require_none_in([app.store.folder])
-    with exclusive_store(app, active, reporter):
-        for written in require_running_cores_read(app, store.marked_format(staged)):
-            store.raise_marker(staged, written)
-        return store.swap(app, staged.folder, recovery.new_path(app.recovery, reason))
 
 
 def busy(app: App, processes: list[str]) -> StrongroomError:

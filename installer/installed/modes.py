@@ -12,7 +12,8 @@ from strongroom.system.filesystem import files, litter, trees
 from strongroom.system.native import disk
 
 _SHIELDING = re.compile(
-    r"store(\.incoming)?/(data|custody)|transient|recovery/[^/]+|runtimes/[^/]+/bytecode"
+    r"store(\.incoming)?/(data|custody|writable)|transient|recovery/[^/]+|paths\.outgoing"
+    r"|runtimes/[^/]+/bytecode"
     rf"|{re.escape(files.TEMPORARY_PREFIX)}[^/]+"
 )
 

@@ -10,6 +10,7 @@ from strongroom.installer.launch.home import App, Store
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 
+SNAPSHOT = "snapshot"  # The reason in the name of a copy that may expire.
 _MOMENT = "%Y%m%dT%H%M%S.%fZ"
 _NAME = r"[0-9]{8}T[0-9]{6}\.[0-9]{6}Z-[a-z0-9-]+"
 
@@ -21,7 +22,12 @@ class RecoveryCopy(TypedDict):
 
 
 def paths(app: App) -> list[str]:
-    return _paths_in(app.recovery)
+    """List every copy of the data: recovery copies, snapshots, and that of the last backup."""
+    return [*_paths_in(app.recovery), *filter(files.is_real_folder, [app.last_backup])]
+
+
+def snapshots(app: App) -> list[str]:
+    return [path for path in _paths_in(app.recovery) if path.endswith(f"Z-{SNAPSHOT}")]
 
 
 def _paths_in(folder: str) -> list[str]:
@@ -33,7 +39,8 @@ def _paths_in(folder: str) -> list[str]:
 def copies(app: App) -> list[RecoveryCopy]:
     return [
         RecoveryCopy(path=path, size=trees.size_of(path), store_format=_format_of(path))
-        for path in paths(app)
+        for path in _paths_in(app.recovery)
+        if not path.endswith(f"Z-{SNAPSHOT}")
     ]
 
 

@@ -2,7 +2,7 @@
 
 import os
 import sys
-from collections.abc import Container
+from collections.abc import Container, Sequence
 from typing import TypedDict
 
 from strongroom.installer.installed import tree_store
@@ -36,7 +36,9 @@ def store_users(app: App) -> list[str]:
     return _holders(app.store_lock)
 
 
-def store_users_without_lock(app: App, active: Release | None, *, only_reads: bool) -> list[str]:
+def store_users_without_lock(
+    app: App, active: Release | None, data_paths: Sequence[str], *, only_reads: bool
+) -> list[str]:
     """Describe the processes that use the store although they do not hold its lock.
 
     A worker loses the lock if its parent closes inherited descriptors, as Python does. It still
@@ -49,7 +51,8 @@ def store_users_without_lock(app: App, active: Release | None, *, only_reads: bo
     # A core that does its own locking has that variable also while it lets go of the store.
     locks_itself = active is not None and active.lock.data.locking == "core"
     variable = None if locks_itself else f"STRONGROOM_DATA_DIR={app.store.data}"
-    return processes.using(app.store.folder, variable, counts_working_folder=not only_reads)
+    folders = [app.store.folder, *data_paths]
+    return processes.using(folders, variable, counts_working_folder=not only_reads)
 
 
 def _holders(path: str) -> list[str]:

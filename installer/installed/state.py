@@ -19,7 +19,7 @@ from strongroom.locks.upstream import Provenance
 from strongroom.system.filesystem import files, records
 
 RECIPE_NAME = "strongroom.toml"
-_OPTIONAL_KEYS = ("is_recipe", "source_owners", "rolled_back_from")
+_OPTIONAL_KEYS = ("is_recipe", "source_owners", "rolled_back_from", "data_paths")
 
 
 class KeptLock(NamedTuple):
@@ -92,6 +92,7 @@ class State(NamedTuple):
     publisher: Publisher
     command: str | None
     following: Following = Following()
+    data_paths: tuple[str, ...] = ()  # Those that the user has named.
     move: Move | None = None  # Not saved: a state that is saved has caught up with it.
 
     @property
@@ -124,9 +125,15 @@ def load(app: App) -> State | None:
     record = app.read_state()
     if record is None:
         return None
+    state = from_record(app, record)
+    move = moves.since(app, record.get("home"))
+    return _after_move(state, move) if move else state
+
+
+def from_record(app: App, record: Any) -> State:
     try:
         previous = record["previous"]
-        state = State(
+        return State(
             active=_read_release(app, record["active"]),
             previous=_read_release(app, previous) if previous else None,
             installed=record["installed"],
@@ -146,11 +153,10 @@ def load(app: App) -> State | None:
                 _optional_text(record.get("held")),
                 tuple(map(_text, record.get("rolled_back_from", ()))),
             ),
+            data_paths=tuple(map(_text, record.get("data_paths", ()))),
         )
     except (KeyError, TypeError, AttributeError):
         raise records.damaged(app.state) from None
-    move = moves.since(app, record.get("home"))
-    return _after_move(state, move) if move else state
 
 
 def _after_move(state: State, move: Move) -> State:
@@ -184,8 +190,12 @@ def require_installed(app: App) -> State:
     return state
 
 
-def save(app: App, state: State) -> None:
-    record: dict[str, Any] = {
+def save(app: App, state: State, path: str | None = None) -> None:
+    records.write(path or app.state, to_record(app, state))
+
+
+def to_record(app: App, state: State) -> dict[str, object]:
+    record = {
         "format": STATE_FORMAT,
         "active": _release_record(state.active),
         "previous": _release_record(state.previous) if state.previous else None,
@@ -194,11 +204,17 @@ def save(app: App, state: State) -> None:
         **state.following._asdict(),
         "command": state.command,
         "home": app.home,
+        "data_paths": state.data_paths,
     }
+    pinned = [release.lock for release in state.releases]
+    if state.data_paths or any(
+        each.data.paths or each.data.exclude or each.writable for each in pinned
+    ):
+        record["needs"] = ["data-paths"]
     for key in _OPTIONAL_KEYS:
         if not record[key]:
             del record[key]
-    records.write(app.state, record)
+    return record
 
 
 def named_app(home: str, name: str) -> App:

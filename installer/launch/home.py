@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 BUNDLED_PYTHON = "carried-python.json"  # This lies at the top of a bundled Python.
 STATE_FORMAT = 2
 # A state may list under `needs` the features that its reader must understand.
-_KNOWN_STATE_FEATURES = ("lock-2", "held", "upstream")
+_KNOWN_STATE_FEATURES = ("lock-2", "held", "upstream", "data-paths")
 
 
 def resolve_home(chosen: str | None) -> str:
@@ -41,12 +41,13 @@ def sudo_remark() -> str:
 
 
 class Store:
-    """A store's three parts, in the live store, a recovery copy or a throwaway one."""
+    """A store's parts, in the live store, a recovery copy or a throwaway one."""
 
     def __init__(self, folder: str) -> None:
         self.folder = folder
         self.data = os.path.join(folder, "data")
         self.custody = os.path.join(folder, "custody")
+        self.writable = os.path.join(folder, "writable")  # Only if the lock has such paths.
         self.marker = os.path.join(folder, "format.json")
 
 
@@ -61,6 +62,7 @@ class Runtime:
         self.receipt = os.path.join(folder, "receipt.json")
         self.stamps = os.path.join(folder, "stamps.json")
         self.use_lock = os.path.join(folder, "use.lock")
+        self.seeds = os.path.join(folder, "seeds")  # The first content of its writable paths.
         self.bytecode = os.path.join(folder, "bytecode")
         self.venv = os.path.join(folder, "venv")  # Only a Python core has one.
         self.python = os.path.join(self.venv, programs.VENV_PYTHON)
@@ -112,7 +114,13 @@ class App:
         self.store_gate = self.path("gate.lock")
         self.incoming_store = Store(self.path("store.incoming"))
         self.swap_intent = self.path("swap.json")
+        self.incoming_state = self.path("state.incoming.json")
+        self.outgoing_paths = self.path("paths.outgoing")
+        self.left_outside = self.path("outside.json")
+        self.writable_lock = self.path("writable.lock")
         self.recovery = self.path("recovery")
+        self.last_backup = os.path.join(self.recovery, "last-backup")  # What restic last read.
+        self.upload_lock = self.path("upload.lock")
         self.marketplace = self.path("marketplace")
         self.hosts = self.path("hosts")
         self.first_launch_lock = self.path("first-launch.lock")

@@ -200,6 +200,7 @@ def _changes(
     runtime: Runtime, receipt: "Receipt", unchanged: set[str]
 ) -> tuple[list[str], list[str], list[str]]:
     """Return three lists: what needs the archive, what was added, and what `fix_modes` can undo."""
+    from strongroom.installer.launch import writable
     from strongroom.system.filesystem import digests, litter, trees
 
     if not files.is_real_folder(runtime.files):
@@ -209,8 +210,11 @@ def _changes(
     lasting: list[str] = []
     added: list[str] = []
     fixable: list[str] = []
+    own_paths = writable.names_in(receipt["launch"])
     try:
-        for name, found in trees.walk(runtime.files):
+        for name, found in trees.walk(runtime.files, own_paths):
+            if name in own_paths:
+                continue
             if name in links:
                 target = links.pop(name)
                 if not stat.S_ISLNK(found.st_mode) or os.readlink(runtime.path_of(name)) != target:
@@ -218,7 +222,8 @@ def _changes(
                 continue
             mode, sha256 = expected.pop(name, (0, None))
             if not mode:
-                if stat.S_ISDIR(found.st_mode) or not litter.is_litter(name):
+                is_draft = any(writable.is_draft_of(name, each) for each in own_paths)
+                if stat.S_ISDIR(found.st_mode) or not (is_draft or litter.is_litter(name)):
                     added.append(f"{name} was added")
                 continue
             if (found.st_mode ^ mode) & _COMPARED_BITS:

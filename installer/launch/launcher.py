@@ -82,6 +82,10 @@ def launch(
         active, runtime, plan = _lock_active_release(app, is_hook)
         program = _program_of(app, plan, command)
         _require_usable_store(app, plan)
+        if "writable" in plan:
+            from strongroom.installer.launch import writable
+
+            writable.connect(app, runtime, plan)
         # A hook must start quickly, so it does without components and their checks.
         used = {} if is_hook else active["components"]
         components = _lock_components(app, used)
@@ -100,6 +104,8 @@ def launch(
                 return False
             _add_conditions(native, app, plan, runtime, list(components.values()))
             _require_usable_store(app, plan)
+            if "writable" in plan:  # A save must not slip in between the links and their stamps.
+                writable.connect(app, runtime, plan)
             return _active_release(app) == active
 
         # Through a link of another name, only a command acts by that name.

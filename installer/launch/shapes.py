@@ -28,6 +28,7 @@ class LaunchPlan(_LaunchPlan, total=False):
     """All that the launcher needs of a lock. A component's plan is empty."""
 
     commands: dict[str, Program]
+    writable: list[str]  # From `root`.
 
 
 class ListedFile(TypedDict):
@@ -75,3 +76,11 @@ class SyncRecord(TypedDict):
     synced_by: list[object] | None
     scripts: list[str]
     stamps: list[int]
+
+
+class PathSwap(TypedDict):
+    """The renames that replace one data path. A relative path starts at the app's folder."""
+
+    path: str
+    incoming: str | None  # None leaves nothing at the path.
+    outgoing: str

@@ -7,8 +7,14 @@ from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, records
 from strongroom.system.filesystem.filelock import FileLock
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from strongroom.installer.launch.shapes import PathSwap
+
 _MARKER_FORMAT = 1
-_INTENT_FORMAT = 1
+_INTENT_FORMAT = 2  # It adds data paths and the state. Older launchers must not finish half of it.
 _OLD_OR_NEW = (
     "The store is either the old one or the new one, and neither is lost. "
     "`strongroom status` shows a swap that the next launch or change will finish."
@@ -46,10 +52,17 @@ def raise_marker(store: Store, writes: int) -> None:
         records.write(store.marker, {"format": _MARKER_FORMAT, "store_format": writes})
 
 
-def swap(app: App, synced_replacement: str, kept: str) -> str | None:
-    """Replace the store, which the caller holds exclusively. An old one moves to `kept`."""
+def swap(
+    app: App, synced_replacement: str, kept: str, paths: "Sequence[PathSwap]" = ()
+) -> str | None:
+    """Replace the store, which the caller holds exclusively. An old one moves to `kept`.
+
+    The data paths, and a state that waits in `app.incoming_state`, change along with it.
+    """
     files.move(synced_replacement, app.incoming_store.folder)
-    intent = {"format": _INTENT_FORMAT, "keep_as": os.path.basename(kept)}
+    intent = {"format": 1, "keep_as": os.path.basename(kept)}
+    if paths or os.path.lexists(app.incoming_state):
+        intent |= {"format": _INTENT_FORMAT, "paths": list(paths)}
     with ErrorContext(_OLD_OR_NEW):
         try:
             records.write(app.swap_intent, intent)  # From here on, anyone can finish the swap.
@@ -95,11 +108,34 @@ def _carry_out_swap(app: App) -> None:
         return
     if not isinstance(intent.get("keep_as"), str):
         raise records.damaged(app.swap_intent)
+    kept = os.path.join(app.recovery, os.path.basename(intent["keep_as"]))
     if files.is_own_folder(app.incoming_store.folder):
         if files.is_own_folder(app.store.folder):
             files.ensure_private_folder(app.recovery)
-            kept = os.path.join(app.recovery, os.path.basename(intent["keep_as"]))
             files.move(app.store.folder, kept)
         files.move(app.incoming_store.folder, app.store.folder)
+    if "paths" in intent:
+        for each in intent["paths"]:
+            _swap_path(app, each)
+        if files.is_own_folder(app.outgoing_paths) and os.listdir(app.outgoing_paths):
+            files.make_folders(kept)
+            files.move(app.outgoing_paths, os.path.join(kept, "paths"))
+        if os.path.lexists(app.incoming_state):
+            files.move(app.incoming_state, app.state)
     files.sync_folder(app.folder)  # The first try may have stopped before this sync.
     files.remove_file(app.swap_intent)
+
+
+def _swap_path(app: App, renames: "PathSwap") -> None:
+    """Make whichever of the two renames an earlier try has not made."""
+    path, incoming = renames["path"], renames["incoming"]
+    outgoing = os.path.join(app.folder, renames["outgoing"])
+    is_moved_out = os.path.lexists(outgoing) or not os.path.isdir(os.path.dirname(outgoing))
+    if incoming is not None and not os.path.lexists(incoming):
+        return
+    if os.path.lexists(path) and not is_moved_out:
+        files.move(path, outgoing)
+    if incoming is not None:
+        if os.path.lexists(path):  # Something has made it anew, since a kill between the renames.
+            files.move(path, f"{path}.kept-{files.unique_suffix()}")
+        files.move(incoming, path)

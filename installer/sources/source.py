@@ -8,7 +8,7 @@ from typing import NamedTuple
 from strongroom.installer.sources.spool import Spool
 from strongroom.locks import lock as locks
 from strongroom.locks.index import Patch
-from strongroom.locks.lock import Lock
+from strongroom.locks.lock import Archive, Lock
 from strongroom.locks.upstream import Provenance
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
@@ -50,6 +50,7 @@ class Offer(NamedTuple):
     )
     patches: tuple[OfferedPatch, ...] = ()  # Only for a lock that came through the same index.
     core: str | None = None  # The path of its core, if that was built or downloaded just now.
+    saved_core: Archive | None = None  # The core's files, as a trusted backup holds and pins them.
 
     @property
     def unchecked_lock(self) -> Lock:

@@ -5,15 +5,16 @@ import os
 from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
+from strongroom.installer.data import contents
+from strongroom.installer.data.contents import About
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import snapshot
+from strongroom.system.filesystem import records, snapshot
 from strongroom.system.filesystem.snapshot import SnapshotEntry
 
-FORMAT = 1
+FORMAT = 2
 MANIFEST = "manifest.json"
 ENTRIES = "entries.jsonl"
-PARTS = ("data", "custody")
 AGE_START = b"age-encryption.org/v1\n"
 _LONGEST_LINE = 128 * limits.KIB
 
@@ -23,12 +24,13 @@ class BadBackup(Exception):
 
 
 class Manifest(NamedTuple):
-    app: str
-    version: str
-    created: str
-    store_format: int | None
-    custody_exported: bool
+    about: About
     entries_sha256: str
+
+    def encode(self) -> bytes:
+        return records.encode(
+            {"format": FORMAT, **self.about._asdict(), "entries_sha256": self.entries_sha256}
+        )
 
 
 class Saved(NamedTuple):
@@ -49,14 +51,10 @@ def read_manifest(data: bytes) -> Manifest:
             found=f"format {record['format']}",
             hint="Upgrade Strongroom.",
         )
-    return Manifest(
-        app=_field(record, "app", str),
-        version=_field(record, "version", str),
-        created=_field(record, "created", str),
-        store_format=_field(record, "store_format", int | None),
-        custody_exported=_field(record, "custody_exported", bool),
-        entries_sha256=_field(record, "entries_sha256", str),
-    )
+    about = contents.about_in({"core": "", "covered": [], **record})  # Format 1 lacks these two.
+    if about is None:
+        raise BadBackup(f"a field in {MANIFEST} is missing, or has the wrong type")
+    return Manifest(about, _field(record, "entries_sha256", str))
 
 
 def entry_line(saved: Saved) -> bytes:
@@ -96,8 +94,11 @@ def _read_entry(line: bytes) -> Saved:
     )
     if kind not in snapshot.KINDS or not 0 <= entry.mode <= 0o7777 or abs(entry.mtime_ns) >= 2**90:
         raise BadBackup(f"the entry for {entry.path!r} is not valid")
+    is_core = (entry.path, kind) == (contents.CORE, "file")
     top_folder = entry.path.partition("/")[0]
-    if top_folder not in PARTS or (entry.path == top_folder and kind != "folder"):
+    if not is_core and (
+        top_folder not in contents.PARTS or (entry.path == top_folder and kind != "folder")
+    ):
         raise BadBackup(f"{entry.path!r} lies outside the store's folders")
     if kind != "file":
         return Saved(entry)

@@ -3,19 +3,22 @@
 import errno
 import os
 import shutil
+import stat
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext
 from typing import IO
 
+from strongroom.installer.data import contents
 from strongroom.lifecycle.backups import armor, manifest
 from strongroom.lifecycle.backups.manifest import BadBackup, Manifest, Saved
 from strongroom.system import limits, machine
 from strongroom.system.archives.zip.index import BadZip, Member, ReadAt
 from strongroom.system.archives.zip.reader import ZipReader, file_reader
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import digests, snapshot
+from strongroom.system.filesystem import digests, files, snapshot
+from strongroom.system.native import disk
 from strongroom.system.report import Advance, Reporter, counted
 
 _BATCH_BYTES = limits.MIB
@@ -56,10 +59,15 @@ class OpenBackup:
         if self._unread:
             unlisted = next(iter(self._unread))
             raise BadBackup(f"it holds {unlisted!r}, which its manifest does not list")
-        for part in manifest.PARTS:
-            if not os.path.isdir(os.path.join(empty_folder, part)):
-                raise BadBackup(f"it has no {part} folder")
         builder.finish()
+        require_layout(empty_folder)
+        self.manifest.about.write(empty_folder)
+
+    def unpack_description(self, empty_folder: str) -> None:
+        """Unpack only what an install needs. The description pins the core's digest."""
+        self.manifest.about.write(empty_folder)
+        if core := self._unread.get(contents.CORE):
+            digests.write_new_file(os.path.join(empty_folder, core.name), self._reader.read(core))
 
     def _build(self, builder: snapshot.Builder, advance: Advance) -> None:
         """Create every entry.
@@ -109,6 +117,21 @@ class OpenBackup:
         return sum(member.size for _, member in batch)
 
 
+def require_layout(folder: str) -> None:
+    """Refuse an unpacked backup that lacks a part, or has a link where one belongs."""
+    for part in contents.PARTS:
+        path = os.path.join(folder, part)
+        if not files.is_real_folder(path) and (
+            part in ("data", "custody") or os.path.lexists(path)
+        ):
+            raise BadBackup(f"it has no {part} folder")
+        if part in (contents.PATHS, contents.LINKED) and os.path.isdir(path):
+            for name in os.listdir(path):
+                mode = disk.lstat(os.path.join(path, name)).st_mode
+                if not (stat.S_ISDIR(mode) or stat.S_ISREG(mode)):
+                    raise BadBackup(f"{part}/{name} is neither a file nor a folder")
+
+
 def is_encrypted(path: str) -> bool:
     if not os.path.isfile(path):
         return False
@@ -120,13 +143,18 @@ def is_encrypted(path: str) -> bool:
 @contextmanager
 def opened(path: str, passphrase: str | None) -> Iterator[OpenBackup]:
     """Open a backup. A fault in it that shows inside the `with` block becomes a refusal."""
+    with refusing_bad_backups(path), _binary_form(path) as file:
+        if is_encrypted(path):
+            read_at, size = _decrypting(file, path, passphrase)
+        else:
+            read_at, size = file_reader(file.fileno())
+        yield OpenBackup(read_at, size)
+
+
+@contextmanager
+def refusing_bad_backups(path: str) -> Iterator[None]:
     try:
-        with _binary_form(path) as file:
-            if is_encrypted(path):
-                read_at, size = _decrypting(file, path, passphrase)
-            else:
-                read_at, size = file_reader(file.fileno())
-            yield OpenBackup(read_at, size)
+        yield
     except snapshot.UnsupportedEntry as problem:
         raise StrongroomError(
             "unsupported_platform",

@@ -40,7 +40,8 @@ def _as_tool(lock: Lock, offer: Offer, name: str) -> Lock:
     """Give a lock a whole address, and refuse one that needs what only an installed app has."""
     templates = [*lock.env.values(), *(word for each in lock.all_programs for word in each.args)]
     has_store = any("{data}" in each or "{custody}" in each for each in templates)
-    if has_store or lock.data != Data() or lock.plugin or lock.options:
+    data = lock.data._replace(paths=(), exclude=())  # A tool may keep data. It gets no backups.
+    if has_store or data != Data() or lock.writable or lock.plugin or lock.options:
         raise StrongroomError(
             "usage",
             f"{lock.name} needs a store, a host or options, and a project's tool has none of them.",

@@ -158,6 +158,7 @@ def _write_and_pin(
         requires=requires,
         env=recipe.env,
         data=recipe.data,
+        writable=recipe.writable,
         options=recipe.options,
         components=recipe.components,
         evidence=tuple(

@@ -33,6 +33,7 @@ _KEYS = (
         "requires",
         "env",
         "data",
+        "writable",
         "plugin",
         "options",
         "components",
@@ -95,6 +96,7 @@ class Recipe(NamedTuple):
     requires: Requires
     env: Mapping[str, str]
     data: Data
+    writable: tuple[str, ...]
     plugin: Plugin | None
     options: Mapping[str, Option]
     components: Mapping[str, Component]
@@ -139,6 +141,7 @@ def load(given: str, version: str | None = None) -> Recipe:
         requires=sections.read_requires(table.table("requires")),
         env=sections.read_env(table.table("env")),
         data=sections.read_data(table.table("data")),
+        writable=sections.read_writable(table),
         plugin=plugin.read_from_recipe(table, {name: host.events for name, host in HOSTS.items()}),
         options=read_options(table),
         components=read_components(table),

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
-from strongroom.installer.chain import probe, pythons, requirements
+from strongroom.installer.chain import probe, pythons, requirements, trial
+from strongroom.installer.data import paths
 from strongroom.installer.installed import commands, launcher_files
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.bundled_pythons import KeptPython
@@ -31,6 +32,7 @@ class Rehearsed(NamedTuple):
     steps: list[str]
     left_out: str | None  # What was not rehearsed, and why.
     python: str | None = None  # The version that a Python core ran on.
+    warnings: tuple[str, ...] = ()
 
 
 def rehearse(bundle: Path, lock: Lock, bundled: BundledPython | None = None) -> Rehearsed:
@@ -43,10 +45,12 @@ def rehearse(bundle: Path, lock: Lock, bundled: BundledPython | None = None) -> 
         if bundled:
             user.use_python(bundled)
         user.install()
+        before = user.usual_data_paths()
         if lock.profile:
             # A program that writes beside itself starts once, and is refused the second time.
             user.run_profile("run", lock.profile)
             user.run_profile("run again", lock.profile)
+        warnings = _undeclared(lock, sorted(user.usual_data_paths() - before))
         user.check_commands()
         user.strongroom("verify", lock.name)
         user.strongroom("backup", lock.name, "--destination", "backup.zip")
@@ -62,7 +66,21 @@ def rehearse(bundle: Path, lock: Lock, bundled: BundledPython | None = None) -> 
         version = bundled.description.version
     elif pythons.is_needed(lock) and (python := pythons.find(lock, None)):
         version = python.version
-    return Rehearsed(user.steps, "; ".join(left_out) or None, version)
+    return Rehearsed(user.steps, "; ".join(left_out) or None, version, warnings)
+
+
+def _undeclared(lock: Lock, written: list[str]) -> tuple[str, ...]:
+    """Warn of what the program wrote into its throwaway home, and the recipe does not list."""
+    declared = [paths.in_usual_places(each) for each in lock.data.paths]
+    new = [
+        each for each in written if not any(f"{path}/".startswith(f"{each}/") for path in declared)
+    ]
+    if not new:
+        return ()
+    return (
+        f"{lock.name} wrote to {', '.join(new)}. For backups and purges to cover that, put this "
+        f"under [data] in the recipe: paths = {json.dumps([*lock.data.paths, *new])}",
+    )
 
 
 def with_update(
@@ -186,8 +204,8 @@ class _User:
         self._require_success(step, done)
 
     def _profile_failure(self, profile: Profile, error: dict[str, str]) -> StrongroomError:
-        if "STRONGROOM_DATA_DIR" in error["hint"]:
-            hint = "Have the program write to STRONGROOM_DATA_DIR, and not beside itself."
+        if error["expected"] == trial.OWN_FILES_UNCHANGED:
+            hint = error["hint"]
         else:
             hint = (
                 f"Under [profile] in the recipe, change the line args = {json.dumps(profile.args)} "
@@ -206,6 +224,13 @@ class _User:
         done = self._take(step, [self._command_of_executable(), *profile.args])
         if unmet := probe.unmet_expectation(profile, done.stdout, done.stderr):
             raise self._failure(step, unmet, done.output_tail())
+
+    def usual_data_paths(self) -> set[str]:
+        """List what is in the places where programs keep data, as a recipe would name it."""
+        found = {f"~/{path.name}" for path in Path(self._folder).glob(".*")}
+        for root, folder in paths.USUAL_PLACES.items():
+            found |= {f"{root}/{path.name}" for path in Path(self._folder, folder).glob("*")}
+        return found - {"~/.cache", "~/.config", "~/.local"}
 
     def check_commands(self) -> None:
         """Check that each command could start. None is run, since its arguments are unknown."""

@@ -3,6 +3,7 @@
 Each raises StrongroomError, and imports what it needs when it is called.
 """
 
+from strongroom.api.backups import backup, backup_all, list_backups, restore, restore_all
 from strongroom.api.publisher import (
     build_release,
     init,
@@ -14,14 +15,13 @@ from strongroom.api.publisher import (
     rotate,
     withdraw,
 )
+from strongroom.api.scheduling import run_schedule, schedule, unschedule
 from strongroom.api.user import (
-    backup,
     check_update,
     doctor,
     install,
     prune,
     reset,
-    restore,
     rollback,
     sbom_of,
     status,
@@ -37,12 +37,14 @@ __all__ = [
     "Reporter",
     "StrongroomError",
     "backup",
+    "backup_all",
     "build_release",
     "check_update",
     "doctor",
     "init",
     "install",
     "keygen",
+    "list_backups",
     "lock",
     "pack",
     "prune",
@@ -50,11 +52,15 @@ __all__ = [
     "renew",
     "reset",
     "restore",
+    "restore_all",
     "rollback",
     "rotate",
+    "run_schedule",
     "sbom_of",
+    "schedule",
     "status",
     "uninstall",
+    "unschedule",
     "update",
     "update_all",
     "verify",

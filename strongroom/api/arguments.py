@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -28,3 +29,10 @@ def as_text(path: PathLike | None) -> str | None:
 
 def absolute(path: PathLike) -> Path:
     return Path(os.path.abspath(path))
+
+
+def as_texts(paths: PathLike | Sequence[PathLike]) -> tuple[str, ...]:
+    """Return one path, or several, as a tuple."""
+    if isinstance(paths, str | os.PathLike):
+        return (os.fspath(paths),)
+    return tuple(os.fspath(path) for path in paths)

@@ -7,25 +7,23 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING
 
 from strongroom.api.advice import advising, for_install
-from strongroom.api.arguments import READ_ONLY, PathLike, as_text, public_key
+from strongroom.api.arguments import READ_ONLY, PathLike, as_text, as_texts, public_key
 from strongroom.installer.launch.home import resolve_home
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
     from strongroom.installer.launch.home import App
-    from strongroom.lifecycle.backup import BackedUp
+    from strongroom.lifecycle.all_apps import ForAll
     from strongroom.lifecycle.doctor import Diagnosis
     from strongroom.lifecycle.install import Installed
     from strongroom.lifecycle.prune import Pruned
     from strongroom.lifecycle.reset import Reset
-    from strongroom.lifecycle.restore import Restored
     from strongroom.lifecycle.rollback import RolledBack
     from strongroom.lifecycle.sbom import Sbom
     from strongroom.lifecycle.status import Status
     from strongroom.lifecycle.uninstall import Uninstalled
     from strongroom.lifecycle.update import Checked
-    from strongroom.lifecycle.update_all import UpdatedAll
     from strongroom.lifecycle.verify import Verified
 
 _STORE_UNTOUCHED = "The store is as it was."
@@ -49,6 +47,9 @@ def install(
     commands: Mapping[str, str] | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
+    data_paths: Sequence[PathLike] = (),
+    drop_data_paths: Sequence[PathLike] = (),
+    snapshot: bool = True,
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
@@ -73,6 +74,9 @@ def install(
         channel=channel,
         name=name,
         assets=assets or {},
+        data_paths=as_texts(data_paths),
+        dropped_data_paths=as_texts(drop_data_paths),
+        takes_snapshot=snapshot,
         commands=commands or {},
     )
     with advising(for_install), ErrorContext(install.UNTOUCHED):
@@ -151,6 +155,9 @@ def update(
     commands: Mapping[str, str] | None = None,
     allow_downgrade: bool = False,
     replace_publisher: bool = False,
+    data_paths: Sequence[PathLike] = (),
+    drop_data_paths: Sequence[PathLike] = (),
+    snapshot: bool = True,
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
@@ -167,6 +174,9 @@ def update(
         version=version,
         channel=channel,
         assets=assets or {},
+        data_paths=as_texts(data_paths),
+        dropped_data_paths=as_texts(drop_data_paths),
+        takes_snapshot=snapshot,
         commands=commands or {},
     )
     with advising(for_install), ErrorContext(install.UNTOUCHED):
@@ -210,7 +220,7 @@ def update_all(
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
-) -> UpdatedAll:
+) -> ForAll:
     """Update or check every app. An app's failure is in the result, and is not raised."""
     from strongroom.lifecycle import update_all
 
@@ -226,6 +236,8 @@ def rollback(
     *,
     repair: bool = False,
     allow_withdrawn: bool = False,
+    with_data: bool = False,
+    snapshot: bool = True,
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
@@ -234,53 +246,8 @@ def rollback(
     from strongroom.lifecycle import install, rollback
 
     with advising(for_install), ErrorContext(install.UNTOUCHED):
-        return rollback.rollback(
-            _app(name, home),
-            reporter or Reporter(),
-            repair=repair,
-            allow_withdrawn=allow_withdrawn,
-            dry_run=dry_run,
-        )
-
-
-def backup(
-    name: str,
-    *,
-    destination: PathLike,
-    passphrase: str | None = None,
-    dry_run: bool = False,
-    home: PathLike | None = None,
-    reporter: Reporter | None = None,
-) -> BackedUp:
-    """Save the store in a new file, encrypted if there is a passphrase."""
-    from strongroom.lifecycle import backup
-
-    with ErrorContext(_STORE_UNTOUCHED):
-        return backup.backup(
-            _app(name, home),
-            os.fspath(destination),
-            passphrase,
-            reporter or Reporter(),
-            dry_run=dry_run,
-        )
-
-
-def restore(
-    name: str,
-    *,
-    backup: PathLike,
-    passphrase: str | None = None,
-    dry_run: bool = False,
-    home: PathLike | None = None,
-    reporter: Reporter | None = None,
-) -> Restored:
-    """Replace the store by a backup or a recovery copy, and keep what it replaces."""
-    from strongroom.lifecycle import restore
-
-    with ErrorContext(_STORE_UNTOUCHED):
-        return restore.restore(
-            _app(name, home), os.fspath(backup), passphrase, reporter or Reporter(), dry_run=dry_run
-        )
+        options = rollback.Rollback(repair, allow_withdrawn, with_data, snapshot, dry_run)
+        return rollback.rollback(_app(name, home), options, reporter or Reporter())
 
 
 def reset(

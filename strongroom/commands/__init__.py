@@ -5,8 +5,10 @@
 A fourth, `failure`, may find in the result a reason to exit with an error.
 """
 
+import re
 from argparse import ArgumentParser, ArgumentTypeError
 from collections.abc import Callable, Iterable
+from datetime import timedelta
 from typing import TYPE_CHECKING
 
 from strongroom.installer.launch.home import sudo_remark
@@ -128,3 +130,28 @@ def by_name(flag: str, pairs: Iterable[tuple[str, str]]) -> dict[str, str]:
 
 def nothing_installed(home: str) -> str:
     return f"Nothing is installed in {home}.{sudo_remark()}"
+
+
+def duration(text: str) -> timedelta:
+    found = re.fullmatch(r"([0-9]{1,4})([hdw])", text.strip().lower())
+    if found is None:
+        raise ArgumentTypeError(f"expected hours, days or weeks, such as 7d, found {text!r}")
+    return timedelta(hours=int(found[1]) * {"h": 1, "d": 24, "w": 168}[found[2]])
+
+
+def add_no_snapshot(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--no-snapshot",
+        dest="snapshot",
+        action="store_false",
+        help="do not copy the data before the version changes",
+    )
+
+
+def add_keep(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--keep",
+        type=int,
+        metavar="N",
+        help="in the repository, keep only this home's latest N backups of each app",
+    )

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 
+from strongroom.installer.launch.home import resolve_home
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
@@ -14,16 +15,7 @@ def given(file: str | None) -> str | None:
     """Return a passphrase that needs no asking: a file's first line, or the variable."""
     if file is None:
         return os.environ.get(PASSPHRASE_VARIABLE) or None
-    first_line = (
-        documents.decode(documents.read(file, "usage"), file, "usage")
-        .partition("\n")[0]
-        .removesuffix("\r")
-    )
-    if not first_line:
-        raise StrongroomError(
-            "usage", f"The first line of {file} is empty.", hint="Put the passphrase there."
-        )
-    return first_line
+    return documents.first_line(file)
 
 
 def given_or_asked(file: str | None, *, is_new: bool) -> str | None:
@@ -45,7 +37,23 @@ def obtain(file: str | None, *, is_new: bool) -> str:
     """Return the passphrase from wherever it is given, asking for it as the last resort."""
     # Check this first, or the user would be asked again after a hand-over to the full toolkit.
     libraries.require("cryptography")
-    passphrase = given_or_asked(file, is_new=is_new)
+    return _required(given_or_asked(file, is_new=is_new))
+
+
+def for_repository(
+    file: str | None, home: str | None, address: str, *, may_create: bool
+) -> str | None:
+    """Return the repository's password, or None if restic's own variables have it."""
+    from strongroom.lifecycle.backups import restic
+
+    # This comes first, so that nobody types a password only to learn that restic is missing.
+    is_known = restic.Repository(resolve_home(home), address, None).is_known()
+    if file is None and any(map(os.environ.get, restic.PASSWORD_VARIABLES)):
+        return None
+    return _required(given_or_asked(file, is_new=may_create and not is_known))
+
+
+def _required(passphrase: str | None) -> str:
     if not passphrase:
         hint = (
             "Type one at a terminal, name a file with --passphrase-file, or set "

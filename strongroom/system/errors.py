@@ -30,6 +30,7 @@ EXIT_CODES = {
     "rehearsal_failed": 3,
     "download_failed": 4,
     "publish_failed": 4,
+    "upload_failed": 4,
     "busy": 5,
     "confirmation_required": 6,
     "destination_refused": 6,

@@ -55,10 +55,26 @@ def user_data_folder() -> str:
     return xdg_data_folder()
 
 
+def user_folders() -> dict[str, str]:
+    """Return where programs keep settings, data and state here, by a recipe's word for each."""
+    data = user_data_folder()
+    if sys.platform == "win32":
+        config, state = os.environ.get("APPDATA") or os.path.expanduser("~\\AppData\\Roaming"), data
+    elif sys.platform == "darwin":
+        config = state = data
+    else:
+        config, state = _xdg("CONFIG", "~/.config"), _xdg("STATE", "~/.local/state")
+    return {"{user_config}": config, "{user_data}": data, "{user_state}": state}
+
+
+def _xdg(kind: str, default: str) -> str:
+    chosen = os.environ.get(f"XDG_{kind}_HOME", "")
+    return chosen if os.path.isabs(chosen) else os.path.expanduser(default)
+
+
 def xdg_data_folder() -> str:
     """Return where the shells look for a user's files, which they do on macOS too."""
-    chosen = os.environ.get("XDG_DATA_HOME", "")
-    return chosen if os.path.isabs(chosen) else os.path.expanduser("~/.local/share")
+    return _xdg("DATA", "~/.local/share")
 
 
 def user_command_folder() -> str:

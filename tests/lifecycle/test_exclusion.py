@@ -50,7 +50,7 @@ def test_a_writer_through_mmap_is_noticed_too(copy, publisher, user, monkeypatch
             if copy == "backup":
                 strongroom.backup("demo", destination=user.folder / "b")
             else:
-                strongroom.install(newer)
+                strongroom.install(newer, snapshot=False)
 
 
 def test_a_running_app_makes_maintenance_busy_and_is_named(saved, user, monkeypatch):

@@ -95,7 +95,7 @@ def test_a_withdrawal_is_told_moves_users_down_and_stops_new_installs(site, user
         with refused("withdrawn", "It eats data."):
             strongroom.install(source, **options)
     assert strongroom.install(older_copy)["version"] == "1.0.0"
-    assert "stays so" in " ".join(site.release("2.0.0")["warnings"])
+    assert "cannot return" in " ".join(site.release("2.0.0")["warnings"])
 
 
 def test_whoever_holds_a_withdrawn_version_or_has_no_other_keeps_it(site, user):

@@ -33,6 +33,8 @@ COMMANDS = [
     "rollback",
     "backup",
     "restore",
+    "restore paths",
+    "rollback with data",
     "reset",
     "prune",
     "purge",
@@ -49,6 +51,8 @@ def prepare(command, publisher, user):
         return prepare_a_withdrawal(publisher, user)
     if command == "patched update":
         return prepare_a_patch(publisher)
+    if command in ("restore paths", "rollback with data"):
+        return prepare_data_paths(command, publisher, user)
     strongroom.install(site)
     (user.data / "note").write_text("saved")
     (user.data / "link").symlink_to("note")
@@ -78,6 +82,23 @@ def prepare(command, publisher, user):
             "DELETE-DEMO",
         ],
     }.get(command, [command.split()[-1], "demo"])
+
+
+def prepare_data_paths(command, publisher, user):
+    def write(text):
+        for path in (user.data / "note", user.folder / ".config/demo/a", user.folder / ".demorc"):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.write_text(text)
+
+    keys = {"data": {"paths": ["{user_config}/demo", "~/.demorc"]}}
+    strongroom.install(publisher.release(**keys))
+    write("saved")
+    strongroom.backup("demo", destination=user.folder / "saved")
+    strongroom.install(publisher.release("2.0.0", **keys))
+    write("live")
+    if command == "restore paths":
+        return ["restore", "demo", "--backup", user.folder / "saved"]
+    return ["rollback", "demo", "--with-data"]
 
 
 def prepare_a_withdrawal(publisher, user):
@@ -126,6 +147,8 @@ def observe(user):
         store,
         copies - {store},
         os.listdir(user.folder / "out"),
+        [path.read_text() for path in user.folder.glob(".config/demo/a")],
+        [path.read_text() for path in user.folder.glob(".demorc")],
     )
 
 
@@ -179,7 +202,9 @@ def test_wholly_old_or_wholly_new(command, fault, publisher, user, tmp_path, too
             assert (plan["name"], plan["dry_run"]) == ("demo", True), where
         strongroom.prune("demo", confirm="DELETE-DEMO")
         assert strongroom.doctor("demo")["healthy"] and not list(
-            user.app.glob(".strongroom-tmp-*")
+            user.folder.rglob(".strongroom-tmp-*")
+            if command.endswith(("paths", "data"))
+            else user.app.glob(".strongroom-tmp-*")
         ), where
     assert points
 

@@ -16,11 +16,12 @@ VERSIONS = {1: (1, [1]), 2: (1, [1]), 3: (2, [1, 2]), 4: (3, [2, 3])}  # writes,
 
 
 class Model:
-    """A store is a pair of its note and its marked format."""
+    """A store is a pair of its note and its marked format. A data path has the same note."""
 
     def __init__(self):
         self.active, self.previous, self.installed = 1, None, True
         self.store, self.copies, self.backups = (None, 1), [], []
+        self.snapshots = {}  # The store as each version last left it.
 
     def reads(self, version, store):
         return store is None or store[1] in (None, *VERSIONS[version][1])
@@ -33,6 +34,8 @@ class Model:
         if not self.reads(version, self.store):
             return "store_format"
         if (version, True) != (self.active, self.installed):
+            if self.store and version != self.active:
+                self.snapshots[self.active] = self.store
             self.store = self.store or (None, None)
             if (self.store[1] or 99) < VERSIONS[version][0]:
                 self.copies.append(self.store)
@@ -51,6 +54,17 @@ class Model:
         if not self.installed:
             return "not_installed"
         return self.activate(self.previous) if self.previous else "no_previous_version"
+
+    def rollback_with_data(self):
+        if not self.installed:
+            return "not_installed"
+        if self.previous not in self.snapshots:
+            return "no_previous_version"
+        self.snapshots[self.active] = self.store
+        self.copies.append(self.store)
+        self.previous, self.active = self.active, self.previous
+        self.store = self.snapshots[self.active]
+        return None
 
     def replace(self, store):
         if not self.reads(self.active, store):
@@ -90,7 +104,7 @@ def disturb(chance, user, monkeypatch, left_behind):
 @pytest.mark.parametrize("seed", range(int(os.environ.get("MODEL_SEEDS", 6))))
 def test_commands_agree_with_the_model(seed, publisher, user, monkeypatch):
     releases = {
-        n: publisher.release(str(n), data={"format": writes, "reads": reads})
+        n: publisher.release(str(n), data={"format": writes, "reads": reads, "paths": ["~/.demo"]})
         for n, (writes, reads) in VERSIONS.items()
     }
     chance, model = random.Random(seed), Model()
@@ -100,7 +114,7 @@ def test_commands_agree_with_the_model(seed, publisher, user, monkeypatch):
         move = chance.choice(
             ["install"] * 4
             + ["write"] * 3
-            + ["rollback", "backup", "restore"] * 2
+            + ["rollback", "rollback with data", "backup", "restore"] * 2
             + ["reset", "prune", "uninstall"]
             + ["disturb"] * (0 if WINDOWS else 3)
         )
@@ -113,8 +127,13 @@ def test_commands_agree_with_the_model(seed, publisher, user, monkeypatch):
             ) == model.install(version, flag)
         elif move == "rollback":
             assert outcome(strongroom.rollback, "demo") == model.rollback()
+        elif move == "rollback with data":
+            assert (
+                outcome(strongroom.rollback, "demo", with_data=True) == model.rollback_with_data()
+            )
         elif move == "write" and model.installed:
             user.shell(f'printf {step} >"$STRONGROOM_DATA_DIR/note"')
+            (user.folder / ".demo").write_text(str(step))
             model.store = (str(step), model.store[1])
             model.mark()
         elif move == "backup" and model.store:
@@ -139,13 +158,16 @@ def test_commands_agree_with_the_model(seed, publisher, user, monkeypatch):
                 (None, None)
             )
         elif move == "prune":
-            assert strongroom.prune("demo", confirm="DELETE-DEMO")["changed"] == bool(model.copies)
-            model.copies = []
+            assert strongroom.prune("demo", confirm="DELETE-DEMO")["changed"] == bool(
+                model.copies or model.snapshots
+            )
+            model.copies, model.snapshots = [], {}
         elif move == "uninstall":
             purge = chance.random() < 0.4
             strongroom.uninstall("demo", purge_data=purge, confirm="DELETE-DEMO")
             model.installed = False
-            model.store, model.copies = (None, []) if purge else (model.store, model.copies)
+            if purge:
+                model.store, model.copies, model.snapshots = None, [], {}
         status = strongroom.status("demo")
         assert (status["version"], status["previous"], status["installed"]) == (
             str(model.active),
@@ -158,6 +180,8 @@ def test_commands_agree_with_the_model(seed, publisher, user, monkeypatch):
         assert [
             (note_in(copy["path"]), copy["store_format"]) for copy in status["recovery"]
         ] == model.copies
+        outside = user.folder / ".demo"
+        assert (outside.read_text() if outside.exists() else None) == note_in(user.app / "store")
         assert set(user.runtimes()) == {status["version"], status["previous"]} - {None}
         assert user.command.exists() == model.installed
     assert {old: tree(old, times=True) for old in left_behind} == left_behind

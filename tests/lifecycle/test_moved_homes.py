@@ -94,7 +94,7 @@ def test_a_copy_of_the_home_alone_says_whose_data_the_command_uses(installed, us
     copy = user.folder / "the copy"
     run("cp", "-a", user.home, copy)
     monkeypatch.setenv("STRONGROOM_HOME", str(copy))
-    assert f"works on the data in {user.home}" in write_note(user.command, "old")
+    assert f"uses the data in {user.home}" in write_note(user.command, "old")
     for _before_and_after_the_fix in range(2):
         destination = user.folder / os.urandom(4).hex()
         assert any(

@@ -104,7 +104,7 @@ FAULTS = {
     ),
     "another app": (lambda file: forged(file, app="other"), "another app"),
     "another zip": (lambda file: make_zip([("a", "b")]), "no manifest.json"),
-    "bad manifest": (lambda file: forged(file, store_format="1"), "store_format"),
+    "bad manifest": (lambda file: forged(file, store_format="1"), "wrong type"),
     "climbs out": (adding({"kind": "file", "path": "data/../../escape"}), "outside"),
     "absolute": (adding({"kind": "file", "path": "/escape"}), "outside"),
     "the marker": (adding({"kind": "file", "path": "format.json"}), "outside"),
@@ -130,6 +130,14 @@ FAULTS = {
         adding({"kind": "hardlink", "path": "data/h", "target": "data/none"}),
         "no earlier file",
     ),
+    "data path that is a link": (
+        adding(
+            {"kind": "folder", "path": "paths"},
+            {"kind": "link", "path": "paths/x", "target": "/"},
+            {"kind": "file", "path": "data/x"},
+        ),
+        "neither a file nor a folder",
+    ),
     "device": (adding({"kind": "device", "path": "data/d"}), "not valid"),
     "nul": (adding({"kind": "file", "path": "data/\0"}), "impossible"),
 }
@@ -148,7 +156,7 @@ def test_a_bad_backup_is_exit_3_and_touches_nothing(saved, user, fault):
 
 
 @pytest.mark.parametrize(
-    ("change", "code"), [({"store_format": 2}, "store_format"), ({"format": 2}, "newer_format")]
+    ("change", "code"), [({"store_format": 2}, "store_format"), ({"format": 3}, "newer_format")]
 )
 def test_a_backup_from_the_future_is_exit_6(saved, user, change, code):
     saved.write_bytes(forged(saved, **change))

@@ -133,7 +133,7 @@ def test_rollback_refuses_what_is_missing_or_changed(publisher, user):
 def test_a_raised_format_leaves_a_copy_that_clears_the_way_back(publisher, user):
     strongroom.install(publisher.release())
     (user.data / "db").write_text("format 1")
-    copy = strongroom.install(publisher.release("2.0.0", data=FORMAT_2))["recovery"]
+    copy = strongroom.install(publisher.release("2.0.0", data=FORMAT_2), snapshot=False)["recovery"]
     (user.data / "db").write_text("format 2")
     with refused("store_format", copy) as caught:
         strongroom.rollback("demo")
@@ -183,7 +183,7 @@ def test_the_advice_names_the_latest_copy_after_the_clock_was_set_back(publisher
     first = Path(strongroom.reset("demo", confirm="RESET-DEMO")["recovery"])
     first.rename(first.with_name("2999" + first.name[4:]))  # So the clock stood then.
     assert user.version() == "1.0.0"
-    latest = strongroom.install(publisher.release("2.0.0", data={"format": 2, "reads": [1, 2]}))
+    latest = strongroom.install(publisher.release("2.0.0", data=FORMAT_2), snapshot=False)
     with refused("store_format", latest["recovery"]):
         strongroom.rollback("demo")
 

@@ -9,6 +9,7 @@ import shutil
 import pytest
 
 import strongroom
+from support.backups import write
 from support.lines import Machine, conda_python
 from support.machine import BIN, ROOT, block, missing, run, tree
 from support.publisher import script
@@ -128,6 +129,39 @@ def test_each_module_tells_the_truth_and_keeps_secrets(publisher, serve, tmp_pat
     assert (done.returncode, fleet.versions()) == (0, ["1.0.0"]), done
     wrong = {"rollout_name": "demo", "rollout_bundle": str(tmp_path / "play.yml")}
     assert "is no bundle" in fleet.play("strongroom.fleet.rollout", code=2, **wrong)[0]
+
+
+def test_the_modules_for_data(publisher, tmp_path, restic, crontab):
+    fleet = Fleet(tmp_path, 1, path=f"{crontab.parent}:/usr/bin:/bin")
+    repository = str(tmp_path / "repo")
+    write(note := fleet.homes[0] / "notes/today", "saved")
+    purge = {"purge_data": True, "purge_runtime": True, "confirm": "DELETE-DEMO"}
+    secret = {"passphrase": "{{ secret }}"}
+    steps = [
+        ("app", {"bundle": bundle_of(publisher, "1.0.0"), "data_paths": ["~/notes"]}, True),
+        ("app", {"source": str(publisher.release("2.0.0"))}, True),
+        ("rollback", {"name": "demo", "version": "1.0.0", "with_data": True}, True),
+        ("backup", {"name": "demo", "repository": repository, "keep": 2, **secret}, True),
+        ("app", {"name": "demo", "state": "absent", **purge}, True),
+        *(
+            ("restore", {"name": "demo", "repository": repository, **secret}, each)
+            for each in (True, False)
+        ),
+        *(("schedule", {"backup": repository, **secret}, each) for each in (True, False)),
+    ]
+    tasks = [
+        {
+            f"strongroom.fleet.{module}": options,
+            "register": "done",
+            "failed_when": f"done.failed or done.changed != {is_change}",
+        }
+        for module, options, is_change in steps
+    ]
+    play = {"hosts": "all", "gather_facts": False, "tasks": tasks}
+    (tmp_path / "play.yml").write_text(json.dumps([play]))
+    assert "horse" not in fleet.play("play.yml", "-vvv", secret=SECRET)[0]
+    assert (fleet.versions(), note.read_text()) == (["1.0.0"], "saved")
+    assert "--if-due" in crontab.read_text()
 
 
 def test_it_is_clean_under_ansible_lint_and_documented(tmp_path):

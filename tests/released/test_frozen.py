@@ -141,3 +141,27 @@ def test_a_patch():
         "b/empty": "",
         "b/link": "kept",
     }
+
+
+@posix("the samples hold shell scripts and links")
+def test_a_backup_of_format_2_a_snapshot_and_a_schedule(user):
+    frozen = ROOT / "tests/frozen/data-1"
+    places = (user.folder / ".config/demo/config", user.folder / "notes")
+    strongroom.restore("demo", backup=frozen / "backup.age", passphrase="frozen", install=True)
+    assert (user.demo().stdout, (user.data / "photos/cat").read_text()) == (
+        "demo 1.0.0\nmine\n",
+        "cat\n",
+    )
+    assert [path.read_text() for path in places] == ["config\n", "note\n"]
+    strongroom.reset("demo", confirm="RESET-DEMO")
+    assert (
+        run("tar", "-xf", frozen / "snapshot.tar.gz", "-C", user.app, "--no-same-owner").returncode
+        == 0
+    )
+    (snapshot,) = strongroom.status("demo")["snapshots"]
+    strongroom.restore("demo", backup=snapshot["path"])
+    assert [path.read_text() for path in places] == ["config\n", "note\n"]
+    for name in ("schedule.json", "schedule-run.json"):
+        shutil.copy(frozen / name, user.home)
+    job = user.json("schedule")["schedule"]
+    assert (job["every_hours"], job["updates"], job["last_success"][:4]) == (6, True, "2027")

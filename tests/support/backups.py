@@ -63,3 +63,8 @@ class Meddler(strongroom.Reporter):
     def progress(self, label, total):
         self._act()
         return super().progress(label, total)
+
+
+def write(path, text):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text(text)

@@ -41,6 +41,11 @@ options:
     description: The choices among the app's options, by name.
     type: dict
     default: {}
+  data_paths:
+    description: Files and folders on the target that count as the app's data from now on.
+    type: list
+    elements: path
+    default: []
   hosts:
     description: Where to register a plugin. By default, with each host that is found.
     type: list
@@ -94,6 +99,7 @@ _OPTIONS = {
     "state": {"choices": ["present", "absent"], "default": "present"},
     "key": {"no_log": False},
     "options": {"type": "dict", "default": {}},
+    "data_paths": {"type": "list", "elements": "path", "default": []},
     "hosts": {
         "type": "list",
         "elements": "str",
@@ -114,6 +120,7 @@ def install(target: Target) -> Answer:
     flags = target.flags("key", "version", "channel", "bin_dir", *_INSTALL_SWITCHES)
     flags += [f"--with={name}={choice}" for name, choice in given["options"].items()]
     flags += [f"--host={host}" for host in given["hosts"]]
+    flags += [f"--data-path={path}" for path in given["data_paths"]]
     if given["github_token"]:
         target.secrets["GH_TOKEN"] = given["github_token"]
     if given["source"]:

@@ -5,8 +5,10 @@ from ..module_utils.target import Target
 
 DOCUMENTATION = """
 module: backup
-short_description: Save a Strongroom app's data and keys in one file
-description: Runs C(strongroom backup). If O(dest) is a file already, it changes nothing.
+short_description: Save a Strongroom app's data and keys in a file or a repository
+description:
+  - Runs C(strongroom backup). If O(dest) is a file already, it changes nothing.
+  - With O(repository), each run adds a backup.
 author: Strongroom
 extends_documentation_fragment: strongroom.fleet.target
 options:
@@ -16,10 +18,15 @@ options:
     type: str
   dest:
     description: A path on the target, in an existing folder outside Strongroom's home.
-    required: true
     type: path
+  repository:
+    description: A restic repository, in place of O(dest). It needs restic on the target.
+    type: str
+  keep:
+    description: How many of this home's backups of the app the repository keeps.
+    type: int
   passphrase:
-    description: Encrypt with this. It needs C(cryptography) on the target.
+    description: Encrypt with this. For O(dest), it needs C(cryptography) on the target.
     type: str
 """
 EXAMPLES = """
@@ -40,15 +47,21 @@ def main() -> None:
     target = Target(
         {
             "name": {"required": True},
-            "dest": {"required": True, "type": "path"},
+            "dest": {"type": "path"},
+            "repository": {"type": "str"},
+            "keep": {"type": "int"},
             "passphrase": {"no_log": True},
-        }
+        },
+        required_one_of=[("dest", "repository")],
+        mutually_exclusive=[("dest", "repository")],
     )
     given = target.given
-    if os.path.isfile(given["dest"]):
+    if given["dest"] and os.path.isfile(given["dest"]):
         target.module.exit_json(changed=False, destination=given["dest"])
     target.use_passphrase()
-    flags = [f"--destination={given['dest']}"]
+    flags = target.flags("repository", "keep")
+    if given["dest"]:
+        flags.append(f"--destination={given['dest']}")
     if given["passphrase"]:
         flags.append("--encrypt")
     target.module.exit_json(**target.change("backup", given["name"], *flags))

@@ -16,6 +16,10 @@ options:
     description: The version to end at. It must be the active or the previous one.
     required: true
     type: str
+  with_data:
+    description: Bring back the data as O(version) left it. The data that it replaces is kept.
+    type: bool
+    default: false
   backup:
     description:
       - A backup or a recovery copy on the target.
@@ -44,6 +48,7 @@ def main() -> None:
         {
             "name": {"required": True},
             "version": {"required": True},
+            "with_data": {"type": "bool", "default": False},
             "backup": {"type": "path"},
             "passphrase": {"no_log": True},
         }
@@ -58,7 +63,7 @@ def main() -> None:
         module.fail_json(msg=f"The previous version is {status['previous']}, not {version}.")
     # If the old version cannot read the store, a backup can still make the rollback possible.
     allowed = ["store_format"] if target.given["backup"] else []
-    rollback = ["rollback", name]
+    rollback = ["rollback", name, *target.flags("with_data")]
     answer = target.change(*rollback, allow=[*allowed, "withdrawn"])
     if answer.get("error", {}).get("code") == "withdrawn":  # The play names that very version.
         rollback.append("--allow-withdrawn")

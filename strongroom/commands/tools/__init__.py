@@ -2,20 +2,16 @@
 
 from __future__ import annotations
 
-import re
-from argparse import ArgumentParser, ArgumentTypeError, Namespace
-from datetime import timedelta
+from argparse import ArgumentParser, Namespace
 from typing import TYPE_CHECKING
 
 from strongroom.api.tools import Tools
-from strongroom.commands import describe_pin
+from strongroom.commands import describe_pin, duration
 from strongroom.locks.platforms import ANY, PLATFORMS
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.tools.pinning import PinnedTool
-
-_HOURS_IN = {"h": 1, "d": 24, "w": 7 * 24}
 
 
 def tools_of(options: Namespace, reporter: Reporter) -> Tools:
@@ -46,17 +42,10 @@ def add_replace_publisher(parser: ArgumentParser) -> None:
 def add_min_age(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--min-age",
-        type=_age,
+        type=duration,
         metavar="AGE",
         help="pass over releases younger than this, such as 7d",
     )
-
-
-def _age(text: str) -> timedelta:
-    found = re.fullmatch(r"([0-9]{1,4})([hdw])", text.strip().lower())
-    if found is None:
-        raise ArgumentTypeError(f"expected hours, days or weeks, such as 7d, found {text!r}")
-    return timedelta(hours=int(found[1]) * _HOURS_IN[found[2]])
 
 
 def describe_pins(tool: PinnedTool) -> list[str]:

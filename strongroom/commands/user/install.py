@@ -19,6 +19,7 @@ from strongroom import api
 from strongroom.commands import (
     add_dry_run,
     add_key,
+    add_no_snapshot,
     add_picking,
     by_name,
     describe_pin,
@@ -108,6 +109,23 @@ def add_guard_options(parser: ArgumentParser) -> None:
     )
     add_picking(parser)
     parser.add_argument(
+        "--data-path",
+        dest="data_paths",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="count this file or folder as the app's data from now on; may be repeated",
+    )
+    parser.add_argument(
+        "--drop-data-path",
+        dest="drop_data_paths",
+        action="append",
+        default=[],
+        metavar="PATH",
+        help="undo a --data-path; its files stay where they are",
+    )
+    add_no_snapshot(parser)
+    parser.add_argument(
         "--allow-downgrade",
         action="store_true",
         help="accept a version that is not above the installed one",
@@ -137,6 +155,9 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed:
         commands=by_name("--command", options.commands),
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
+        data_paths=options.data_paths,
+        drop_data_paths=options.drop_data_paths,
+        snapshot=options.snapshot,
         dry_run=options.dry_run,
         home=options.home,
         reporter=reporter,
@@ -174,9 +195,9 @@ def render(result: Installed, home: str) -> str:
             "Pinned the key that came with it, and will require it for later downloads:",
             f"  {result['pinned_key']}",
         ]
-    if result["vouched_by"] is None:
-        lines.append(f"Its data is in {result['data_dir']}")
-    else:
+    if result["data_paths"] or result["vouched_by"] is None:
+        lines.append(f"Its data is in {', '.join(result['data_paths']) or result['data_dir']}")
+    if result["vouched_by"] is not None:
         lines.append(describe_pin(result["vouched_by"]))
     for option, choice in result["options"].items():
         others = ", ".join(each for each in result["offered"][option] if each != choice)
@@ -187,6 +208,9 @@ def render(result: Installed, home: str) -> str:
         lines.append(line)
     if result["recovery"]:
         lines.append(f"The store's format was raised. Its earlier state is in {result['recovery']}")
+    if result["snapshot"]:
+        back = advice.command(home, "rollback", name, "--with-data")
+        lines.append(f"To go back, with the data as it was: {back}")
     lines += _describe_placements(result)
     if result["path_advice"]:
         lines += [

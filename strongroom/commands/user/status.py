@@ -1,14 +1,19 @@
 """Show every installed app, or one in full. Nothing is changed."""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import suppress
 from typing import TypedDict, cast
 
 from strongroom import api
 from strongroom.commands import describe_checks, describe_gaps, nothing_installed
 from strongroom.commands.host_wording import describe_host
+from strongroom.commands.schedule_wording import describe_schedule
+from strongroom.installer.data.snapshots import Snapshot
 from strongroom.installer.installed import state
 from strongroom.installer.installed.running import Running
 from strongroom.installer.launch.home import resolve_home
+from strongroom.lifecycle.scheduling import job
+from strongroom.lifecycle.scheduling.job import ScheduleStatus
 from strongroom.lifecycle.status import Status, of_unreadable
 from strongroom.system.limits import describe_size
 
@@ -18,6 +23,7 @@ _INTERRUPTED_SWAP = "a swap was interrupted; the next launch or change finishes 
 class Overview(TypedDict):
     home: str
     apps: list[Status]
+    schedule: ScheduleStatus | None
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,7 +33,9 @@ def configure(parser: ArgumentParser) -> None:
 def run(options: Namespace, _reporter: api.Reporter) -> Status | Overview:
     if options.name:
         return api.status(options.name, home=options.home)
-    overview = Overview(home=resolve_home(options.home), apps=[])
+    overview = Overview(home=resolve_home(options.home), apps=[], schedule=None)
+    with suppress(api.StrongroomError):  # `doctor` reports a damaged file.
+        overview["schedule"] = job.status(overview["home"])
     for app in state.all_apps(overview["home"]):
         try:
             overview["apps"].append(api.status(app.name, home=app.home))
@@ -37,8 +45,13 @@ def run(options: Namespace, _reporter: api.Reporter) -> Status | Overview:
 
 
 def render(result: Status | Overview, home: str) -> str:
-    apps = cast(Overview, result)["apps"] if "apps" in result else [result]
-    return "\n\n".join(map(_describe, apps)) or nothing_installed(home)
+    if "apps" not in result:
+        return _describe(result)
+    overview = cast(Overview, result)
+    parts = list(map(_describe, overview["apps"])) or [nothing_installed(home)]
+    if overview["schedule"]:
+        parts.append("\n".join(describe_schedule(overview["schedule"])))
+    return "\n\n".join(parts)
 
 
 def _describe(app: Status) -> str:
@@ -51,6 +64,7 @@ def _describe(app: Status) -> str:
         ("executable", app["executable"] + condition if app["installed"] else None),
         *(("command", path) for path in app["commands"].values()),
         ("data", app["data_dir"]),
+        *(("data", f"{path} ({origin})") for path, origin in app["data_paths"].items()),
         ("options", ", ".join(map("=".join, app["options"].items()))),
         *(("running", _describe_running(each)) for each in app["running"]),
         ("WITHDRAWN", app["withdrawn"]),
@@ -73,6 +87,7 @@ def _describe(app: Status) -> str:
             ("recovery", f"{copy['path']} ({describe_size(copy['size'])})")
             for copy in app["recovery"]
         ),
+        *(("snapshot", _describe_snapshot(each)) for each in app["snapshots"]),
     ]
     heading = f"{app['name']} {app['version']} ({app['platform']})"
     if not app["installed"]:
@@ -83,3 +98,8 @@ def _describe(app: Status) -> str:
 def _describe_running(running: Running) -> str:
     text = f"{running['version']}: {', '.join(running['processes'])}"
     return text if running["is_active"] else f"{text} (NOT the active version; restart it)"
+
+
+def _describe_snapshot(snapshot: Snapshot) -> str:
+    doubt = "" if snapshot["is_consistent"] else ", while it ran"
+    return f"{snapshot['path']} (as {snapshot['version']} left it{doubt})"

@@ -1,23 +1,23 @@
 """Install the newest version, from the lock's `updates` address or else where it came from.
 
-The version that it replaces stays, for `rollback`. Running processes keep their files.
+The version that it replaces stays for `rollback`, with a snapshot of the data.
+Running processes keep their files.
 It follows the app's channel, stays at a version that you hold, and leaves one that was withdrawn.
 A version that you rolled back from is passed over. --all builds no recipe.
 """
 
 from argparse import ArgumentParser, Namespace
-from collections.abc import Mapping
-from typing import Any, cast
+from typing import cast
 
 from strongroom import api
-from strongroom.commands import add_dry_run, by_name, nothing_installed
+from strongroom.commands import add_dry_run, all_apps, by_name
 from strongroom.commands.host_wording import next_steps
 from strongroom.commands.process_wording import describe_outdated
 from strongroom.commands.user import install
 from strongroom.installer.launch import advice
+from strongroom.lifecycle.all_apps import ForAll
 from strongroom.lifecycle.install import Installed
 from strongroom.lifecycle.update import Checked
-from strongroom.lifecycle.update_all import UpdatedAll
 
 
 class CheckedWith(Checked):
@@ -25,14 +25,13 @@ class CheckedWith(Checked):
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("name", metavar="NAME", nargs="?", help="the app")
-    parser.add_argument("--all", action="store_true", help="every app; one failure stops no other")
+    all_apps.add_name_or_all(parser)
     parser.add_argument("--check", action="store_true", help="only say whether there is an update")
     install.add_guard_options(parser)
     add_dry_run(parser)
 
 
-def run(options: Namespace, reporter: api.Reporter) -> Installed | CheckedWith | UpdatedAll:
+def run(options: Namespace, reporter: api.Reporter) -> Installed | CheckedWith | ForAll:
     if options.all and (options.name or _flags_of(options)):
         hint = "Give a NAME and its options to an update of that app alone."
         raise api.StrongroomError("usage", "--all goes only with --check or --dry-run.", hint=hint)
@@ -40,8 +39,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed | CheckedWith |
         return api.update_all(
             check=options.check, dry_run=options.dry_run, home=options.home, reporter=reporter
         )
-    if options.name is None:
-        raise api.StrongroomError("usage", "NAME is required.", hint="Name an app, or add --all.")
+    all_apps.require_name_or_all(options)
     if options.check:
         checked = api.check_update(
             options.name,
@@ -66,6 +64,9 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed | CheckedWith |
         commands=by_name("--command", options.commands),
         allow_downgrade=options.allow_downgrade,
         replace_publisher=options.replace_publisher,
+        data_paths=options.data_paths,
+        drop_data_paths=options.drop_data_paths,
+        snapshot=options.snapshot,
         dry_run=options.dry_run,
         home=options.home,
         reporter=reporter,
@@ -83,6 +84,12 @@ def _flags_of(options: Namespace) -> list[str]:
     for flag, pairs in (("--asset", options.assets), ("--command", options.commands)):
         for name, value in pairs:
             flags += [flag, f"{name}={value}"]
+    for path in options.data_paths:
+        flags += ["--data-path", path]
+    for path in options.drop_data_paths:
+        flags += ["--drop-data-path", path]
+    if not options.snapshot:
+        flags.append("--no-snapshot")
     if options.allow_downgrade:
         flags.append("--allow-downgrade")
     if options.replace_publisher:
@@ -90,23 +97,14 @@ def _flags_of(options: Namespace) -> list[str]:
     return flags
 
 
-def failure(result: Mapping[str, Any], _options: Namespace) -> api.StrongroomError | None:
-    """Return an error if any app failed, with the first one's exit code."""
-    failed = [each for each in result.get("apps", []) if not each["ok"]]
-    if not failed:
-        return None
-    message = (
-        f"It failed for {', '.join(each['name'] for each in failed)}, and went on with the rest."
-    )
-    return api.StrongroomError(
-        failed[0]["error"]["code"], message, hint="See each one's own error."
-    )
+failure = all_apps.failure
 
 
-def render(result: Installed | CheckedWith | UpdatedAll, home: str) -> str:
-    if "apps" in result:
-        apps = cast(UpdatedAll, result)["apps"]
-        return "\n".join(_render_one_of_all(each, home) for each in apps) or nothing_installed(home)
+def render(result: Installed | CheckedWith | ForAll, home: str) -> str:
+    return all_apps.render(result, _render_one, home)
+
+
+def _render_one(result: Installed | CheckedWith, home: str) -> str:
     if "action" in result:
         return _render_update(cast(Installed, result), home)
     app = f"{result['name']} {result['version']}"
@@ -114,7 +112,7 @@ def render(result: Installed | CheckedWith | UpdatedAll, home: str) -> str:
         return "\n".join(result["warnings"])
     if not result["update_available"]:
         return "\n".join([f"There is no update for {app}.", *result["warnings"]])
-    update = advice.command(home, "update", result["name"], *result["flags"])
+    update = advice.command(home, "update", result["name"], *result.get("flags", ()))
     if result["withdrawn"]:
         return "\n".join(
             [*result["warnings"], f"`update` will move to {result['available']}.", f"Run: {update}"]
@@ -122,13 +120,6 @@ def render(result: Installed | CheckedWith | UpdatedAll, home: str) -> str:
     return "\n".join(
         [*result["warnings"], f"{app} can be updated to {result['available']}.", f"Run: {update}"]
     )
-
-
-def _render_one_of_all(result: dict[str, Any], home: str) -> str:
-    if result["ok"]:
-        return render(cast(Installed, {"flags": [], **result}), home)
-    error = result["error"]
-    return f"{result['name']}: error ({error['code']}): {error['message']}\nNext: {error['hint']}"
 
 
 def _render_update(result: Installed, home: str) -> str:

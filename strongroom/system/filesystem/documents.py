@@ -39,3 +39,12 @@ def decode(data: bytes, name: str, code: str) -> str:
             found=f"the byte 0x{data[error.start]:02x} at offset {error.start}",
             hint="Save the file as UTF-8, not as UTF-16 ('Unicode') or a legacy encoding.",
         ) from None
+
+
+def first_line(path: str) -> str:
+    """Read a passphrase from its file."""
+    line = decode(read(path, "usage"), path, "usage").partition("\n")[0].removesuffix("\r")
+    if not line:
+        message = f"The first line of {path} is empty."
+        raise StrongroomError("usage", message, hint="Put the passphrase there.")
+    return line

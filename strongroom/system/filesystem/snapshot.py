@@ -2,11 +2,12 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import digests, files, names, steadiness, trees
+from strongroom.system.filesystem import digests, files, names, roots, steadiness, trees
+from strongroom.system.filesystem.roots import Root, Roots
 from strongroom.system.native import disk
 
 KINDS = ("folder", "file", "link", "hardlink", "fifo")
@@ -32,26 +33,23 @@ class UnsupportedEntry(Exception):
 
 def scan(root: str) -> Iterator[SnapshotEntry]:
     """Yield an entry for each path below `root`, parents first. Sockets are skipped."""
-    return (entry for entry, _path in scan_together({"": root}))
+    return (entry for entry, _path, _found in scan_together({"": Root(root)}))
 
 
-def scan_together(roots: Mapping[str, str]) -> Iterator[tuple[SnapshotEntry, str]]:
-    """Scan several folders, each under its prefix, so that hard links between them show.
-
-    Each entry comes with its path on the disk.
-    """
+def scan_together(saved: Roots) -> Iterator[tuple[SnapshotEntry, str, os.stat_result]]:
+    """Scan several roots, so that hard links between them show. Yield paths and `lstat` too."""
+    for group in dict.fromkeys(name.partition("/")[0] for name in saved if "/" in name):
+        yield SnapshotEntry(group, "folder", files.PRIVATE_FOLDER, 0), "", os.stat_result([0] * 10)
     first_names: dict[tuple[int, int], str] = {}
-    for prefix, root in roots.items():
-        for name, found in trees.walk(root):
-            if stat.S_ISSOCK(found.st_mode):
-                continue
-            path = os.path.join(root, name)
-            entry = _entry_of(prefix + name, path, found)
-            if entry.kind == "file" and found.st_nlink > 1:
-                first = first_names.setdefault((found.st_dev, found.st_ino), entry.path)
-                if first != entry.path:
-                    entry = entry._replace(kind="hardlink", target=first, size=0, sparse=None)
-            yield entry, path
+    for name, path, found in roots.walk(saved):
+        if stat.S_ISSOCK(found.st_mode):
+            continue
+        entry = _entry_of(name, path, found)
+        if entry.kind == "file" and found.st_nlink > 1:
+            first = first_names.setdefault((found.st_dev, found.st_ino), entry.path)
+            if first != entry.path:
+                entry = entry._replace(kind="hardlink", target=first, size=0, sparse=None)
+        yield entry, path, found
 
 
 def _entry_of(name: str, path: str, found: os.stat_result) -> SnapshotEntry:
@@ -87,6 +85,7 @@ class Builder:
         self._root = root
         self._folders: dict[str, SnapshotEntry] = {}
         self._links: list[SnapshotEntry] = []
+        self._may_clone = True  # Until a first try fails.
 
     def add(self, entry: SnapshotEntry, content: Iterable[bytes] = ()) -> str | None:
         """Create the entry. For a file, return the SHA-256 of what was written."""
@@ -96,6 +95,29 @@ class Builder:
             self._links.append(entry)
             return None
         return self._make(path, entry, content)
+
+    def add_copy(self, entry: SnapshotEntry, source: str) -> None:
+        """Create the entry from a path. A file shares its blocks where the filesystem can."""
+        if entry.kind != "file" or not self._may_clone:
+            self.add(entry, content_of(source))
+            return
+        self.add(entry._replace(mode=files.PRIVATE_FILE))
+        path = self._checked_path(entry.path)
+        self._may_clone = disk.clone(source, path)
+        if self._may_clone:
+            disk.set_time(path, entry.mtime_ns)
+            os.chmod(path, entry.mode)
+        else:
+            disk.unlink(path)
+            self.add(entry, content_of(source))
+
+    def add_hard_link(self, entry: SnapshotEntry, same_file: str) -> bool:
+        """Give an equal file a second name. Return False if the filesystem cannot."""
+        try:
+            os.link(same_file, self._checked_path(entry.path))
+        except OSError:
+            return False
+        return True
 
     def _make(self, path: str, entry: SnapshotEntry, content: Iterable[bytes] = ()) -> str | None:
         digest = None
@@ -158,12 +180,15 @@ class Builder:
         return path
 
 
-def copy(source: str, empty_target: str) -> None:
-    """Copy a folder as it was at one instant, or refuse because something writes to it."""
+def copy(source: str, empty_target: str, name: str = "") -> None:
+    """Copy a folder's content as it was at one instant, or refuse because something writes to it.
+
+    With a `name`, the source may be a file too, and is itself copied under that name.
+    """
     builder = Builder(empty_target)
     try:
-        watch = steadiness.Watch([source])
-        for entry, path in scan_together({"": source}):
+        watch = steadiness.Watch({name: Root(source)})
+        for entry, path, _found in scan_together({name: Root(source)}):
             if sha256 := builder.add(entry, content_of(path)):
                 watch.has_read(path, sha256)
         watch.require_unchanged()

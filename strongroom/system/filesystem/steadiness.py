@@ -3,17 +3,17 @@
 import hashlib
 import stat
 from collections.abc import Iterable
-from itertools import chain
 
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import digests, trees
+from strongroom.system.filesystem import digests, roots
+from strongroom.system.filesystem.roots import Roots
 
 
 class Watch:
     """Make one before the copy, tell it of each file that was read, and ask it afterwards."""
 
-    def __init__(self, roots: Iterable[str]) -> None:
-        self._roots = list(roots)
+    def __init__(self, watched: Roots) -> None:
+        self._roots = watched
         self._stamps, self.size = self._stamps_and_size()
         self._read: list[tuple[str, str]] = []
 
@@ -23,13 +23,17 @@ class Watch:
     def require_unchanged(self) -> None:
         """Read each file again, since a write through `mmap` need not change its times."""
         is_same = all(digests.sha256_of_file(path) == sha256 for path, sha256 in self._read)
-        if not is_same or self._stamps_and_size()[0] != self._stamps:
-            raise changed_meanwhile(self._roots)
+        if not is_same or self.has_changed():
+            raise changed_meanwhile(root.path for root in self._roots.values())
+
+    def has_changed(self) -> bool:
+        """Return True if any name, size or time differs by now."""
+        return self._stamps_and_size()[0] != self._stamps
 
     def _stamps_and_size(self) -> tuple[bytes, int]:
         digest = hashlib.sha256()
         size = 0
-        for name, found in chain.from_iterable(map(trees.walk, self._roots)):
+        for name, _path, found in roots.walk(self._roots):
             times = found.st_ctime_ns, found.st_mtime_ns
             digest.update(ascii((name, found.st_ino, found.st_size, *times)).encode())
             if stat.S_ISREG(found.st_mode):
@@ -37,11 +41,11 @@ class Watch:
         return digest.digest(), size
 
 
-def changed_meanwhile(roots: Iterable[str]) -> StrongroomError:
+def changed_meanwhile(folders: Iterable[str]) -> StrongroomError:
     return StrongroomError(
         "busy",
         "The store changed while it was being read.",
         expected="only the app to write, run by its own command",
-        found=f"another writer in {' or '.join(roots)}",
+        found=f"another writer in {' or '.join(folders)}",
         hint="End that program, then run the command again.",
     )

@@ -8,6 +8,7 @@ import time
 
 assert sys.platform != "win32"
 
+_FICLONE = 0x40049409
 HAS_MODES = True
 HAS_LINKS = True
 _SECOND_NS = 10**9
@@ -244,3 +245,21 @@ def start_writing_out(descriptor: int, offset: int, length: int) -> None:
     if sys.platform == "linux":
         # On dirty pages this starts the write-back and drops nothing.
         os.posix_fadvise(descriptor, offset, length, os.POSIX_FADV_DONTNEED)
+
+
+def clone(source: str, empty_file: str) -> bool:
+    """Make a file share the source's blocks, as btrfs and XFS can. Return False if it cannot."""
+    import fcntl
+
+    if sys.platform != "linux":
+        return False
+    with open(open_unfollowed(source, False), "rb") as original, open(empty_file, "r+b") as copy:
+        try:
+            fcntl.ioctl(copy, _FICLONE, original.fileno())
+        except OSError:
+            return False
+    return True
+
+
+def change_owner(path: str, like: os.stat_result) -> None:
+    os.chown(path, like.st_uid, like.st_gid, follow_symlinks=False)

@@ -25,21 +25,21 @@ def running_from(folder: str) -> list[str]:
     return _listed_in_proc(is_from_there)
 
 
-def using(folder: str, variable: str | None, *, counts_working_folder: bool) -> list[str]:
-    """Describe the processes that write to a file in the folder, or that inherited `NAME=VALUE`."""
+def using(folders: list[str], variable: str | None, *, counts_working_folder: bool) -> list[str]:
+    """Describe the processes that write in the folders, or that inherited `NAME=VALUE`."""
     entry = os.fsencode(variable) if variable else None
     if not _HAS_PROC:
         return _listed_by_ps(
             lambda line: entry is not None and b" %s " % entry in line + b" ", with_environment=True
         )
-    start = os.path.join(folder, "")
+    start = tuple(os.path.join(folder, "") for folder in folders)
 
     def is_user(process: str) -> bool:
         if entry and entry in _read(f"{process}/environ").split(b"\0"):
             return True
         if counts_working_folder and f"{os.readlink(f'{process}/cwd')}/".startswith(start):
             return True
-        return any(path.startswith(start) for path in _open_for_writing(process))
+        return any(f"{path}/".startswith(start) for path in _open_for_writing(process))
 
     return _listed_in_proc(is_user)
 

@@ -277,3 +277,12 @@ def sync_filesystem(path: str) -> bool:
 
 def start_writing_out(descriptor: int, offset: int, length: int) -> None:
     return None
+
+
+def clone(source: str, empty_file: str) -> bool:
+    """Return False, since files share no blocks on NTFS."""
+    return False
+
+
+def change_owner(path: str, like: os.stat_result) -> None:
+    """Do nothing, since `stat` shows no owner here."""

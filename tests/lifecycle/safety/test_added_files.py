@@ -21,7 +21,11 @@ def top(user):
 
 
 def kept(folder):
-    return {path.name: path.read_text() for path in folder.glob("recovery/**/*") if path.is_file()}
+    return {
+        path.name: path.read_text()
+        for path in folder.glob("recovery/*-added-files/**/*")
+        if path.is_file()
+    }
 
 
 @pytest.mark.parametrize("source", ["release", "recipe"])
@@ -42,7 +46,7 @@ def test_a_repair_keeps_added_files_and_needs_no_download(publisher, user, sourc
     assert kept(user.app) == {"config.json": "mine", "today": "a log"}
     (copy,) = strongroom.status("demo")["recovery"]
     assert copy["path"] in warning and "config.json" in warning
-    with refused("usage", "is no store"):
+    with refused("usage", "is not a store"):
         strongroom.restore("demo", backup=copy["path"])
 
 

@@ -1,0 +1,218 @@
+"""Backups in a repository, through the real restic."""
+
+import json
+import os
+import shutil
+import signal
+import socket
+from contextlib import suppress
+
+import pytest
+
+import strongroom
+from strongroom.lifecycle.backups import restic as repositories
+from support.backups import fill_with_oddities, write
+from support.machine import ROOT, STRONGROOM, posix, refused, run, tree, wait_until
+from support.servers.sshd import Sshd
+
+pytestmark = posix("the tests have no restic for it")
+NEWEST_RESTIC = ROOT / "build/tools/restic/bin/restic"
+
+
+@pytest.fixture
+def repository(publisher, user, tmp_path, restic):
+    strongroom.install(publisher.release())
+    write(user.data / "note", "saved")
+    return tmp_path / "the repo"
+
+
+def round_trip(user, repository):
+    write(user.folder / ".demo/settings", "saved")
+    before = tree(user.data, times=True)
+    user.json("backup", "demo", "--repository", repository)
+    write(user.data / "note", "later")
+    shutil.rmtree(user.folder / ".demo")
+    user.json("restore", "demo", "--repository", repository)
+    assert tree(user.data, times=True) == before
+    assert (user.folder / ".demo/settings").read_text() == "saved"
+
+
+def test_a_missing_restic_is_named_with_how_to_get_it(publisher, user, monkeypatch):
+    strongroom.install(publisher.release())
+    monkeypatch.setenv("PATH", str(user.folder))
+    with refused("requirement_unmet", "github:restic/restic"):
+        strongroom.backup("demo", repository="repo", passphrase="x")
+
+
+@pytest.mark.parametrize("typed", ["https://me:secret@example.test/repo", "me@example.test:repo"])
+def test_an_address_without_its_kind_is_not_taken_for_a_folder(typed):
+    with refused("usage", "sftp:") as caught:
+        repositories.address_of(typed)
+    assert "secret" not in caught.value.message
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("version", ["of the system", "newest"])
+def test_a_folder(repository, user, version, monkeypatch, tool):
+    if version == "newest":
+        monkeypatch.setenv("PATH", f"{os.path.dirname(tool(NEWEST_RESTIC))}:{os.environ['PATH']}")
+    fill_with_oddities(user.data)
+    (user.data / "dangling").unlink()  # restic before 0.17 changes a target that is not UTF-8.
+    round_trip(user, repository)
+    write(user.data / "note", "small change")
+    second = strongroom.backup("demo", repository=repository)
+    assert second["size"] < second["store_size"] / 20
+    with refused("wrong_passphrase"):
+        strongroom.backup("demo", repository=repository, passphrase="another")
+    alone = ["restic", "-r", repository, "restore", "latest", "--tag", "app=demo", "-t", "out"]
+    assert run(*alone, cwd=user.folder).returncode == 0
+    assert (user.folder / "out/data/note").read_text() == "small change"
+    shutil.rmtree(repository)  # As when its disk is not mounted.
+    with refused("upload_failed", "used it before"):
+        strongroom.backup("demo", repository=repository)
+    assert not repository.exists()
+
+
+@pytest.mark.slow
+def test_keep_forgets_only_this_apps_backups_from_this_home(repository, publisher, user):
+    other = {"home": user.folder / "other home"}
+    strongroom.install(publisher.release(), bin_dir=user.folder / "b", **other)
+    strongroom.install(publisher.release(name="second", profile=None))
+    first = {
+        each["name"]: each["id"] for each in strongroom.backup_all(repository=repository)["apps"]
+    }
+    write(user.data / "note", "newer")
+    newer = strongroom.backup("demo", repository=repository, keep=1)["id"]
+    theirs = strongroom.backup("demo", repository=repository, keep=1, **other)["id"]
+    listed = user.json("backup", "--list", "--repository", repository)["backups"]
+    assert [each["id"] for each in listed] == [first["second"], newer, theirs]
+    assert theirs in strongroom.restore("demo", repository=repository)["warnings"][0]
+    assert (user.data / "note").read_text() == "newer"
+    strongroom.restore("demo", repository=repository, snapshot=theirs)
+    assert not (user.data / "note").exists()
+    with refused("usage", "--list"):
+        strongroom.restore("demo", repository=repository, snapshot=first["second"])
+
+
+@pytest.mark.slow
+def test_no_repository_is_made_among_other_files(repository, user):
+    for place in (user.folder, repository / "deeper", user.home / "repo"):
+        with refused("destination_refused"):
+            strongroom.backup("demo", repository=place)
+
+
+@pytest.mark.slow
+def test_the_app_is_not_held_for_the_upload_and_a_kill_spoils_nothing(
+    repository, user, restic, tmp_path
+):
+    strongroom.backup("demo", repository=repository)
+    slow = tmp_path / "slow/restic"
+    wait = 'touch "$HOME/began"; while [ ! -e "$HOME/go" ]; do sleep 0.05; done'
+    write(slow, f'#!/bin/sh\n{wait}\nexec {restic} "$@" >/dev/null\n')
+    slow.chmod(0o700)
+    write(user.data / "note", "second")
+    command = [STRONGROOM, "backup", "demo", "--repository", repository]
+    killed = user.start(*command, env={**os.environ, "PATH": f"{slow.parent}:{os.environ['PATH']}"})
+    wait_until((user.folder / "began").exists)
+    user.shell('printf third >"$STRONGROOM_DATA_DIR/note"')
+    strongroom.backup("demo", destination=user.folder / "meanwhile.zip")
+    killed.send_signal(signal.SIGKILL)
+    following = user.start(*command)
+    assert "Waiting for another backup" in following.stderr.readline()
+    (user.folder / "go").touch()
+    assert following.wait() == 0
+    notes = []
+    for each in strongroom.list_backups(repository)["backups"]:
+        notes.append(run(restic, "-r", repository, "dump", each["id"], "/data/note").stdout)
+    assert notes == ["saved", "second", "third"]
+
+
+@pytest.mark.slow
+def test_an_app_that_cannot_be_stopped_is_saved_as_it_runs(repository, user):
+    running = user.start_demo()
+    assert "power cut" in strongroom.backup("demo", repository=repository)["warnings"][0]
+    assert running.poll() is None
+
+
+@pytest.mark.slow
+def test_a_forged_or_partial_snapshot_changes_nothing(repository, user, restic, tmp_path):
+    strongroom.backup("demo", repository=repository)
+    write(victim := tmp_path / "victim/note", "untouched")
+
+    def lead_out(folder):
+        shutil.rmtree(folder / "data")
+        (folder / "data").symlink_to(victim.parent)
+        (folder / "custody/one more").touch()
+
+    forgeries = {
+        "no data folder": lead_out,
+        "are missing": lambda folder: (folder / "data/note").unlink(),
+        "which no backup has": lambda folder: (folder / "state.json").touch(),
+    }
+    for cause, forge in forgeries.items():
+        folder = shutil.copytree(user.app / "recovery/last-backup", tmp_path / cause)
+        (folder / "stamps.json").unlink()
+        forge(folder)
+        forged = run(
+            restic,
+            "-r",
+            repository,
+            "backup",
+            "--json",
+            "-q",
+            "--tag",
+            "strongroom,app=demo",
+            ".",
+            cwd=folder,
+        )
+        snapshot = json.loads(forged.stdout.splitlines()[-1])["snapshot_id"]
+        before = tree(user.home)
+        with refused("backup_invalid", cause):
+            strongroom.restore("demo", repository=repository, snapshot=snapshot)
+        assert (tree(user.home), victim.read_text()) == (before, "untouched")
+
+
+@pytest.mark.slow
+def test_sftp_to_the_real_sshd(repository, user, monkeypatch, tmp_path, tool):
+    sshd = Sshd()
+    try:
+        options = (
+            f"-F /dev/null -i {sshd.folder}/client -o UserKnownHostsFile={sshd.folder}/known_hosts"
+        )
+        write(ssh := tmp_path / "own/ssh", f'#!/bin/sh\nexec {tool("ssh")} {options} "$@"\n')
+        ssh.chmod(0o700)
+        monkeypatch.setenv("PATH", f"{ssh.parent}:{os.environ['PATH']}")
+        round_trip(user, f"sftp://deploy@127.0.0.1:{sshd.port}/repo")
+        assert (sshd.folder / "deploy/repo/config").exists()
+    finally:
+        sshd.stop()
+
+
+@pytest.mark.slow
+def test_s3_on_loopback(repository, user, monkeypatch, tool):
+    (repository / "bucket").mkdir(parents=True)
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        address = free.getsockname()
+    rclone = tool(ROOT / "build/tools/rclone/bin/rclone")
+    user.start(
+        rclone,
+        "serve",
+        "s3",
+        "--quiet",
+        "--auth-key",
+        "testkey,testsecret",
+        "--addr",
+        f"127.0.0.1:{address[1]}",
+        repository,
+    )
+
+    def answers():
+        with suppress(OSError), socket.create_connection(address):
+            return True
+
+    wait_until(answers)
+    monkeypatch.setenv("AWS_ACCESS_KEY_ID", "testkey")
+    monkeypatch.setenv("AWS_SECRET_ACCESS_KEY", "testsecret")
+    monkeypatch.setenv("no_proxy", "127.0.0.1")
+    round_trip(user, f"s3:http://127.0.0.1:{address[1]}/bucket/repo")
+    assert (repository / "bucket/repo/config").exists()

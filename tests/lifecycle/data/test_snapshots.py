@@ -1,0 +1,111 @@
+"""The snapshot before each change of version, and `rollback --with-data`."""
+
+import os
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from strongroom.system import limits
+from support import mounts
+from support.backups import fill_with_oddities, write
+from support.machine import WINDOWS, refused, tree
+
+
+def update(publisher, version, **options):
+    return strongroom.install(publisher.release(version), **options)
+
+
+def test_a_spoiling_update_is_rolled_back_whole_and_that_can_be_undone(publisher, user):
+    strongroom.install(publisher.release())
+    if not WINDOWS:
+        fill_with_oddities(user.data)
+    write(user.data / "db", "good")
+    write(user.folder / ".demo/settings", "good")
+    before = tree(user.data), tree(user.folder / ".demo")
+    said = user.run(
+        "install", publisher.release("2.0.0", data={"format": 2, "reads": [1, 2]})
+    ).stdout
+    assert "strongroom rollback demo --with-data" in said
+    for path in (user.data / "db", user.folder / ".demo/settings"):
+        with path.open("r+") as file:
+            file.write("BAD!")
+    with refused("store_format", "--with-data"):
+        strongroom.rollback("demo")
+    everything = tree(user.folder)
+    assert strongroom.rollback("demo", with_data=True, dry_run=True)["replaced"]
+    assert tree(user.folder) == everything
+    kept = strongroom.rollback("demo", with_data=True)["recovery"]
+    assert (user.version(), tree(user.data), tree(user.folder / ".demo")) == ("1.0.0", *before)
+    assert Path(kept, "data/db").read_text() == "BAD!"
+    strongroom.rollback("demo", with_data=True)
+    assert (user.version(), (user.folder / ".demo/settings").read_text()) == ("2.0.0", "BAD!")
+
+
+def test_snapshots_share_unchanged_files_with_each_other_and_never_with_live_data(publisher, user):
+    strongroom.install(publisher.release())
+    for name in ("same", "edited"):
+        write(user.data / name, "one")
+    first = Path(update(publisher, "2.0.0")["snapshot"], "data")
+    times = os.stat(user.data / "edited")
+    write(user.data / "edited", "two")
+    os.utime(user.data / "edited", ns=(times.st_atime_ns, times.st_mtime_ns))
+    second = Path(update(publisher, "3.0.0")["snapshot"], "data")
+    assert (first / "same").samefile(second / "same")
+    assert [(each / "edited").read_text() for each in (first, second)] == ["one", "two"]
+    strongroom.rollback("demo", with_data=True)
+    assert {path.stat().st_nlink for path in user.data.iterdir()} == {1}
+
+
+def test_a_running_app_is_not_stopped_and_the_snapshot_is_marked(publisher, user):
+    strongroom.install(publisher.release())
+    running = user.start_demo()
+    assert "inconsistent" in update(publisher, "2.0.0")["warnings"][0]
+    assert running.poll() is None
+    assert [each["is_consistent"] for each in strongroom.status("demo")["snapshots"]] == [False]
+    running.communicate("\n")
+    assert "check the data" in strongroom.rollback("demo", with_data=True)["warnings"][0]
+
+
+def test_without_a_snapshot_no_data_comes_back(publisher, user):
+    strongroom.install(publisher.release())
+    assert update(publisher, "2.0.0", snapshot=False)["snapshot"] is None
+    with refused("no_previous_version", "no snapshot"):
+        strongroom.rollback("demo", with_data=True)
+
+
+def test_a_large_guess_is_named_and_left_alone(publisher, user, monkeypatch):
+    monkeypatch.setattr(limits, "GUESSED_SNAPSHOT_BYTES", 3)
+    strongroom.install(publisher.release())
+    write(user.folder / ".demo/large", "large")
+    assert "--data-path" in update(publisher, "2.0.0")["warnings"][0]
+    write(user.folder / ".demo/large", "later")
+    strongroom.rollback("demo", with_data=True)
+    assert (user.folder / ".demo/large").read_text() == "later"
+
+
+def test_three_are_kept_and_any_young_one(publisher, user):
+    strongroom.install(publisher.release())
+    taken = [Path(update(publisher, f"{number}.0.0")["snapshot"]) for number in range(2, 7)]
+    assert len(strongroom.status("demo")["snapshots"]) == 5
+    for path in taken:
+        path.rename(path.with_name("2020" + path.name[4:]))
+    update(publisher, "7.0.0")
+    assert [each["version"] for each in strongroom.status("demo")["snapshots"]] == [
+        "4.0.0",
+        "5.0.0",
+        "6.0.0",
+    ]
+
+
+@pytest.mark.slow
+def test_with_no_room_the_update_stops_and_says_how_to_go_on(publisher, user):
+    with mounts.mounted(user.home, "-t", "tmpfs", "-o", "size=3m,mode=700", "tmpfs"):
+        strongroom.install(publisher.release())
+        write(user.data / "db", "x" * 2_000_000)
+        error = user.json("install", publisher.release("2.0.0"), code=1)["error"]
+        assert "No space" in error["message"] and "--no-snapshot" in error["hint"]
+        assert user.version() == "1.0.0"
+        assert (
+            user.json("install", publisher.release("2.0.0"), "--no-snapshot")["version"] == "2.0.0"
+        )

@@ -1,0 +1,82 @@
+"""A program that writes beside itself."""
+
+from pathlib import Path
+
+import pytest
+
+import strongroom
+from support.machine import refused
+from support.publisher import script
+
+PROGRAM = """import os, sys
+top = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+settings = os.path.join(top, "settings")
+verb, *words = sys.argv[1:]
+if verb == "write":
+    open(settings, "w").write(words[0])
+if verb == "rename":
+    with open(settings + ".tmp", "w") as draft:
+        draft.write(words[0])
+    os.replace(settings + ".tmp", settings)
+os.makedirs(os.path.join(top, "logs"), exist_ok=True)
+open(os.path.join(top, "logs", "log"), "a").write(".")
+print("demo VERSION" if verb == "version" else open(settings).read())
+"""
+
+
+def keys(version, writable=("settings", "logs")):
+    files = {"bin/demo": PROGRAM.replace("VERSION", version), "settings": f"of {version}"}
+    return {"files": files, "target": {"interpreter": "python"}, "writable": list(writable)}
+
+
+def says(user, *arguments):
+    done = user.demo(*arguments)
+    assert done.returncode == 0, done
+    return done.stdout.strip()
+
+
+@pytest.mark.parametrize("how", ["write", "rename"])
+def test_what_it_writes_survives_and_is_backed_up(publisher, user, how):
+    strongroom.install(publisher.release(**keys("1.0.0")))
+    assert says(user, "show") == "of 1.0.0"
+    says(user, how, "first")
+    assert says(user, "show") == "first"
+    says(user, how, "saved")
+    strongroom.backup("demo", destination=user.folder / "b.zip")
+    says(user, how, "before the update")
+    for version in ("2.0.0", "3.0.0"):
+        assert not strongroom.install(publisher.release(version, **keys(version)))["warnings"]
+        assert says(user, "show") == "before the update"
+    says(user, how, "spoiled")
+    strongroom.rollback("demo", with_data=True)
+    assert says(user, "show") == "before the update"
+    says(user, how, "later")
+    kept = strongroom.restore("demo", backup=user.folder / "b.zip")["recovery"]
+    assert (says(user, "show"), Path(kept, "writable/settings").read_text()) == ("saved", "later")
+    strongroom.verify("demo")
+    strongroom.reset("demo", confirm="RESET-DEMO")
+    assert says(user, "show") == "of 2.0.0"
+
+
+def test_any_other_file_is_still_checked(publisher, user):
+    executable = strongroom.install(publisher.release(**keys("1.0.0")))["executable"]
+    Path(executable).with_name("settings").write_text("in another folder")
+    assert user.demo("show").returncode == 126
+
+
+def test_the_program_itself_cannot_be_writable(publisher):
+    with refused("unsafe_layout", "must never change"):
+        strongroom.install(publisher.release(writable=["bin"]))
+
+
+def test_the_rehearsal_gives_the_lines_to_add(publisher):
+    with refused("rehearsal_failed", 'writable = ["logs"]'):
+        strongroom.build_release(publisher.recipe(**keys("1.0.0", ())), out=publisher.folder / "a")
+    assert strongroom.build_release(
+        publisher.recipe(**keys("1.0.0", ["logs"])), out=publisher.folder / "b"
+    )["cores"][0]["rehearsed"]
+    files = {"bin/demo": script(first='mkdir -p "$HOME/.config/demo"')}
+    warnings = strongroom.build_release(publisher.recipe(files=files), out=publisher.folder / "c")[
+        "warnings"
+    ]
+    assert any(each.endswith('paths = ["{user_config}/demo"]') for each in warnings)
