@@ -86,6 +86,7 @@ def select(
         if way_out := _newest(others, constraint):
             reason = Reason.LEAVES_DISOWNED if installed.is_disowned else Reason.LEAVES_WITHDRAWN
             return Selection(way_out, reason)
+        return Selection(newest, Reason.ROLLED_BACK)
     is_lower = versions.is_surely_lower(newest.version, installed.version)
     if is_lower and not constraint.allow_downgrade:
         return Selection(newest, Reason.AHEAD)

@@ -129,7 +129,7 @@ def test_a_filesystem_that_folds_case_is_refused(publisher, user, monkeypatch):
             os.symlink("e", path)
 
     monkeypatch.setattr(files, "make_private_folder", make_folder_folding_case)
-    with refused("unsupported_platform", "terminfo/e", "folds"):
+    with refused("unsupported_platform", "terminfo/e", "upper case from lower"):
         strongroom.install(release)
     assert os.listdir(user.app) == ["turn.lock"]
 

@@ -108,9 +108,9 @@ DAMAGE = {
         ),
     ),
 }
-# These have tests of their own: below, and in test_moved_homes, test_real_hosts and test_history.
+# These have tests of their own: below, and in the tests of moves, hosts, histories and old homes.
 ELSEWHERE = {"unreadable", "component_changed", "home_moved", "command_of_another_home"}
-ELSEWHERE |= {"host_failed", "not_registered", "plugin_outdated", "withdrawn"}
+ELSEWHERE |= {"host_failed", "not_registered", "plugin_outdated", "withdrawn", "command_outdated"}
 FOR_A_PERSON = {"plugin_disabled", "host_not_checked"}
 
 

@@ -99,7 +99,7 @@ def test_a_release_that_a_person_made_keeps_its_notes_and_files(github, release)
 def test_an_upload_that_failed_is_cleared_and_sent_again(github, release):
     dist = release()
     github.failing_uploads = [f"{HERE}.toml.minisig"] * 5
-    with refused("publish_failed", "502", "goes on from there"):
+    with refused("publish_failed", "502", "same command to continue"):
         strongroom.publish(dist, to=REPOSITORY)
     assert github.releases[0]["draft"]
     assert strongroom.publish(dist, to=REPOSITORY)["uploaded"] == [

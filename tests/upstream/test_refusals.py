@@ -37,7 +37,7 @@ def test_slips_on_the_command_line(hub, project):
         (["add", SOURCE, "--asset", "demo.zip"], "found 'demo.zip'"),
         (["upgrade", "--replace-publisher"], "for one tool"),
         (["upgrade", "--min-age", "week"], "such as 7d"),
-        (["sync", "--mirror", "no-such-folder"], "no folder and no URL"),
+        (["sync", "--mirror", "no-such-folder"], "neither a folder nor a URL"),
         (["exec"], "COMMAND is required"),
     ):
         assert words in project.refused("usage", *arguments)

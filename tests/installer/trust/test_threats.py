@@ -233,4 +233,7 @@ def test_a_signed_lock_that_the_site_no_longer_vouches_for(site, user):
     for path in elsewhere.glob("demo-2.0.0-*"):
         shutil.copy(path, site.folder)
     lock = f"{site.url}/demo-2.0.0-{HERE}.toml"
-    assert "vouches for" in assert_refused(user, "signature_invalid", "install", lock)["message"]
+    assert (
+        "not among the locks"
+        in assert_refused(user, "signature_invalid", "install", lock)["message"]
+    )
