@@ -18,7 +18,7 @@ from strongroom.lifecycle.backups.steady_data import Scope
 from strongroom.lifecycle.health import whereabouts
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import files, roots
+from strongroom.system.filesystem import files
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
 
@@ -140,7 +140,7 @@ def _plan(app: App, state: State, destination: str, *, dry_run: bool) -> tuple[S
     _require_whole_store(app)
     data_paths, left_out = paths.of(app, state, guesses=True)
     own = contents.roots_of(app, state.active, data_paths)
-    linked, only_links = contents.behind_links(app, own)
+    linked, size, only_links = contents.survey(app, own)
     saved = own | linked
     outside = [root.path for name, root in saved.items() if "/" in name]
     # A purge would take a backup there along with the data.
@@ -161,7 +161,7 @@ def _plan(app: App, state: State, destination: str, *, dry_run: bool) -> tuple[S
         paths=outside,
         has_data=any(not os.path.isdir(path) or os.listdir(path) for path, _ in saved.values()),
         warnings=[*whereabouts.warnings(app, state), *left_out, *only_links],
-        store_size=roots.size_of(saved),
+        store_size=size,
         size=None,
     )
 

@@ -18,7 +18,7 @@ from strongroom.installer.data.paths import DataPath
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App
-from strongroom.system.filesystem import digests, files, records, roots
+from strongroom.system.filesystem import files, records, roots
 from strongroom.system.filesystem.roots import Root, Roots
 from strongroom.system.native import disk
 
@@ -50,11 +50,8 @@ class About(NamedTuple):
             covered=[each.key for each in data_paths],
         )
 
-    def write(self, folder: str) -> str:
-        """Write it into a folder, without syncing, and return its path."""
-        path = os.path.join(folder, ABOUT)
-        digests.write_new_file(path, [records.encode({"format": _FORMAT, **self._asdict()})])
-        return path
+    def write(self, folder: str) -> None:
+        records.write(os.path.join(folder, ABOUT), {"format": _FORMAT, **self._asdict()})
 
 
 def read_about(folder: str) -> About | None:
@@ -92,13 +89,22 @@ def roots_of(app: App, active: Release, data_paths: Sequence[DataPath]) -> dict[
     return {name: root for name, root in found.items() if os.path.lexists(root.path)}
 
 
-def behind_links(app: App, saved: Roots) -> tuple[dict[str, Root], list[str]]:
-    """Return the user's own data that links lead to, and a warning for each other link out."""
+class Survey(NamedTuple):
+    linked: dict[str, Root]  # The user's own data that links lead to.
+    size: int  # Of all files, with those.
+    warnings: list[str]  # One for each other link that leads out.
+
+
+def survey(app: App, saved: Roots) -> Survey:
     linked, warnings = {}, []
-    for name, path, found in roots.walk(
-        {top: root for top, root in saved.items() if top != "custody"}
-    ):
-        if not stat.S_ISLNK(found.st_mode) or not os.path.exists(path):
+    size = 0
+    for name, path, found in roots.walk(saved):
+        size += found.st_size if stat.S_ISREG(found.st_mode) else 0
+        if (
+            not stat.S_ISLNK(found.st_mode)
+            or name.startswith("custody/")
+            or not os.path.exists(path)
+        ):
             continue
         target = os.path.realpath(path)
         if any(files.is_within(target, root.path) for root in saved.values()):
@@ -108,7 +114,7 @@ def behind_links(app: App, saved: Roots) -> tuple[dict[str, Root], list[str]]:
         else:
             key = quote(os.fsencode(name), safe="")
             linked[f"{LINKED}/{key}"] = Root(target, next(iter(saved.values())).exclude)
-    return linked, warnings
+    return Survey(linked, size + roots.size_of(linked), warnings)
 
 
 def objection_to_target(app: App, target: str) -> str | None:

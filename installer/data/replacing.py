@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from strongroom.installer.data import contents, paths, snapshots
+from strongroom.installer.data import contents, copying, paths
 from strongroom.installer.data.paths import DataPath
 from strongroom.installer.installed import locking, mounts, recovery, writable_paths
 from strongroom.installer.installed import state as states
@@ -83,7 +83,7 @@ def replace(
             contents.PATHS,
             contents.LINKED,
             contents.CORE,
-            snapshots.STAMPS,
+            copying.STAMPS,
         ):
             trees.remove(os.path.join(staged.folder, name))
         trees.sync(staged.folder)

@@ -4,6 +4,7 @@ import os
 import posixpath
 import tarfile
 from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 from strongroom.installer.data import contents
@@ -36,12 +37,15 @@ def make(app: App, state: State, folder: str) -> tuple[dict[str, object], list[s
         "has_hosts": os.path.lexists(app.hosts),
         "core": None,
     }
+    warnings = []
     if not _is_served(state):
         try:
-            record["core"] = _save_core(app, state, os.path.join(folder, contents.CORE))
+            record["core"] = _save_core(app, state, folder)
         except StrongroomError as error:
-            return record, [f"The backup has the data, but not the program. {error.summary}"]
-    return record, []
+            warnings.append(f"The backup has the data, but not the program. {error.summary}")
+    if record["core"] is None:
+        files.remove_file(os.path.join(folder, contents.CORE))
+    return record, warnings
 
 
 def read(app: App, record: Mapping[str, Any], folder: str) -> InstallRecord:
@@ -66,15 +70,23 @@ def _is_served(state: State) -> bool:
     return urls.is_url(archive.url) or bool(archive.mirrors) or not location.is_local
 
 
-def _save_core(app: App, state: State, path: str) -> object:
-    """Write the core, or share it with the last backup. Return its size and digest."""
-    try:
-        earlier = contents.read_about(app.last_backup)
-        if earlier and earlier.install and earlier.core == state.active.lock.archive.sha256:
-            os.link(os.path.join(app.last_backup, contents.CORE), path)
+def _save_core(app: App, state: State, folder: str) -> object:
+    """Write the core, unless the folder has it from the last backup. Return its size and digest."""
+    path = os.path.join(folder, contents.CORE)
+    with suppress(StrongroomError):
+        earlier = contents.read_about(folder)
+        is_same = earlier is not None and earlier.core == state.active.lock.archive.sha256
+        if (
+            is_same
+            and earlier
+            and earlier.install
+            and earlier.install["core"]
+            and os.path.isfile(path)
+        ):
             return earlier.install["core"]
-    except (OSError, StrongroomError):
-        pass  # It has no core, or the filesystem has no hard links.
+    # The description goes first, so that it never stands beside another core than its own.
+    for name in (contents.ABOUT, contents.CORE):
+        files.remove_file(os.path.join(folder, name))
     runtime = app.runtime(state.active.runtime)
     integrity.require_intact(runtime)
     with (

@@ -74,7 +74,7 @@ class CopyInHome(Origin):
 
     def unpack(self, staged: Store, check: Check, _reporter: Reporter) -> About | None:
         path = os.path.realpath(self.shown)
-        if path not in recovery.paths(self._app):
+        if path not in recovery.paths(self._app) or path == self._app.last_backup:
             raise StrongroomError(
                 "usage",
                 f"{self.shown} is neither a backup file nor one of this app's recovery copies.",

@@ -120,8 +120,7 @@ class Repository:
         restic shares the lock `held`, so that it lasts even if this process is killed.
         """
         tags = f"{self._own_tags(app)},version={version}"
-        # Sharing a file between two of our copies changes its ctime, and nothing else.
-        arguments = ["backup", "--json", "--quiet", "--ignore-ctime", "--tag", tags, "--", *names]
+        arguments = ["backup", "--json", "--quiet", "--tag", tags, "--", *names]
         summary = json.loads(self._run(arguments, folder, held.descriptor).splitlines()[-1])
         return summary["snapshot_id"][:8], summary["data_added"]
 

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from strongroom.installer.data import snapshots
+from strongroom.installer.data import copying
 from strongroom.installer.installed import running
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.lifecycle.backups import install_record, steady_data
 from strongroom.lifecycle.backups.restic import Repository
 from strongroom.lifecycle.backups.steady_data import Scope
-from strongroom.system.filesystem import files, trees
+from strongroom.system.filesystem import files
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.filesystem.steadiness import changed_meanwhile
 from strongroom.system.report import Reporter
@@ -44,22 +44,18 @@ def runs_on(app: App, state: State, scope: Scope) -> bool:
 
 
 def copy(app: App, state: State, scope: Scope, reporter: Reporter) -> list[str]:
-    """Replace the app's `last_backup` by a copy of one instant. Return any warnings."""
+    """Bring the app's `last_backup` up to date, as a copy of one instant. Return any warnings."""
     is_running = runs_on(app, state, scope) or steady_data.can_take_snapshot(app, state.active)
     files.ensure_private_folder(app.recovery)
-    # Each try shares the unchanged files with the one before, so it is over sooner.
+    files.ensure_private_folder(app.last_backup)
+    record, warnings = install_record.make(app, state, app.last_backup)
+    # Each try copies only what has changed since the one before, so it is over sooner.
     for _try in range(_TRIES_WHILE_RUNNING):
-        with trees.scratch_folder(app.folder) as scratch:
-            record, warnings = install_record.make(app, state, scratch)
-            with steady_data.at_rest(
-                app, state.active, scope, reporter, stops=not is_running
-            ) as data:
-                about = data.about._replace(install=record)
-                about = snapshots.copy(
-                    app, data.saved, scratch, about, reporter, is_running=is_running
-                )
-            trees.discard(app.last_backup, app.folder)
-            files.move(scratch, app.last_backup)
+        with steady_data.at_rest(app, state.active, scope, reporter, stops=not is_running) as data:
+            about = data.about._replace(install=record)
+            about = copying.copy(
+                app, data.saved, app.last_backup, about, reporter, is_running=is_running
+            )
         if about.is_consistent:
             return warnings
     raise changed_meanwhile(root.path for root in data.saved.values())
@@ -67,5 +63,5 @@ def copy(app: App, state: State, scope: Scope, reporter: Reporter) -> list[str]:
 
 def upload(app: App, version: str, repository: Repository, held: FileLock) -> tuple[str, int]:
     """Return the id of restic's snapshot, and the bytes that were new to the repository."""
-    names = sorted(set(os.listdir(app.last_backup)) - {snapshots.STAMPS})
+    names = sorted(set(os.listdir(app.last_backup)) - {copying.STAMPS})
     return repository.upload(app.last_backup, names, app.name, version, held)

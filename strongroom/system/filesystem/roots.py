@@ -29,7 +29,7 @@ def walk(roots: Roots) -> Iterator[tuple[str, str, os.stat_result]]:
         while pending:
             folder = pending.pop()
             for name, path, found in _listing(os.path.join(root, folder)):
-                if any(
+                if exclude and any(
                     fnmatchcase(name, each) or fnmatchcase(folder + name, each) for each in exclude
                 ):
                     continue

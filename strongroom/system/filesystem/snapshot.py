@@ -2,7 +2,7 @@
 
 import os
 import stat
-from collections.abc import Iterable, Iterator
+from collections.abc import Container, Iterable, Iterator
 from typing import NamedTuple
 
 from strongroom.system.errors import StrongroomError
@@ -53,15 +53,16 @@ def scan_together(saved: Roots) -> Iterator[tuple[SnapshotEntry, str, os.stat_re
 
 
 def _entry_of(name: str, path: str, found: os.stat_result) -> SnapshotEntry:
-    entry = SnapshotEntry(name, "file", stat.S_IMODE(found.st_mode), found.st_mtime_ns)
+    mode, mtime_ns = stat.S_IMODE(found.st_mode), found.st_mtime_ns
     if stat.S_ISREG(found.st_mode):
-        return entry._replace(size=found.st_size, sparse=disk.has_holes(found) or None)
+        sparse = disk.has_holes(found) or None
+        return SnapshotEntry(name, "file", mode, mtime_ns, found.st_size, sparse=sparse)
     if stat.S_ISDIR(found.st_mode):
-        return entry._replace(kind="folder")
+        return SnapshotEntry(name, "folder", mode, mtime_ns)
     if stat.S_ISLNK(found.st_mode):
-        return entry._replace(kind="link", target=_target_of(path))
+        return SnapshotEntry(name, "link", mode, mtime_ns, target=_target_of(path))
     if stat.S_ISFIFO(found.st_mode):
-        return entry._replace(kind="fifo")
+        return SnapshotEntry(name, "fifo", mode, mtime_ns)
     raise StrongroomError(
         "system_refused",
         f"{path} is a device, which cannot be saved.",
@@ -79,7 +80,7 @@ def content_of(path: str) -> Iterator[bytes]:
 
 
 class Builder:
-    """Creates entries below an empty folder. Call `finish` after the last one."""
+    """Creates entries below a folder. Call `finish` after the last one."""
 
     def __init__(self, root: str) -> None:
         self._root = root
@@ -118,6 +119,25 @@ class Builder:
         except OSError:
             return False
         return True
+
+    def keep_folder(self, entry: SnapshotEntry) -> bool:
+        """Take over a folder that is there already. Return False if there is none."""
+        path = self._checked_path(entry.path)
+        if not files.is_real_folder(path):
+            return False
+        if disk.HAS_MODES and not os.access(path, os.R_OK | os.W_OK | os.X_OK):
+            os.chmod(path, files.PRIVATE_FOLDER)
+        self._folders[entry.path] = entry
+        return True
+
+    def remove(self, name: str) -> None:
+        trees.remove(self._checked_path(name))
+
+    def remove_all_but(self, names: Container[str]) -> None:
+        for prefix in ("", *(f"{folder}/" for folder in self._folders)):
+            for name in os.listdir(disk.long_path(os.path.join(self._root, prefix))):
+                if prefix + name not in names:
+                    self.remove(prefix + name)
 
     def _make(self, path: str, entry: SnapshotEntry, content: Iterable[bytes] = ()) -> str | None:
         digest = None
@@ -160,8 +180,10 @@ class Builder:
         # Folders come last: a read-only one takes no entries, and each entry changes its time.
         for entry in reversed(self._folders.values()):
             path = disk.long_path(os.path.join(self._root, entry.path))
-            disk.set_time(path, entry.mtime_ns)
-            os.chmod(path, entry.mode)
+            found = disk.lstat(path)
+            if (found.st_mtime_ns, stat.S_IMODE(found.st_mode)) != (entry.mtime_ns, entry.mode):
+                disk.set_time(path, entry.mtime_ns)
+                os.chmod(path, entry.mode)
         trees.sync(self._root)
 
     def _checked_path(self, relative: str) -> str:
@@ -171,7 +193,7 @@ class Builder:
             raise BadEntry(f"{relative!r} lies outside the store's folders, or behind a link")
         if objection := names.objection_here(name):
             raise UnsupportedEntry(f"{relative!r} {objection}")
-        return disk.long_path(os.path.join(self._root, relative))
+        return disk.long_path(f"{self._root}{os.sep}{relative}")
 
     def _earlier_file(self, relative: str) -> str:
         path = self._checked_path(relative)

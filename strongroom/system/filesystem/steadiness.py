@@ -23,12 +23,8 @@ class Watch:
     def require_unchanged(self) -> None:
         """Read each file again, since a write through `mmap` need not change its times."""
         is_same = all(digests.sha256_of_file(path) == sha256 for path, sha256 in self._read)
-        if not is_same or self.has_changed():
+        if not is_same or self._stamps_and_size()[0] != self._stamps:
             raise changed_meanwhile(root.path for root in self._roots.values())
-
-    def has_changed(self) -> bool:
-        """Return True if any name, size or time differs by now."""
-        return self._stamps_and_size()[0] != self._stamps
 
     def _stamps_and_size(self) -> tuple[bytes, int]:
         digest = hashlib.sha256()

@@ -1,15 +1,24 @@
 """The snapshot before each change of version, and `rollback --with-data`."""
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import strongroom
+from strongroom.installer.data import copying
+from strongroom.installer.data.contents import About
+from strongroom.installer.installed import recovery
+from strongroom.installer.launch.home import App
 from strongroom.system import limits
+from strongroom.system.filesystem import trees
+from strongroom.system.filesystem.roots import Root
 from support import mounts
 from support.backups import fill_with_oddities, write
-from support.machine import WINDOWS, refused, tree
+from support.machine import WINDOWS, posix, refused, tree
 
 
 def update(publisher, version, **options):
@@ -109,3 +118,60 @@ def test_with_no_room_the_update_stops_and_says_how_to_go_on(publisher, user):
         assert (
             user.json("install", publisher.release("2.0.0"), "--no-snapshot")["version"] == "2.0.0"
         )
+
+
+_NAMES = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map("/".join)
+_KINDS = ["one", "two", "folder", "gone", "read-only", "link", "hard link"]
+
+
+@posix("few accounts may make links")
+@settings(max_examples=25)
+@given(
+    st.lists(
+        st.lists(st.tuples(_NAMES, st.sampled_from(_KINDS)), max_size=5), min_size=2, max_size=4
+    )
+)
+def test_a_copy_that_is_brought_up_to_date_equals_the_data_and_changes_no_snapshot(
+    tmp_path_factory, rounds
+):
+    app = App(str(tmp_path_factory.mktemp("home")), "demo")
+    data = Path(app.store.data)
+    data.mkdir(parents=True)
+    about = About("demo", "1", "", "", None, [])
+    expected = {}
+    for changes in rounds:
+        for name, kind in changes:
+            with suppress(OSError):  # Its parent is a file.
+                change(data, data / name, kind)
+        for folder in (app.last_backup, recovery.new_path(app.recovery, recovery.SNAPSHOT)):
+            os.makedirs(folder, exist_ok=True)
+            made = copying.copy(
+                app,
+                {"data": Root(str(data))},
+                folder,
+                about,
+                strongroom.Reporter(),
+                is_running=False,
+            )
+            expected[folder] = tree(data, times=True)
+            assert (made.is_consistent, made.entries) == (True, 1 + len(expected[folder]))
+        assert {folder: tree(f"{folder}/data", times=True) for folder in expected} == expected
+
+
+def change(data, path, kind):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    if kind == "read-only":
+        return path.chmod(0o500)
+    if kind in ("one", "two") and path.is_file():
+        path.write_text(kind)
+        return os.utime(path, (1, 1))  # Only its content tells it from the last one.
+    trees.remove(str(path))
+    if kind == "folder":
+        path.mkdir()
+    elif kind == "link":
+        path.symlink_to("nowhere")
+    elif kind == "hard link":
+        os.link(data / "a", path, follow_symlinks=False)
+    elif kind != "gone":
+        path.write_text(kind)
+    return None
