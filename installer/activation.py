@@ -125,6 +125,8 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
     warnings: list[str] = []
     if old and switch.takes_snapshot and _changes_core(old, new) and store.is_whole(app.store):
         snapshot, warnings = snapshots.take(app, old, new.active.lock, reporter)
+    elif old and _changes_core(old, new):
+        snapshots.mark_outdated(app, old.active)
     try:
         # The launcher comes first, so that no state is ever saved that it cannot read.
         placements.before_switch(app, old, new)

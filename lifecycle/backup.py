@@ -1,6 +1,7 @@
 """`backup`: an app's data as it was at one instant, in a new file or in a repository."""
 
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack
 from typing import NamedTuple, TypedDict
 
@@ -18,7 +19,7 @@ from strongroom.lifecycle.backups.steady_data import Scope
 from strongroom.lifecycle.health import whereabouts
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
-from strongroom.system.filesystem import files
+from strongroom.system.filesystem import files, roots
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
 
@@ -45,6 +46,7 @@ class BackedUp(TypedDict):
     snapshot: bool  # Whether a running server gave a copy of its data, and so went on.
     stopped: list[str]  # The processes that had to end, or would have to.
     paths: list[str]  # What it holds from outside the store.
+    missing: list[str]  # Data paths that should be there, and are not.
     has_data: bool
     warnings: list[str]
     store_size: int
@@ -60,7 +62,7 @@ def backup(
 
 
 def backup_all(
-    home: str, target: ToFile | ToRepository, reporter: Reporter, *, dry_run: bool
+    apps: Iterable[App], target: ToFile | ToRepository, reporter: Reporter, *, dry_run: bool
 ) -> ForAll:
     def back_one_up(app: App) -> BackedUp:
         reporter.note(f"Backing up {app.name}")
@@ -73,7 +75,7 @@ def backup_all(
     if isinstance(target, ToFile) and not os.path.isdir(target.path):
         hint = "With --all, name a folder that exists. Each app gets a file there."
         raise StrongroomError("destination_refused", f"{target.path} is no folder.", hint=hint)
-    return all_apps.one_by_one(all_apps.installed(home), back_one_up, UNTOUCHED, dry_run=dry_run)
+    return all_apps.one_by_one(apps, back_one_up, UNTOUCHED, dry_run=dry_run)
 
 
 def _to_file(app: App, target: ToFile, reporter: Reporter, *, dry_run: bool) -> BackedUp:
@@ -127,7 +129,9 @@ def _to_repository(
         version = state.active.lock.version
         result["id"], result["size"] = to_repository.upload(app, version, repository, held)
     try:
-        if target.keep:
+        if target.keep and result["missing"]:
+            warnings.append("The older backups stay, since they may hold what is missing.")
+        elif target.keep:
             repository.keep_only(app.name, target.keep)
     except StrongroomError as error:
         warnings.append(f"The older backups stay for now. {error.message}")
@@ -140,7 +144,9 @@ def _plan(app: App, state: State, destination: str, *, dry_run: bool) -> tuple[S
     _require_whole_store(app)
     data_paths, left_out = paths.of(app, state, guesses=True)
     own = contents.roots_of(app, state.active, data_paths)
-    linked, size, only_links = contents.survey(app, own)
+    linked, only_links = contents.behind_links(app, own)
+    missing = [each.path for each in data_paths if each.is_missing]
+    left_out += [f"{path} is missing, so it is not in the backup." for path in missing]
     saved = own | linked
     outside = [root.path for name, root in saved.items() if "/" in name]
     # A purge would take a backup there along with the data.
@@ -159,9 +165,10 @@ def _plan(app: App, state: State, destination: str, *, dry_run: bool) -> tuple[S
         snapshot=is_snapshot,
         stopped=[] if is_snapshot else core_commands.would_stop(app, state.active),
         paths=outside,
+        missing=missing,
         has_data=any(not os.path.isdir(path) or os.listdir(path) for path, _ in saved.values()),
         warnings=[*whereabouts.warnings(app, state), *left_out, *only_links],
-        store_size=size,
+        store_size=roots.size_of(saved),
         size=None,
     )
 

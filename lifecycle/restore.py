@@ -36,6 +36,7 @@ class Restored(TypedDict):
     installed: "Installed | None"  # What --install did first, or would do.
     store_format: int | None
     paths: list[str]  # The data paths that get the backup's content.
+    emptied: list[str]  # Those that did not exist then, and so are gone now.
     replaced: list[Affected]
     recovery: str | None  # Where the replaced data went.
     warnings: list[str]
@@ -85,6 +86,7 @@ def restore(
         installed=installed,
         store_format=store_format,
         paths=[each.path for each in planned if each.staged],
+        emptied=[each.path for each in planned if not each.staged],
         replaced=replaced,
         recovery=kept,
         warnings=[*origin.warnings, *warnings],

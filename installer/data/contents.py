@@ -33,7 +33,7 @@ class About(NamedTuple):
     core: str  # The SHA-256 of that version's core.
     created: str
     store_format: int | None
-    covered: list[str]  # The keys of the data paths that were looked at, even if they were missing.
+    covered: list[str]  # The keys of the data paths that were looked at, and saved if they exist.
     is_consistent: bool = True  # False if the app may have been writing.
     custody_exported: bool = False
     entries: int | None = None  # How many paths a snapshot has, so that a missing one shows.
@@ -47,7 +47,7 @@ class About(NamedTuple):
             core=active.lock.archive.sha256,
             created=time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime()),
             store_format=store.marked_format(app.store),
-            covered=[each.key for each in data_paths],
+            covered=[each.key for each in data_paths if not each.is_missing],
         )
 
     def write(self, folder: str) -> None:
@@ -89,17 +89,10 @@ def roots_of(app: App, active: Release, data_paths: Sequence[DataPath]) -> dict[
     return {name: root for name, root in found.items() if os.path.lexists(root.path)}
 
 
-class Survey(NamedTuple):
-    linked: dict[str, Root]  # The user's own data that links lead to.
-    size: int  # Of all files, with those.
-    warnings: list[str]  # One for each other link that leads out.
-
-
-def survey(app: App, saved: Roots) -> Survey:
+def behind_links(app: App, saved: Roots) -> tuple[dict[str, Root], list[str]]:
+    """Return the user's own data that links lead to, and a warning for each other link out."""
     linked, warnings = {}, []
-    size = 0
-    for name, path, found in roots.walk(saved):
-        size += found.st_size if stat.S_ISREG(found.st_mode) else 0
+    for name, path, found in roots.walk(saved, with_files=False):
         if (
             not stat.S_ISLNK(found.st_mode)
             or name.startswith("custody/")
@@ -114,7 +107,7 @@ def survey(app: App, saved: Roots) -> Survey:
         else:
             key = quote(os.fsencode(name), safe="")
             linked[f"{LINKED}/{key}"] = Root(target, next(iter(saved.values())).exclude)
-    return Survey(linked, size + roots.size_of(linked), warnings)
+    return linked, warnings
 
 
 def objection_to_target(app: App, target: str) -> str | None:

@@ -36,7 +36,7 @@ def copy(
     earlier, builder = _Earlier(app, folder), Builder(folder)
     has_content = bool(os.listdir(folder))
     settled_before = time.time_ns() - (_TOO_FRESH_WHILE_RUNNING_NS if is_running else _TOO_FRESH_NS)
-    stamps, settled = {}, {}
+    stamps, untrusted = {}, []
     size = 0
     with reporter.progress("Taking a snapshot", earlier.size or roots.size_of(saved)) as advance:
         for entry, path, found in snapshot.scan_together(saved):
@@ -49,8 +49,8 @@ def copy(
                 about = about._replace(is_consistent=False)  # A running app has deleted it.
                 continue
             stamps[entry.path] = stamp
-            if entry.kind == "file" and max(found.st_ctime_ns, found.st_mtime_ns) < settled_before:
-                settled[entry.path] = stamp
+            if entry.kind != "file" or max(found.st_ctime_ns, found.st_mtime_ns) >= settled_before:
+                untrusted.append(entry.path)
             size += entry.size
             advance(entry.size)
     is_consistent = about.is_consistent and all(
@@ -62,7 +62,10 @@ def copy(
         builder.remove_all_but(stamps.keys() | {contents.CORE, STAMPS})
     builder.finish()
     about.write(folder)
-    record = {"format": _STAMPS_FORMAT, "size": size, "files": settled}
+    del earlier  # Its memory is needed for the record.
+    for name in untrusted:
+        del stamps[name]
+    record = {"format": _STAMPS_FORMAT, "size": size, "files": stamps}
     records.write(os.path.join(folder, STAMPS), record, compact=True)
     return about
 
@@ -116,7 +119,7 @@ class _Earlier:
         # Two files that were once one must not become hard links again.
         if not looks_same or found.st_ino in self._shared:
             return None
-        if self._stamps.get(entry.path) != stamp:
+        if self._stamps.pop(entry.path, None) != stamp:
             # The path must not lead through a link, which could end at the live file itself.
             is_direct = os.path.realpath(path) == os.path.normpath(path)
             filecmp.clear_cache()

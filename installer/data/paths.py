@@ -44,6 +44,12 @@ class DataPath(NamedTuple):
         return os.path.realpath(self.path)
 
     @property
+    def is_missing(self) -> bool:
+        """Whether it should be there and is not, as when its disk is not mounted."""
+        is_expected = self.origin == "named" or os.path.lexists(self.path)
+        return is_expected and not os.path.lexists(self.real_path)
+
+    @property
     def key(self) -> str:
         """Its name in the `paths` folder of a backup, a snapshot or a recovery copy."""
         return quote(os.fsencode(self.spelling), safe="{}")
@@ -78,7 +84,7 @@ def of(
     """
     locks = [state.active.lock, *([other_lock] if other_lock else [])]
     listed = _listed(locks, state.data_paths)
-    if guesses and not state.active.lock.data.paths:
+    if guesses and not all(lock.data.paths for lock in locks):
         listed += _guessed(state.active.lock)
     others = _of_other_apps(app) if listed else {}
     chosen: list[DataPath] = []
@@ -89,8 +95,13 @@ def of(
                 warnings.append(f"{each.path} is left out, since it {problem}.")
         elif not any(files.is_within(each.real_path, other.real_path) for other in chosen):
             inner = [other for other in chosen if files.is_within(other.real_path, each.real_path)]
-            if not (inner and each.origin == "guessed"):
-                chosen = [other for other in chosen if other not in inner] + [each]
+            # A guess around a known path stands in for that path, so it counts as much.
+            outer = (
+                each._replace(origin=inner[0].origin)
+                if inner and each.origin == "guessed"
+                else each
+            )
+            chosen = [other for other in chosen if other not in inner] + [outer]
     return chosen, list(dict.fromkeys(warnings))
 
 

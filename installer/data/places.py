@@ -12,15 +12,15 @@ from strongroom.system.filesystem import files
 _SHARED = """
     .config .local .local/share .local/state .local/bin .local/lib .local/share/man .cache .var
     .local/share/applications .config/autostart .config/systemd .config/environment.d
-    .bashrc .bash_profile .bash_login .zshrc .zshenv .zprofile .profile .git
     Desktop Documents Downloads Movies Music Pictures Public Videos OneDrive Dropbox
     bin src code dev work projects snap Applications Library Library/Preferences Library/Caches
-    AppData AppData/Local AppData/Roaming
+    AppData AppData/Local AppData/Roaming .git
 """
 _CREDENTIALS = """
     .ssh .gnupg .aws .azure .docker .kube .netrc .npmrc .pypirc .pgpass .git-credentials .pki
     .password-store .vault-token .keys .config/gcloud .config/gh .config/rclone .config/sops
     .config/op .local/share/keyrings Library/Keychains
+    .bashrc .bash_profile .bash_login .zshrc .zshenv .zprofile .profile
 """
 _RUNTIMES = """
     .pyenv .rbenv .nvm .asdf .rustup .cargo .sdkman .volta .conda miniconda3 miniforge3 anaconda3

@@ -7,12 +7,12 @@ from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from strongroom.installer.data import contents, copying, paths
+from strongroom.installer.data import contents, copying, paths, places
 from strongroom.installer.data.paths import DataPath
 from strongroom.installer.installed import locking, mounts, recovery, writable_paths
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
-from strongroom.installer.launch import store
+from strongroom.installer.launch import advice, store
 from strongroom.installer.launch.home import App, Store, resolve_home
 from strongroom.installer.launch.shapes import PathSwap
 from strongroom.locks.lock import Lock
@@ -50,10 +50,23 @@ def plan(
         elif was_missing and os.path.lexists(each.real_path):
             planned.append(Replacement(each.key, each.real_path, None))
     for key in sorted(present - {each.key for each in planned}):
-        warnings.append(
-            f"{unquote(key)} is not restored, since it is not a data path of {app.name} here. To "
-            f"make it one, run `strongroom install {app.name}` with --data-path, and restore again."
-        )
+        saved = DataPath(unquote(key, errors="surrogateescape"), "named")
+        path = saved.real_path if "\0" not in saved.spelling else ""
+        is_own = os.path.isabs(path) and any(files.is_within(path, each.real_path) for each in own)
+        if is_own and not any(places.overlap(path, each.path) for each in planned):
+            planned.append(Replacement(key, path, os.path.join(folder, key)))
+        else:
+            name_it = advice.command(app.home, "install", app.name, "--data-path", path)
+            warnings.append(
+                f"{path} is not restored, since it is not a data path of {app.name} here. To make "
+                f"it one, run this and restore again: {name_it}"
+            )
+    warnings += [
+        f"{each.path} is not in this copy, and stays as it is."
+        for each in own
+        if os.path.lexists(each.real_path)
+        and not any(places.overlap(each.real_path, other.path) for other in planned)
+    ]
     mounts.require_none_in(each.path for each in planned)
     return planned, warnings
 

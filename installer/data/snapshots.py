@@ -24,6 +24,11 @@ from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.filesystem.roots import Root
 from strongroom.system.report import Reporter
 
+_TOO_LARGE = (
+    "{path} is large, and is not in the snapshot, so a rollback leaves it as it is. To include it "
+    "from now on, name it with --data-path."
+)
+
 
 class Snapshot(TypedDict):
     path: str
@@ -58,13 +63,25 @@ def take(app: App, state: State, next_lock: Lock, reporter: Reporter) -> tuple[s
     data_paths, _left_out = paths.of(app, state, guesses=True, other_lock=next_lock)
     warnings = []
     with _advising_on_failure(app), _held_if_free(app) as is_free:
-        for each in [each for each in data_paths if _is_too_large_a_guess(each)]:
-            data_paths.remove(each)
-            warnings.append(
-                f"{each.path} is not in the snapshot, since it is large and may not be "
-                f"{app.name}'s. To include it, name it with --data-path."
-            )
+        for each in [each for each in data_paths if each.origin == "guessed"]:
+            if _is_large(Root(each.real_path)):
+                data_paths.remove(each)
+                warnings.append(_TOO_LARGE.format(path=each.path))
+            if (
+                next_lock.data.paths
+                and not state.active.lock.data.paths
+                and os.path.lexists(each.path)
+            ):
+                warnings.append(
+                    f"{each.path} is no longer backed up, since {next_lock.version} lists other "
+                    "paths. To keep it in the backups, name it with --data-path."
+                )
         saved = contents.roots_of(app, state.active, data_paths)
+        for name, root in contents.behind_links(app, saved)[0].items():
+            if _is_large(root):
+                warnings.append(_TOO_LARGE.format(path=root.path))
+            else:
+                saved[name] = root
         folders = [each.real_path for each in data_paths]
         is_at_rest = is_free and not running.store_users_without_lock(
             app, state.active, folders, only_reads=True
@@ -77,6 +94,13 @@ def take(app: App, state: State, next_lock: Lock, reporter: Reporter) -> tuple[s
     if not about.is_consistent:
         warnings.append(f"{app.name} was running, so the snapshot of its data may be inconsistent.")
     return path, warnings
+
+
+def mark_outdated(app: App, release: Release) -> None:
+    """Keep a rollback from taking an earlier snapshot for the data as a release has left it now."""
+    while found := left_by(app, release):
+        path, about = found
+        about._replace(core="").write(path)
 
 
 def expire(app: App) -> None:
@@ -94,12 +118,10 @@ def _described(app: App) -> Iterator[tuple[str, About]]:
                 yield path, about
 
 
-def _is_too_large_a_guess(data_path: paths.DataPath) -> bool:
-    if data_path.origin != "guessed" or not os.path.lexists(data_path.real_path):
+def _is_large(root: Root) -> bool:
+    if not os.path.lexists(root.path):
         return False
-    sizes = (
-        found.st_size for _name, _path, found in roots.walk({"guess": Root(data_path.real_path)})
-    )
+    sizes = (found.st_size for _name, _path, found in roots.walk({"top": root}))
     return any(total > limits.GUESSED_SNAPSHOT_BYTES for total in accumulate(sizes))
 
 

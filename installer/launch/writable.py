@@ -16,6 +16,9 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from strongroom.installer.launch.shapes import LaunchPlan
 
+_DATABASES = (".db", ".db3", ".sqlite", ".sqlite3")
+_COMPANIONS = ("-wal", "-shm", "-journal")  # SQLite keeps a part of a database in these.
+
 
 def names_in(plan: "LaunchPlan") -> dict[str, str]:
     """Return each writable path by its full name in the runtime's files."""
@@ -48,7 +51,9 @@ def connect(app: App, runtime: Runtime, plan: "LaunchPlan", *, seeds: bool = Tru
             seed = _below(runtime.seeds, path)
             if seeds and not os.path.lexists(stored) and os.path.lexists(seed):
                 _copy(seed, stored, app.folder)
-            if os.path.lexists(stored):
+            # A database must start in the store, since it cannot be moved while it is open.
+            if os.path.lexists(stored) or (disk.HAS_LINKS and path.endswith(_DATABASES)):
+                files.make_folders(os.path.dirname(stored))
                 _lead(here, stored, app.folder)
         finally:
             lock.release()
@@ -70,20 +75,42 @@ def _save(app: App, here: str, stored: str) -> None:
     is_newer = not os.path.lexists(stored) or _last_change(here) >= _last_change(stored)
     if not disk.HAS_LINKS:
         if is_newer and not _are_in_step(here, stored):
-            _copy(here, stored, app.folder)
+            _copy_with_companions(here, stored, app.folder)
     elif is_newer or os.path.isdir(here):
         files.make_folders(os.path.dirname(stored))
+        _fill_renamed_links(here, stored, app.folder)
         if os.path.lexists(stored) and (os.path.isdir(stored) or os.path.isdir(here)):
             files.move(stored, f"{stored}.replaced-{files.unique_suffix()}")
+        for ending in _COMPANIONS:
+            if os.path.isfile(here + ending):
+                files.move(here + ending, stored + ending)
         files.move(here, stored)
     else:  # Another version has saved since. This file goes to a recovery copy with its runtime.
         files.move(here, f"{here}.replaced-{files.unique_suffix()}")
 
 
+def _fill_renamed_links(here: str, stored: str, work_folder: str) -> None:
+    """Give the old content to a link that the program has renamed, as to `config.json.bak`."""
+    for name in os.listdir(os.path.dirname(here)) if os.path.isfile(stored) else ():
+        path = os.path.join(os.path.dirname(here), name)
+        if files.is_link(path) and os.path.realpath(path) == os.path.realpath(stored):
+            disk.unlink(path)
+            _copy(stored, path, work_folder)
+
+
+def _copy_with_companions(source: str, target: str, work_folder: str) -> None:
+    for ending in _COMPANIONS:
+        if os.path.isfile(source + ending):
+            _copy(source + ending, target + ending, work_folder)
+        else:
+            files.remove_file(target + ending)
+    _copy(source, target, work_folder)
+
+
 def _lead(here: str, stored: str, work_folder: str) -> None:
     if not disk.HAS_LINKS:
         if not _are_in_step(here, stored):
-            _copy(stored, here, work_folder)
+            _copy_with_companions(stored, here, work_folder)
         return
     try:  # noqa: SIM105 - contextlib is slow to import
         disk.make_link(os.path.relpath(stored, os.path.dirname(here)), here)
@@ -97,7 +124,13 @@ def _are_in_step(one: str, other: str) -> bool:
 
 def _last_change(path: str) -> int:
     inside = trees.walk(path) if files.is_real_folder(path) else ()
-    return max([disk.lstat(path).st_mtime_ns, *(found.st_mtime_ns for _name, found in inside)])
+    own = [path, *filter(os.path.isfile, (path + ending for ending in _COMPANIONS))]
+    return max(
+        [
+            *(disk.lstat(each).st_mtime_ns for each in own),
+            *(found.st_mtime_ns for _name, found in inside),
+        ]
+    )
 
 
 def _copy(source: str, target: str, work_folder: str) -> None:

@@ -7,7 +7,7 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from typing import Any, TypedDict
 
-from strongroom.system import process
+from strongroom.system import handover
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, litter, records
 from strongroom.system.filesystem.filelock import FileLock
@@ -41,7 +41,7 @@ def address_of(typed: str) -> str:
     """Return an address that means the same in every working folder."""
     if _REMOTE.match(typed):
         return typed
-    if "://" in typed or re.match(r"[\w.-]+@[\w.-]+:", typed) or not typed:
+    if "://" in typed or re.match(r"(?!local:)[\w.@-]{2,}:", typed) or not typed:
         raise StrongroomError(
             "usage",
             f"{shown(typed)!r} is not the address of a restic repository.",
@@ -182,7 +182,7 @@ class Repository:
 
         def attempt(words: list[str]) -> subprocess.CompletedProcess[str]:
             return subprocess.run(
-                **process.popen_arguments([self._program, *words], self.environment()),
+                **programs.popen_arguments([self._program, *words], self.environment()),
                 cwd=folder,
                 stdin=stdin,
                 capture_output=True,
@@ -201,7 +201,8 @@ class Repository:
 
     def environment(self) -> dict[str, str]:
         """Return the variables that restic gets. No secret is ever among its arguments."""
-        environment = {**os.environ, **self._variables, "RESTIC_REPOSITORY": self.address}
+        environment = handover.without_our_secrets(None)
+        environment |= {**self._variables, "RESTIC_REPOSITORY": self.address}
         environment.pop("RESTIC_REPOSITORY_FILE", None)
         for name in _PATH_VARIABLES:
             if environment.get(name):

@@ -52,8 +52,8 @@ def write(
     stops = not steady_data.can_take_snapshot(app, state.active)
     try:
         with (
-            trees.scratch_folder(app.folder) as scratch,
             files.AtomicFile(destination, replace=False) as target,
+            trees.scratch_folder(app.folder) as scratch,
         ):
             # Anyone can forge a plain backup, so nothing is ever installed from one.
             record = None

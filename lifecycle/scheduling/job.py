@@ -28,6 +28,7 @@ class LastRun(NamedTuple):
     started: float
     failures: list[str] | None  # None until it has ended.
     succeeded: float | None  # When the last run without a failure started.
+    done: Mapping[str, float]  # When each task last worked, so that a retry repeats no other.
 
 
 class ScheduleStatus(TypedDict):
@@ -69,11 +70,9 @@ def save(path: str, record: Job | LastRun) -> None:
     records.write(path, {"format": _FORMAT, **record._asdict()})
 
 
-def is_due(job: Job, last: LastRun | None) -> bool:
-    """Return True if the last good run was long enough ago, or by a clock that was ahead."""
-    if last is None or last.succeeded is None:
-        return True
-    return not 0 <= time.time() - last.succeeded < job.every - HOUR / 2
+def is_due(job: Job, last_done: float | None) -> bool:
+    """Return True if that was long enough ago, or by a clock that was ahead."""
+    return last_done is None or not 0 <= time.time() - last_done < job.every - HOUR / 2
 
 
 def status(home: str) -> ScheduleStatus | None:

@@ -4,12 +4,14 @@ import os
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TypedDict
+from functools import partial
+from typing import Any, TypedDict
 
-from strongroom.lifecycle.all_apps import ForAll
+from strongroom.installer.launch.home import App
+from strongroom.lifecycle import all_apps
 from strongroom.lifecycle.scheduling import job as jobs
 from strongroom.lifecycle.scheduling.job import Job, LastRun
-from strongroom.system.errors import ErrorContext, StrongroomError
+from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
 from strongroom.system.report import Reporter
 
@@ -29,51 +31,61 @@ def run(home: str, reporter: Reporter, *, only_if_due: bool) -> Ran:
     if not lock.acquire(seconds=1 if only_if_due else None):
         return Ran(changed=False, has_run=False, failures=[])
     try:
-        last = jobs.load_last_run(home)
-        if only_if_due and not jobs.is_due(job, last):
+        last = jobs.load_last_run(home) or LastRun(0, [], None, {})
+        if only_if_due and not jobs.is_due(job, last.succeeded):
             return Ran(changed=False, has_run=False, failures=[])
-        this = LastRun(time.time(), None, last.succeeded if last else None)
-        jobs.save(jobs.last_run_path(home), this)
-        failures = []
+        started = time.time()
+        jobs.save(jobs.last_run_path(home), last._replace(started=started, failures=None))
+        failures, done = [], {}
         with _environment(job.variables):
-            if job.repository:
-                failures += _failures("backup", lambda: _back_up(home, job, reporter))
-            if job.updates:
-                failures += _failures("update", lambda: _update(home, reporter))
-        succeeded = this.succeeded if failures else this.started
-        jobs.save(jobs.last_run_path(home), LastRun(this.started, failures, succeeded))
+            for task, work in _tasks(home, job, reporter).items():
+                if only_if_due and not jobs.is_due(job, last.done.get(task)):
+                    done[task] = last.done[task]
+                    failures += [
+                        each for each in last.failures or () if f"The {task} lacks" in each
+                    ]
+                    continue
+                outcome = work()
+                if outcome["ok"]:
+                    done[task] = started
+                failures += _failures(task, outcome)
+        succeeded = last.succeeded if failures else min(done.values(), default=started)
+        jobs.save(jobs.last_run_path(home), LastRun(started, failures, succeeded, done))
     finally:
         lock.release()
     return Ran(changed=True, has_run=True, failures=failures)
 
 
-def _back_up(home: str, job: Job, reporter: Reporter) -> ForAll:
-    from strongroom.lifecycle import backup
+def _tasks(home: str, job: Job, reporter: Reporter) -> dict[str, Callable[[], Mapping[str, Any]]]:
+    """Return the job's work in its order, by a name such as "backup of demo"."""
+    from strongroom.installer.request import Options
+    from strongroom.lifecycle import backup, update
     from strongroom.lifecycle.backups.restic import Repository
 
-    passphrase = documents.first_line(job.passphrase_file) if job.passphrase_file else None
-    repository = Repository(home, job.for_restic["RESTIC_REPOSITORY"], passphrase, job.for_restic)
-    target = backup.ToRepository(repository, job.keep)
-    return backup.backup_all(home, target, reporter, dry_run=False)
+    def back_up(app: App) -> Mapping[str, Any]:
+        passphrase = documents.first_line(job.passphrase_file) if job.passphrase_file else None
+        address = job.for_restic["RESTIC_REPOSITORY"]
+        target = backup.ToRepository(
+            Repository(home, address, passphrase, job.for_restic), job.keep
+        )
+        return backup.backup(app, target, reporter, dry_run=False)
+
+    def bring_up_to_date(app: App) -> Mapping[str, Any]:
+        return update.update(app, Options(may_build=False), reporter, dry_run=False)
+
+    kinds = [("backup", back_up, job.repository), ("update", bring_up_to_date, job.updates)]
+    return {
+        f"{kind} of {app.name}": partial(all_apps.attempt, app, work, "")
+        for kind, work, is_wanted in kinds
+        if is_wanted
+        for app in all_apps.installed(home)
+    }
 
 
-def _update(home: str, reporter: Reporter) -> ForAll:
-    from strongroom.lifecycle import update_all
-
-    return update_all.update_all(home, reporter, dry_run=False)
-
-
-def _failures(what: str, work: Callable[[], ForAll]) -> list[str]:
-    try:
-        with ErrorContext(""):
-            apps = work()["apps"]
-    except StrongroomError as error:
-        return [f"The {what} failed: {error.summary} {error.hint}"]
-    return [
-        f"The {what} of {each['name']} failed: {each['error']['message']} {each['error']['hint']}"
-        for each in apps
-        if not each["ok"]
-    ]
+def _failures(task: str, outcome: Mapping[str, Any]) -> list[str]:
+    if not outcome["ok"]:
+        return [f"The {task} failed: {outcome['error']['message']} {outcome['error']['hint']}"]
+    return [f"The {task} lacks {path}, which is missing." for path in outcome.get("missing", ())]
 
 
 @contextmanager

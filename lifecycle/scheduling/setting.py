@@ -62,6 +62,12 @@ def add(home: str, wanted: Wanted, version: str, reporter: Reporter, *, dry_run:
     with suppress(StrongroomError):  # A damaged file is replaced.
         earlier = jobs.load(home)
     changed = earlier is None or earlier._replace(created=job.created) != job
+    if earlier and earlier.repository and not job.repository:
+        raise StrongroomError(
+            "usage",
+            f"A home has one job, so this would end its backups to {earlier.repository}.",
+            hint="Add --backup too. Or, to end them, run `strongroom schedule --remove` first.",
+        )
     if dry_run:
         return _result(home, jobs.describe(home, job, None), [], changed=changed, dry_run=True)
     warnings = scheduler.add(command)  # Also if nothing has changed, since it may be gone.

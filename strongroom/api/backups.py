@@ -57,12 +57,13 @@ def backup_all(
     reporter: Reporter | None = None,
 ) -> ForAll:
     """Back up every app, into a repository or a folder. An app's failure is in the result."""
-    from strongroom.lifecycle import backup
+    from strongroom.lifecycle import all_apps, backup
 
     with ErrorContext(_UNTOUCHED):
         folder = resolve_home(as_text(home))
         target = _target(folder, destination, repository, keep, passphrase)
-        return backup.backup_all(folder, target, reporter or Reporter(), dry_run=dry_run)
+        apps = all_apps.installed(folder)
+        return backup.backup_all(apps, target, reporter or Reporter(), dry_run=dry_run)
 
 
 def list_backups(
@@ -132,7 +133,7 @@ def restore_all(
         place = _one_of("--backup", backup, repository, None)
         opened = Repository(folder, place, passphrase) if repository is not None else None
         listed = opened.backups() if opened else []
-        latest = {} if opened else to_file.latest_in(place)
+        latest = to_file.latest_in(place) if not opened and os.path.isdir(place) else {}
         names = sorted(filter(NAME.fits, {*latest, *(each["name"] for each in listed)}))
         if not names:
             message = f"{opened.shown if opened else place} holds no backup of Strongroom's."

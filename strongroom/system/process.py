@@ -33,7 +33,9 @@ def popen_arguments(
     own_name: str | None = None,
 ) -> dict[str, Any]:
     """Return the options of `Popen` that give a child these arguments, and no secret of ours."""
-    return programs.popen_arguments(command, handover.without_our_secrets(environment), own_name)
+    inherited = handover.without_our_secrets(environment)
+    inherited.pop("RESTIC_PASSWORD", None)  # That of a repository, which only restic may get.
+    return programs.popen_arguments(command, inherited, own_name)
 
 
 class Child:

@@ -75,6 +75,7 @@ def render(result: Restored | ForAll, home: str) -> str:
 def _render_one(result: Restored, home: str) -> str:
     lines = [install.render(result["installed"], home)] if result["installed"] else []
     paths = [f"  with {path}" for path in result["paths"]]
+    paths += [f"  without {path}, which did not exist then" for path in result["emptied"]]
     if result["dry_run"]:
         lines += [f"{result['backup']} is sound.", *paths]
         return "\n".join(lines + listed("Would move to a recovery copy", result["replaced"]))

@@ -18,7 +18,7 @@ class Root(NamedTuple):
 Roots = Mapping[str, Root]  # By the name to save each under. With "", only its content is saved.
 
 
-def walk(roots: Roots) -> Iterator[tuple[str, str, os.stat_result]]:
+def walk(roots: Roots, *, with_files: bool = True) -> Iterator[tuple[str, str, os.stat_result]]:
     """Yield each name with its path and its `lstat`, parents first. What vanishes is skipped."""
     for top, (root, exclude) in roots.items():
         prefix = f"{top}/" if top else ""
@@ -28,7 +28,7 @@ def walk(roots: Roots) -> Iterator[tuple[str, str, os.stat_result]]:
         pending = [""] if stat.S_ISDIR(found.st_mode) else []
         while pending:
             folder = pending.pop()
-            for name, path, found in _listing(os.path.join(root, folder)):
+            for name, path, found in _listing(os.path.join(root, folder), with_files):
                 if exclude and any(
                     fnmatchcase(name, each) or fnmatchcase(folder + name, each) for each in exclude
                 ):
@@ -38,10 +38,13 @@ def walk(roots: Roots) -> Iterator[tuple[str, str, os.stat_result]]:
                     pending.append(f"{folder}{name}/")
 
 
-def _listing(folder: str) -> list[tuple[str, str, os.stat_result]]:
+def _listing(folder: str, with_files: bool) -> list[tuple[str, str, os.stat_result]]:
     listed = []
-    with suppress(FileNotFoundError):
-        for name in sorted(os.listdir(disk.long_path(folder))):
+    with suppress(FileNotFoundError), os.scandir(disk.long_path(folder)) as entries:
+        names = (
+            each.name for each in entries if with_files or not each.is_file(follow_symlinks=False)
+        )
+        for name in sorted(names):
             try:
                 listed.append((name, folder + name, disk.lstat(folder + name)))
             except FileNotFoundError:

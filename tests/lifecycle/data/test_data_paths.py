@@ -123,6 +123,7 @@ def test_with_no_data_anywhere_it_says_how_to_name_some(publisher, user):
         "~/.local",
         "{user_data}/strongroom/demo",
         "~/.ssh/demo",
+        "~/.bashrc",
     ],
 )
 def test_a_lock_cannot_claim_what_is_not_its_own(publisher, user, path):
@@ -220,3 +221,25 @@ def test_a_path_is_spelled_so_that_it_can_move_and_has_a_plain_key(user, start, 
     spelled = paths.DataPath(paths.spelling_of(path), "named")
     assert spelled.path == path and user.folder.name not in spelled.spelling
     assert paths.spelling_of(spelled.spelling) == spelled.spelling and "/" not in spelled.key
+
+
+def test_naming_a_part_of_a_guessed_folder_keeps_the_rest_in_the_backup(publisher, user, config):
+    for name in ("rest", "part/file"):
+        write(config / name, "saved")
+    strongroom.install(publisher.release(), data_paths=[config / "part"])
+    round_trip(user, lambda: shutil.rmtree(config))
+    strongroom.uninstall("demo", **PURGE)
+    assert os.listdir(config) == ["rest"]
+
+
+def test_a_backup_of_a_part_of_a_path_restores_that_part(publisher, user):
+    write(note := user.folder / "notes/work/today", "saved")
+    strongroom.install(publisher.release(), data_paths=[note.parent])
+
+    def name_more():
+        write(note, "later")
+        write(user.folder / "notes/other", "later")
+        strongroom.install("demo", data_paths=["~/notes"])
+
+    round_trip(user, name_more)
+    assert (note.read_text(), (user.folder / "notes/other").read_text()) == ("saved", "later")

@@ -44,7 +44,9 @@ def test_a_missing_restic_is_named_with_how_to_get_it(publisher, user, monkeypat
         strongroom.backup("demo", repository="repo", passphrase="x")
 
 
-@pytest.mark.parametrize("typed", ["https://me:secret@example.test/repo", "me@example.test:repo"])
+@pytest.mark.parametrize(
+    "typed", ["https://me:secret@example.test/repo", "me@example.test:repo", "host:repo"]
+)
 def test_an_address_without_its_kind_is_not_taken_for_a_folder(typed):
     with refused("usage", "sftp:") as caught:
         repositories.address_of(typed)
@@ -216,3 +218,23 @@ def test_s3_on_loopback(repository, user, monkeypatch, tool):
     monkeypatch.setenv("no_proxy", "127.0.0.1")
     round_trip(user, f"s3:http://127.0.0.1:{address[1]}/bucket/repo")
     assert (repository / "bucket/repo/config").exists()
+
+
+@pytest.mark.slow
+def test_a_missing_named_path_costs_no_backup_and_a_restore_leaves_it_alone(repository, user):
+    write(note := user.folder / "disk/notes/today", "saved")
+    strongroom.install("demo", data_paths=[note.parent])
+    strongroom.backup("demo", repository=repository)
+    (user.folder / "disk").rename(user.folder / "unmounted")
+    assert strongroom.backup("demo", repository=repository, keep=1)["missing"] == [str(note.parent)]
+    assert len(strongroom.list_backups(repository)["backups"]) == 2
+    (user.folder / "unmounted").rename(user.folder / "disk")
+    assert "stays as it is" in strongroom.restore("demo", repository=repository)["warnings"][0]
+    assert note.read_text() == "saved"
+
+
+def test_the_app_never_gets_the_password(publisher, user, monkeypatch):
+    monkeypatch.setenv("RESTIC_PASSWORD", "correct horse")
+    strongroom.install(publisher.release(data={"stop": ["sh", 'env >"$HOME/seen"']}))
+    strongroom.backup("demo", destination=user.folder / "b.zip")
+    assert "horse" not in (user.folder / "seen").read_text()

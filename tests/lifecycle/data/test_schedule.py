@@ -115,3 +115,15 @@ def test_systemd_accepts_the_units_and_reads_each_word_as_it_was(user, tool):
 def test_the_agent_for_launchd_holds_each_word_as_it_was():
     agent = plistlib.loads(schedulers.Launchd("strongroom-test").agent([*ODD, "<&>"]))
     assert agent["ProgramArguments"] == [*ODD, "<&>"]
+
+
+@pytest.mark.slow
+def test_a_retry_repeats_only_what_failed(publisher, crontab, restic, tmp_path):
+    site = publisher.release().folder
+    strongroom.install(site)
+    strongroom.schedule(backup=tmp_path / "repo", update=True)
+    site.rename(site.with_name("gone"))
+    assert [len(strongroom.run_schedule(if_due=True)["failures"]) for _try in range(2)] == [1, 1]
+    assert len(strongroom.list_backups(tmp_path / "repo")["backups"]) == 1
+    with refused("usage", "would end its backups"):
+        strongroom.schedule(update=True)

@@ -78,7 +78,9 @@ def test_a_running_app_is_not_stopped_and_the_snapshot_is_marked(publisher, user
 
 def test_without_a_snapshot_no_data_comes_back(publisher, user):
     strongroom.install(publisher.release())
-    assert update(publisher, "2.0.0", snapshot=False)["snapshot"] is None
+    update(publisher, "2.0.0")
+    strongroom.rollback("demo")  # From here on, the first snapshot lacks the latest work.
+    assert update(publisher, "3.0.0", snapshot=False)["snapshot"] is None
     with refused("no_previous_version", "no snapshot"):
         strongroom.rollback("demo", with_data=True)
 
@@ -89,8 +91,29 @@ def test_a_large_guess_is_named_and_left_alone(publisher, user, monkeypatch):
     write(user.folder / ".demo/large", "large")
     assert "--data-path" in update(publisher, "2.0.0")["warnings"][0]
     write(user.folder / ".demo/large", "later")
-    strongroom.rollback("demo", with_data=True)
+    assert "stays as it is" in strongroom.rollback("demo", with_data=True)["warnings"][0]
     assert (user.folder / ".demo/large").read_text() == "later"
+
+
+def test_a_guess_comes_back_when_the_new_version_declares_other_paths(publisher, user):
+    strongroom.install(publisher.release())
+    write(user.folder / ".demo/db", "good")
+    updated = strongroom.install(publisher.release("2.0.0", data={"paths": ["~/.demorc"]}))
+    assert "no longer backed up" in updated["warnings"][0]
+    write(user.folder / ".demo/db", "spoiled")
+    strongroom.rollback("demo", with_data=True)
+    assert (user.folder / ".demo/db").read_text() == "good"
+
+
+@posix("few accounts may make links")
+def test_what_a_link_leads_to_comes_back(publisher, user):
+    strongroom.install(publisher.release())
+    write(real := user.folder / "dotfiles/settings", "good")
+    (user.data / "settings").symlink_to(real)
+    update(publisher, "2.0.0")
+    write(real, "spoiled")
+    strongroom.rollback("demo", with_data=True)
+    assert (user.data / "settings").read_text() == "good"
 
 
 def test_three_are_kept_and_any_young_one(publisher, user):

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import strongroom
-from support.machine import refused
+from support.machine import posix, refused
 from support.publisher import script
 
 PROGRAM = """import os, sys
@@ -80,3 +80,28 @@ def test_the_rehearsal_gives_the_lines_to_add(publisher):
         "warnings"
     ]
     assert any(each.endswith('paths = ["{user_config}/demo"]') for each in warnings)
+
+
+DATABASE = """import os, sqlite3, sys
+database = sqlite3.connect(os.path.join(os.path.dirname(os.path.dirname(__file__)), sys.argv[1]))
+database.executescript("PRAGMA journal_mode=WAL; CREATE TABLE IF NOT EXISTS runs(number)")
+database.executescript("INSERT INTO runs VALUES (1)")
+print(database.execute("SELECT count(*) FROM runs").fetchone()[0], flush=True)
+os._exit(0)  # As in a crash, the rows stay in the write-ahead log.
+"""
+
+
+@pytest.mark.parametrize("name", ["app.db", "history"])
+def test_a_database_keeps_its_log(publisher, user, name):
+    settings = {"files": {"bin/demo": DATABASE}, "target": {"interpreter": "python"}}
+    strongroom.install(publisher.release(writable=[name], profile=None, **settings))
+    assert [says(user, name) for _run in range(2)] == ["1", "2"]
+    strongroom.install(publisher.release("2.0.0", writable=[name], profile=None, **settings))
+    assert says(user, name) == "3"
+
+
+@posix("the test's app is a shell script")
+def test_a_file_that_is_renamed_as_a_backup_keeps_its_content(publisher, user):
+    strongroom.install(publisher.release(files={"settings": "old"}, writable=["settings"]))
+    user.shell('cd "${0%/bin/*}"; mv settings settings.bak; printf new >settings')
+    assert user.shell('cd "${0%/bin/*}"; cat settings settings.bak') == "newold"
