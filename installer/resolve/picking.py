@@ -10,7 +10,7 @@ from strongroom.locks.platforms import ANY, PLATFORMS
 from strongroom.system.archives import registry
 
 # An archive comes before a bare file, since it is smaller and brings the man pages along.
-_KINDS = ("tar.gz", "tar.xz", "tar.zst", "tar.bz2", "zip", "tar", "gz", "xz", "zst", "file")
+_KINDS = ("tar.gz", "tar.xz", "tar.zst", "tar.bz2", "zip", "tar", "gz", "xz", "zst", "bz2", "file")
 _LIBRARIES = {"windows": ("msvc", None, "gnu"), "linux": (None, "gnu", "musl"), "macos": (None,)}
 _SHOWN_NAMES = 6
 

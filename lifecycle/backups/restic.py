@@ -16,7 +16,18 @@ from strongroom.system.native import programs
 PASSWORD_VARIABLES = ("RESTIC_PASSWORD", "RESTIC_PASSWORD_FILE", "RESTIC_PASSWORD_COMMAND")
 # restic runs in another folder, so these must be absolute.
 _PATH_VARIABLES = ("RESTIC_PASSWORD_FILE", "RESTIC_CACHE_DIR", "RESTIC_CACERT")
-_REMOTE = re.compile(r"(sftp|rest|s3|swift|b2|azure|gs|rclone):")
+# Each kind of remote address, with how the names of its own variables start.
+_KINDS = {
+    "sftp": (),
+    "rest": (),
+    "s3": ("AWS_",),
+    "swift": ("OS_", "ST_"),
+    "b2": ("B2_",),
+    "azure": ("AZURE_",),
+    "gs": ("GOOGLE_",),
+    "rclone": ("RCLONE_",),
+}
+_REMOTE = re.compile(f"({'|'.join(_KINDS)}):")
 _LOGIN = re.compile(r"(?<=://)[^/\s:]*:[^/\s]*@")
 _TAG = "strongroom"
 _FORMAT = 1
@@ -77,6 +88,13 @@ class Repository:
                 "package of your system. Then run the command again.",
             )
         self._program = os.path.abspath(program)
+
+    def own_variables(self) -> dict[str, str]:
+        """Return the variables that restic needs for this repository, and no other secret."""
+        starts = ("RESTIC_", *_KINDS.get(self.address.partition(":")[0], ()))
+        return {
+            name: value for name, value in self._environment().items() if name.startswith(starts)
+        }
 
     def is_known(self) -> bool:
         """Return True if this home has used the repository before."""
@@ -182,7 +200,7 @@ class Repository:
 
         def attempt(words: list[str]) -> subprocess.CompletedProcess[str]:
             return subprocess.run(
-                **programs.popen_arguments([self._program, *words], self.environment()),
+                **programs.popen_arguments([self._program, *words], self._environment()),
                 cwd=folder,
                 stdin=stdin,
                 capture_output=True,
@@ -199,7 +217,7 @@ class Repository:
             raise self._failure(arguments[0], shown(done.stderr.strip())[-600:])
         return done.stdout
 
-    def environment(self) -> dict[str, str]:
+    def _environment(self) -> dict[str, str]:
         """Return the variables that restic gets. No secret is ever among its arguments."""
         environment = handover.without_our_secrets(None)
         environment |= {**self._variables, "RESTIC_REPOSITORY": self.address}

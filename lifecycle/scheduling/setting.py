@@ -21,7 +21,6 @@ from strongroom.system.report import Reporter
 
 # A scheduler starts its jobs with next to no environment.
 _NEEDED = re.compile(r"PATH|XDG_\w+_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE", re.I)
-_NEEDED_BY_RESTIC = re.compile(r"(RESTIC|AWS|B2|AZURE|GOOGLE|OS|ST|RCLONE)_\w+")
 
 
 class Wanted(NamedTuple):
@@ -128,8 +127,7 @@ def _job_for(
                 f"{'Would create' if dry_run else 'Created'} the repository {repository.shown}"
             )
         shown = repository.shown
-        given = repository.environment()
-        for_restic = {name: given[name] for name in filter(_NEEDED_BY_RESTIC.fullmatch, given)}
+        for_restic = repository.own_variables()
         if file:
             del for_restic["RESTIC_PASSWORD"]
     every = int(wanted.every.total_seconds())

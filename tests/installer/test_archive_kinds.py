@@ -28,7 +28,7 @@ def lock_file(path, **options):
 
 
 @pytest.mark.parametrize(
-    "kind", ["tar", "tar.gz", "tar.xz", "tar.bz2", "tar.zst", "gz", "xz", "zst", "file"]
+    "kind", ["tar", "tar.gz", "tar.xz", "tar.bz2", "tar.zst", "gz", "xz", "bz2", "zst", "file"]
 )
 def test_each_kind_is_told_by_its_bytes_and_installs(kind, publisher, user):
     data = GOOD if kind.startswith("tar") else DEMO[1].encode()

@@ -13,6 +13,7 @@ import strongroom
 from strongroom import cli
 from strongroom.system.filesystem import trees
 from support import faults
+from support.backups import write
 from support.lines import skip_rehearsals
 from support.machine import STRONGROOM, run, tree
 
@@ -235,6 +236,42 @@ def test_content_is_synced_before_the_reference_that_switches_to_it(
             if not (call.startswith("link") and ".strongroom-tmp-" in Path(paths[-1]).name):
                 unsynced.add(os.path.dirname(paths[-1]))
     assert renames and not unsynced
+
+
+@pytest.mark.parametrize("fault", ["kill", "full disk"])
+def test_the_copy_for_a_repository_is_whole_after_any_interruption(
+    fault, publisher, user, tmp_path, tool, monkeypatch
+):
+    """A script stands in for restic, which takes a second for each call."""
+    write(
+        restic := tmp_path / "own/restic",
+        """#!/bin/sh\necho '{"snapshot_id": "1", "data_added": 1}'""",
+    )
+    restic.chmod(0o700)
+    monkeypatch.setenv("PATH", f"{restic.parent}:{os.environ['PATH']}")
+    monkeypatch.setenv("RESTIC_PASSWORD", "any")
+    arguments, log = ["backup", "demo", "--repository", str(tmp_path / "repo")], tmp_path / "log"
+    strongroom.install(publisher.release())
+
+    def back_up_a_change(injection=None):
+        trees.remove(str(user.data / "folder"))
+        write(user.data / "note", "first")
+        assert cli.main(arguments) == 0
+        for name in ("note", "folder/new"):
+            write(user.data / name, "later")
+        return faults.traced(tool("strace"), arguments, log, injection)
+
+    assert back_up_a_change() == back_up_a_change() == 0
+    action, calls = FAULTS[fault]
+    points = [(call, number) for call, number, _ in faults.disk_changes(log) if call in calls]
+    codes = set()
+    for call, number in points:
+        codes.add(back_up_a_change(f"{call}:{action}:when={number}"))
+        assert cli.main(arguments) == 0, (call, number)
+        copy = user.app / "recovery/last-backup"
+        assert tree(copy / "data", times=True) == tree(user.data, times=True), (call, number)
+        assert len(os.listdir(copy)) == 6, (call, number)
+    assert codes - {0} == ({-signal.SIGKILL} if fault == "kill" else {1})
 
 
 def test_a_really_full_disk(publisher, user, tool):

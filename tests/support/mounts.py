@@ -27,6 +27,7 @@ def mounted(folder, *arguments):
 
 def _image(folder, *make):
     image = folder.with_suffix(".img")
+    image.parent.mkdir(parents=True, exist_ok=True)
     with image.open("wb") as file:
         file.truncate(256 * 2**20)
     _succeed(*make, image)
@@ -36,6 +37,10 @@ def _image(folder, *make):
 def whole_seconds(folder):
     """ext4 with small inodes, whose file times have no fractions."""
     return mounted(folder, "-o", "loop", _image(folder, "mkfs.ext4", "-q", "-I", "128"))
+
+
+def btrfs(folder):
+    return mounted(folder, "-o", "loop", _image(folder, "mkfs.btrfs", "-q"))
 
 
 @contextmanager

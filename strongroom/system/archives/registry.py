@@ -44,6 +44,7 @@ _KNOWN = (
     _tarball("tar.zst", ZSTD, ".tar.zst", ".tzst"),
     _one_file("gz", GZIP, ".gz"),
     _one_file("xz", XZ, ".xz"),
+    _one_file("bz2", BZIP2, ".bz2"),
     _one_file("zst", ZSTD, ".zst"),
     BARE_FILE,
 )

@@ -79,6 +79,21 @@ def test_a_version_that_was_withdrawn_since_is_refused(
     assert not user.command.exists()
 
 
+def test_without_its_site_a_known_withdrawal_still_counts(
+    publisher, serve, monkeypatch, tmp_path, move
+):
+    site = Site(publisher, serve, monkeypatch)
+    site.release("1.0.0", "2.0.0")
+    strongroom.install(site.url)
+    site.withdraw("2.0.0")
+    strongroom.check_update("demo")
+    backup = back_up(tmp_path)
+    move()
+    shutil.rmtree(site.folder)
+    with refused("withdrawn"):
+        strongroom.restore("demo", backup=backup, install=True, **SECRET)
+
+
 @pytest.mark.parametrize("source", ["release", "recipe"])
 def test_the_backup_holds_a_core_that_no_address_serves(publisher, user, tmp_path, move, source):
     keys = {"files": {"settings": "as shipped", "lib/a.py": ""}, "writable": ["settings"]}

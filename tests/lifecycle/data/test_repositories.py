@@ -1,11 +1,13 @@
 """Backups in a repository, through the real restic."""
 
+import bz2
 import json
 import os
 import shutil
 import signal
 import socket
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 
@@ -13,6 +15,7 @@ import strongroom
 from strongroom.lifecycle.backups import restic as repositories
 from support.backups import fill_with_oddities, write
 from support.machine import ROOT, STRONGROOM, posix, refused, run, tree, wait_until
+from support.publisher import HERE
 from support.servers.sshd import Sshd
 
 pytestmark = posix("the tests have no restic for it")
@@ -238,3 +241,16 @@ def test_the_app_never_gets_the_password(publisher, user, monkeypatch):
     strongroom.install(publisher.release(data={"stop": ["sh", 'env >"$HOME/seen"']}))
     strongroom.backup("demo", destination=user.folder / "b.zip")
     assert "horse" not in (user.folder / "seen").read_text()
+
+
+@pytest.mark.slow
+def test_the_advice_for_a_missing_restic_works(repository, restic, hub, user, monkeypatch):
+    system, processor = HERE.replace("x86_64", "amd64").replace("aarch64", "arm64").split("-")[:2]
+    packed = bz2.compress(Path(restic).read_bytes(), 1)  # As its makers publish it.
+    hub.release("restic", "v0.14.0", {f"restic_0.14.0_{system}_{processor}.bz2": packed})
+    strongroom.install("github:acme/restic")
+    monkeypatch.setenv("PATH", str(user.command.parent))
+    assert [each["ok"] for each in strongroom.backup_all(repository=repository)["apps"]] == [
+        True,
+        True,
+    ]

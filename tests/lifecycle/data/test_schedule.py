@@ -84,12 +84,13 @@ def test_the_real_cron_backs_up_and_the_job_holds_no_secret(
     strongroom.install(publisher.release(), home=home)
     write(home / "apps/demo/store/data/note", "saved")
     command = [STRONGROOM, "--home", home, "schedule", "--backup", repository, "--keep", "3"]
-    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache")}
+    environment = {**os.environ, "XDG_CACHE_HOME": str(tmp_path / "cache"), "AWS_X": "unneeded"}
     cron = user.start("unshare", "--mount", "sh", "-ec", _CRON, "sh", *command, env=environment)
     table = "".join(iter(lambda: cron.stdout.readline() or "end\n", "end\n"))
     try:
         assert "# mine" in table and "--if-due" in table and "horse" not in table
         assert (home / "schedule.json").stat().st_mode & 0o077 == 0
+        assert "unneeded" not in (home / "schedule.json").read_text()
         wait_until(lambda: user.json("--home", home, "schedule")["schedule"]["last_success"])
     finally:
         left, _said = cron.communicate("\n")

@@ -1,6 +1,7 @@
 """The snapshot before each change of version, and `rollback --with-data`."""
 
 import os
+import shutil
 from contextlib import suppress
 from pathlib import Path
 
@@ -141,6 +142,21 @@ def test_with_no_room_the_update_stops_and_says_how_to_go_on(publisher, user):
         assert (
             user.json("install", publisher.release("2.0.0"), "--no-snapshot")["version"] == "2.0.0"
         )
+
+
+@pytest.mark.slow
+def test_with_reflinks_even_the_first_snapshot_takes_no_room(publisher, user):
+    with mounts.btrfs(user.home):
+        strongroom.install(publisher.release())
+        (user.data / "db").write_bytes(content := os.urandom(30_000_000))
+        os.sync()
+        free = shutil.disk_usage(user.home).free
+        saved = Path(update(publisher, "2.0.0")["snapshot"], "data/db")
+        os.sync()
+        assert free - shutil.disk_usage(user.home).free < 1_000_000
+        with (user.data / "db").open("r+b") as file:
+            file.write(b"spoiled")
+        assert saved.read_bytes() == content
 
 
 _NAMES = st.lists(st.sampled_from("ab"), min_size=1, max_size=3).map("/".join)

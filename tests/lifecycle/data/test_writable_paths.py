@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 import strongroom
-from support.machine import posix, refused
+from support.machine import WINDOWS, posix, refused
 from support.publisher import script
 
 PROGRAM = """import os, sys
@@ -95,7 +95,10 @@ os._exit(0)  # As in a crash, the rows stay in the write-ahead log.
 def test_a_database_keeps_its_log(publisher, user, name):
     settings = {"files": {"bin/demo": DATABASE}, "target": {"interpreter": "python"}}
     strongroom.install(publisher.release(writable=[name], profile=None, **settings))
-    assert [says(user, name) for _run in range(2)] == ["1", "2"]
+    assert says(user, name) == "1"
+    if name == "app.db" and not WINDOWS:  # Then it never has to move while it is open.
+        assert (user.app / "store/writable/app.db-wal").exists()
+    assert says(user, name) == "2"
     strongroom.install(publisher.release("2.0.0", writable=[name], profile=None, **settings))
     assert says(user, name) == "3"
 
