@@ -112,7 +112,7 @@ def test_the_app_is_not_held_for_the_upload_and_a_kill_spoils_nothing(
 ):
     strongroom.backup("demo", repository=repository)
     slow = tmp_path / "slow/restic"
-    wait = 'touch "$HOME/began"; while [ ! -e "$HOME/go" ]; do sleep 0.05; done'
+    wait = 'touch "$HOME/began"; for _ in $(seq 600); do [ -e "$HOME/go" ] || sleep 0.1; done'
     write(slow, f'#!/bin/sh\n{wait}\nexec {restic} "$@" >/dev/null\n')
     slow.chmod(0o700)
     write(user.data / "note", "second")
