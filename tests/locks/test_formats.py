@@ -59,6 +59,8 @@ LOCKS = st.builds(
         LINES,
         LINES,
         st.just(()),
+        paths=st.just(()),
+        exclude=st.just(()),
     ),
     evidence=st.lists(
         st.builds(Evidence, st.sampled_from(locks.EVIDENCE_KINDS), PATHS, DIGESTS), max_size=3
@@ -70,6 +72,7 @@ LOCKS = st.builds(
     commands=st.just({}),
     man=st.just(()),
     completions=st.just({}),
+    writable=st.just(()),
     format=st.just(1),
 )
 HOOKS = st.builds(
@@ -101,7 +104,12 @@ def of_format_2(draw, first_format):
         commands=draw(st.dictionaries(st.sampled_from(["g++", "a.b", "x_args"]), COMMANDS)),
         man=draw(st.sampled_from([(), ("man/a.1", "b.3pm.gz")])),
         completions=draw(st.dictionaries(st.sampled_from(["bash", "zsh"]), st.tuples(PATHS))),
-        data=lock.data._replace(snapshot=draw(TEXTS)),
+        writable=draw(st.sampled_from([(), ("config.json", "var/logs")])),
+        data=lock.data._replace(
+            snapshot=draw(TEXTS),
+            paths=draw(st.sampled_from([(), ("{user_config}/demo", "~/.demo é")])),
+            exclude=draw(st.sampled_from([(), ("cache", "*.tmp")])),
+        ),
     )
 
 

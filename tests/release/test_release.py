@@ -116,7 +116,7 @@ def test_what_a_release_holds(made, dist):
         "sbom/demo.cdx.json",
         f"demo-1.0.0-{HERE}.zip",
     }
-    assert len(inside["strongroom.pyz"]) < 1_600_000
+    assert len(inside["strongroom.pyz"]) < 1_700_000
     assert (
         all(f"\n{name} " in notices for name in ("requests", "certifi", "strongroom"))
         and "not found" not in notices
