@@ -18,12 +18,10 @@ from strongroom.lifecycle.backups.restic import Repository
 from strongroom.lifecycle.backups.steady_data import Scope
 from strongroom.lifecycle.health import whereabouts
 from strongroom.system import libraries
-from strongroom.system.errors import StrongroomError
+from strongroom.system.errors import STORE_UNTOUCHED, StrongroomError
 from strongroom.system.filesystem import files, roots
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
-
-UNTOUCHED = "The store is as it was."
 
 
 class ToFile(NamedTuple):
@@ -75,7 +73,7 @@ def backup_all(
     if isinstance(target, ToFile) and not os.path.isdir(target.path):
         hint = "With --all, name a folder that exists. Each app gets a file there."
         raise StrongroomError("destination_refused", f"{target.path} is no folder.", hint=hint)
-    return all_apps.one_by_one(apps, back_one_up, UNTOUCHED, dry_run=dry_run)
+    return all_apps.one_by_one(apps, back_one_up, STORE_UNTOUCHED, dry_run=dry_run)
 
 
 def _to_file(app: App, target: ToFile, reporter: Reporter, *, dry_run: bool) -> BackedUp:
@@ -114,17 +112,18 @@ def _to_repository(
         held = None if dry_run else stack.enter_context(to_repository.upload_lock(app, reporter))
         with locking.locked_state(app, reporter, dry_run=dry_run) as state:
             scope, result = _plan(app, state, repository.shown, dry_run=dry_run)
-            if to_repository.runs_on(app, state, scope):
-                result["warnings"].append(
-                    f"{app.name} is running, so its data is saved as a power cut would leave it."
-                )
             if repository.open_or_create(dry_run=dry_run):
                 verb = "Would create" if dry_run else "Created"
                 reporter.note(f"{verb} the repository {repository.shown}")
+            if runs_on := to_repository.runs_on(app, state, scope):
+                result["warnings"].append(
+                    f"{app.name} is running, so its data is saved as a power cut would leave it."
+                )
             if held is None:
                 return result
             reporter.warn_all(result["warnings"])
-            warnings = to_repository.copy(app, state, scope, reporter)
+            is_running = runs_on or result["snapshot"]
+            warnings = to_repository.copy(app, state, scope, reporter, is_running=is_running)
         reporter.note(f"Uploading to {repository.shown}")
         version = state.active.lock.version
         result["id"], result["size"] = to_repository.upload(app, version, repository, held)

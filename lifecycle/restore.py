@@ -18,14 +18,12 @@ from strongroom.lifecycle.all_apps import ForAll
 from strongroom.lifecycle.backups import custody
 from strongroom.lifecycle.backups.origins import Origin
 from strongroom.lifecycle.health import whereabouts
-from strongroom.system.errors import StrongroomError
+from strongroom.system.errors import STORE_UNTOUCHED, StrongroomError
 from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.install import Installed
-
-UNTOUCHED = "The store is as it was."
 
 
 class Restored(TypedDict):
@@ -105,7 +103,7 @@ def restore_all(
         reporter.note(f"Restoring {app.name}")
         return restore(app, origin_of(app), reporter, installs=installs, dry_run=dry_run)
 
-    return all_apps.one_by_one(apps, restore_one, UNTOUCHED, dry_run=dry_run)
+    return all_apps.one_by_one(apps, restore_one, STORE_UNTOUCHED, dry_run=dry_run)
 
 
 def _require_fit(app: App, active: Release, about: About) -> None:

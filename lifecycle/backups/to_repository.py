@@ -43,9 +43,10 @@ def runs_on(app: App, state: State, scope: Scope) -> bool:
     )
 
 
-def copy(app: App, state: State, scope: Scope, reporter: Reporter) -> list[str]:
+def copy(
+    app: App, state: State, scope: Scope, reporter: Reporter, *, is_running: bool
+) -> list[str]:
     """Bring the app's `last_backup` up to date, as a copy of one instant. Return any warnings."""
-    is_running = runs_on(app, state, scope) or steady_data.can_take_snapshot(app, state.active)
     files.ensure_private_folder(app.recovery)
     files.ensure_private_folder(app.last_backup)
     record, warnings = install_record.make(app, state, app.last_backup)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, TypedDict
 
 from strongroom.api.arguments import READ_ONLY, PathLike, as_text
 from strongroom.installer.launch.home import App, resolve_home
-from strongroom.system.errors import ErrorContext, StrongroomError
+from strongroom.system.errors import STORE_UNTOUCHED, ErrorContext, StrongroomError
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
@@ -16,8 +16,6 @@ if TYPE_CHECKING:
     from strongroom.lifecycle.backups.origins import Origin
     from strongroom.lifecycle.backups.restic import RepositoryBackup
     from strongroom.lifecycle.restore import Restored
-
-_UNTOUCHED = "The store is as it was."
 
 
 class Backups(TypedDict):
@@ -40,7 +38,7 @@ def backup(
     from strongroom.installer.installed.state import named_app
     from strongroom.lifecycle import backup
 
-    with ErrorContext(_UNTOUCHED):
+    with ErrorContext(STORE_UNTOUCHED):
         app = named_app(resolve_home(as_text(home)), name)
         target = _target(app.home, destination, repository, keep, passphrase)
         return backup.backup(app, target, reporter or Reporter(), dry_run=dry_run)
@@ -59,7 +57,7 @@ def backup_all(
     """Back up every app, into a repository or a folder. An app's failure is in the result."""
     from strongroom.lifecycle import all_apps, backup
 
-    with ErrorContext(_UNTOUCHED):
+    with ErrorContext(STORE_UNTOUCHED):
         folder = resolve_home(as_text(home))
         target = _target(folder, destination, repository, keep, passphrase)
         apps = all_apps.installed(folder)
@@ -100,7 +98,7 @@ def restore(
     from strongroom.lifecycle.backups import origins
     from strongroom.lifecycle.backups.restic import Repository
 
-    with ErrorContext(_UNTOUCHED):
+    with ErrorContext(STORE_UNTOUCHED):
         app = named_app(resolve_home(as_text(home)), name)
         place = _one_of("--backup", backup, repository, "--snapshot" if snapshot else None)
         if repository is None:
@@ -128,7 +126,7 @@ def restore_all(
     from strongroom.lifecycle.backups.restic import Repository
     from strongroom.locks.sections import NAME
 
-    with ErrorContext(_UNTOUCHED):
+    with ErrorContext(STORE_UNTOUCHED):
         folder = resolve_home(as_text(home))
         place = _one_of("--backup", backup, repository, None)
         opened = Repository(folder, place, passphrase) if repository is not None else None

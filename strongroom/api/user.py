@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from strongroom.api.advice import advising, for_install
 from strongroom.api.arguments import READ_ONLY, PathLike, as_text, as_texts, public_key
 from strongroom.installer.launch.home import resolve_home
-from strongroom.system.errors import ErrorContext, StrongroomError
+from strongroom.system.errors import STORE_UNTOUCHED, ErrorContext, StrongroomError
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
@@ -25,8 +25,6 @@ if TYPE_CHECKING:
     from strongroom.lifecycle.uninstall import Uninstalled
     from strongroom.lifecycle.update import Checked
     from strongroom.lifecycle.verify import Verified
-
-_STORE_UNTOUCHED = "The store is as it was."
 
 
 def install(
@@ -137,7 +135,7 @@ def doctor(
     from strongroom.lifecycle import doctor
 
     folder = resolve_home(as_text(home))
-    with ErrorContext(_STORE_UNTOUCHED if fix else READ_ONLY):
+    with ErrorContext(STORE_UNTOUCHED if fix else READ_ONLY):
         app = _app(name, home) if name else None
         if not fix:
             return doctor.diagnose(folder, app)
@@ -261,7 +259,7 @@ def reset(
     """Start with an empty store, and keep the old one. The token is `RESET-NAME`."""
     from strongroom.lifecycle import reset
 
-    with ErrorContext(_STORE_UNTOUCHED):
+    with ErrorContext(STORE_UNTOUCHED):
         return reset.reset(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
 
 
