@@ -6,6 +6,7 @@ Where there are no links, the runtime has a copy, and the newer of the two count
 """
 
 import os
+import sys
 
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.system.filesystem import files, trees
@@ -82,11 +83,26 @@ def _save(app: App, here: str, stored: str) -> None:
         if os.path.lexists(stored) and (os.path.isdir(stored) or os.path.isdir(here)):
             files.move(stored, f"{stored}.replaced-{files.unique_suffix()}")
         for ending in _COMPANIONS:
-            if os.path.isfile(here + ending):
+            # A writer deletes its journal by name. Elsewhere, it would undo that writer's commit.
+            if os.path.isfile(here + ending) and not (ending == "-journal" and _is_locked(here)):
                 files.move(here + ending, stored + ending)
         files.move(here, stored)
     else:  # Another version has saved since. This file goes to a recovery copy with its runtime.
         files.move(here, f"{here}.replaced-{files.unique_suffix()}")
+
+
+def _is_locked(database: str) -> bool:
+    """Return True if another process is in a transaction that writes to the file."""
+    if sys.platform == "win32" or not os.path.isfile(database):
+        return False
+    import fcntl
+
+    with open(database, "rb") as file:
+        try:
+            fcntl.lockf(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+        except OSError:
+            return True
+    return False
 
 
 def _fill_renamed_links(here: str, stored: str, work_folder: str) -> None:

@@ -108,3 +108,25 @@ def test_a_file_that_is_renamed_as_a_backup_keeps_its_content(publisher, user):
     strongroom.install(publisher.release(files={"settings": "old"}, writable=["settings"]))
     user.shell('cd "${0%/bin/*}"; mv settings settings.bak; printf new >settings')
     assert user.shell('cd "${0%/bin/*}"; cat settings settings.bak') == "newold"
+
+
+IN_A_TRANSACTION = """import os, sqlite3, sys
+database = sqlite3.connect(os.path.join(os.path.dirname(os.path.dirname(__file__)), "history"))
+database.executescript("PRAGMA synchronous=OFF; CREATE TABLE IF NOT EXISTS runs(number)")
+database.execute("INSERT INTO runs VALUES (1)")
+print(database.execute("SELECT count(*) FROM runs").fetchone()[0], flush=True)
+sys.stdin.readline()
+database.commit()
+"""
+
+
+@posix("Windows copies the file, and does not move it")
+def test_a_transaction_survives_the_move_of_its_database(publisher, user):
+    settings = {"files": {"bin/demo": IN_A_TRANSACTION}, "target": {"interpreter": "python"}}
+    strongroom.install(publisher.release(writable=["history"], profile=None, **settings))
+    running = user.start(user.command)
+    assert running.stdout.readline() == "1\n"
+    strongroom.install("demo")
+    assert (user.app / "store/writable/history").exists()
+    assert running.communicate("\n")[1] == ""
+    assert says(user) == "2"
