@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from contextlib import ExitStack, suppress
 from typing import NamedTuple
 
-from strongroom.installer import guards
+from strongroom.installer import guards, takeover
 from strongroom.installer.chain import reuse
 from strongroom.installer.chain.probe import ProvenRuntime
 from strongroom.installer.components import copies
@@ -141,6 +141,8 @@ def activate(switch: Switch, proven: ProvenRelease, reporter: Reporter) -> Activ
             with ErrorContext(_MAY_HAVE_SWITCHED):
                 states.save(app, new)
         saved = new
+        if plain_copy := takeover.find(app, new.active.lock, new.command):
+            warnings += takeover.take_over(app, new, plain_copy, reporter)
     finally:
         main_commands = [new.command, old.command if old else None]
         warnings += placements.after_switch(app, saved or states.load(app), main_commands)

@@ -2,11 +2,18 @@
 
 import os
 from collections.abc import Mapping
+from contextlib import ExitStack
 from typing import Literal, NamedTuple
 
-from strongroom.installer import guards, pinning
+from strongroom.installer import guards, pinning, takeover
 from strongroom.installer.activation import Activated, ProvenRelease, Switch, activate
-from strongroom.installer.chain import admission, reuse, virtual_environment
+from strongroom.installer.chain import (
+    admission,
+    python_download,
+    pythons,
+    reuse,
+    virtual_environment,
+)
 from strongroom.installer.chain.admission import AdmittedLock
 from strongroom.installer.chain.fetch import fetch_core
 from strongroom.installer.chain.patching import fetch_patch
@@ -18,6 +25,7 @@ from strongroom.installer.components.self_test import run_self_tests
 from strongroom.installer.data import paths
 from strongroom.installer.installed import (
     added_files,
+    bundled_pythons,
     commands,
     launcher_files,
     locking,
@@ -26,7 +34,7 @@ from strongroom.installer.installed import (
     tree_store,
 )
 from strongroom.installer.installed import state as states
-from strongroom.installer.installed.state import Following, KeptLock, Release, State
+from strongroom.installer.installed.state import Following, KeptLock, Publisher, Release, State
 from strongroom.installer.launch import advice, store
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.installer.request import Options, Resolution
@@ -48,6 +56,17 @@ class Parts(NamedTuple):
     missing_components: Mapping[str, Component]
     changes_components: bool
     are_active: bool  # Whether all is there, and is what the active release uses.
+
+
+class Guarded(NamedTuple):
+    """A lock that the guards have let in."""
+
+    admitted: AdmittedLock
+    old: State | None
+    publisher: Publisher  # As it is to be recorded.
+    changes_pin: bool
+    pins_first_use_key: bool
+    warnings: list[str]
 
 
 class Plan(NamedTuple):
@@ -76,8 +95,13 @@ def install(
     # A lock is admitted before the app's folder is made, so that a refused one leaves nothing.
     admitted = admit(home, offer, options, reporter, resolution)
     app = App(home, admitted.lock.name)
-    with locking.app_lock(app, reporter) as leftovers:
+    with ExitStack() as held:
+        if offer.pythons and pythons.is_needed(admitted.lock):
+            held.callback(bundled_pythons.remove_unused, home)
+            held.enter_context(bundled_pythons.in_use(home))
+        leftovers = held.enter_context(locking.app_lock(app, reporter))
         planned = plan(home, admitted, options, reporter, resolution)
+        bring_python(planned.admitted, app, reporter)
         proven = obtain(planned, reporter)
         activated = activate(planned.switch, proven, reporter)
         with ErrorContext("The app is installed."):
@@ -101,6 +125,33 @@ def admit(
     return admitted
 
 
+def apply_guards(
+    home: str,
+    admitted: AdmittedLock,
+    options: Options,
+    reporter: Reporter,
+    resolution: Resolution,
+) -> Guarded:
+    """Compare a lock with the app's present state, and refuse what the user has not asked for."""
+    app = App(home, admitted.lock.name)
+    old = states.load(app)
+    keys = pinning.keys_for_offer(app, old, admitted.offer, options, resolution)
+    if admitted.key not in keys.acceptable():
+        # A command that was ahead of this one has changed the pinned key.
+        options = options._replace(updated=old if options.updated else None)
+        admitted = admit(home, admitted.offer, options, reporter, resolution)
+    guards.apply(app, old, keys.held, admitted, options, resolution)
+    pin = keys.pin_after(admitted.key)
+    return Guarded(
+        admitted=admitted,
+        old=old,
+        publisher=resolution.publisher or pinning.publisher(old, admitted.offer, pin, options),
+        pins_first_use_key=pin is not None and pin.is_first_use and pin != keys.held,
+        changes_pin=pin != keys.held,
+        warnings=[*resolution.warnings, *pinning.warnings(old, keys.held, pin, admitted)],
+    )
+
+
 def plan(
     home: str,
     admitted: AdmittedLock,
@@ -109,15 +160,9 @@ def plan(
     resolution: Resolution,
 ) -> Plan:
     """Apply the guards, and find out what is in the home already."""
-    app = App(home, admitted.lock.name)
-    old = states.load(app)
-    keys = pinning.keys_for_offer(app, old, admitted.offer, options, resolution)
-    if admitted.key not in keys.acceptable():
-        # A command that was ahead of this one has changed the pinned key.
-        options = options._replace(updated=old if options.updated else None)
-        admitted = admit(home, admitted.offer, options, reporter, resolution)
-    lock = admitted.lock
-    guards.apply(app, old, keys.held, admitted, options, resolution)
+    guarded = apply_guards(home, admitted, options, reporter, resolution)
+    admitted, old = guarded.admitted, guarded.old
+    app, lock = App(home, admitted.lock.name), admitted.lock
 
     data_paths = _data_paths(old, options)
     if not options.is_repair and (
@@ -125,11 +170,11 @@ def plan(
     ):
         paths.require_allowed(app, lock, data_paths)
     command = commands.choose_path(app, lock, options.bin_dir, old.command if old else None)
-    pin = keys.pin_after(admitted.key)
+    if plain_copy := takeover.find(app, lock, command):
+        takeover.require_allowed(plain_copy, admitted, options, resolution)
     following = resolution.following or _following(old, lock, resolution)
     warnings = [
-        *resolution.warnings,
-        *pinning.warnings(old, keys.held, pin, admitted),
+        *guarded.warnings,
         *_hold_warnings(old, following, resolution),
         *_command_warnings(app, old, command),
     ]
@@ -141,17 +186,32 @@ def plan(
         app=app,
         old=old,
         previous=_next_previous(app, old, lock),
-        publisher=resolution.publisher or pinning.publisher(old, admitted.offer, pin, options),
+        publisher=guarded.publisher,
         command=command,
         following=following,
         data_paths=data_paths,
         takes_snapshot=options.takes_snapshot,
     )
     changes_upstream = old is not None and old.active.provenance != admitted.offer.provenance
-    action = _action(switch, lock, chosen, parts, changes_pin=pin != keys.held or changes_upstream)
-    pins_first_use_key = pin is not None and pin.is_first_use and pin != keys.held
+    action = _action(
+        switch, lock, chosen, parts, changes_pin=guarded.changes_pin or changes_upstream
+    )
     archive = admitted.offer.core or options.archive
-    return Plan(action, admitted, switch, chosen, archive, parts, pins_first_use_key, warnings)
+    return Plan(
+        action, admitted, switch, chosen, archive, parts, guarded.pins_first_use_key, warnings
+    )
+
+
+def bring_python(admitted: AdmittedLock, app: App, reporter: Reporter) -> None:
+    """Fetch the release's bundled Python, if the core needs it."""
+    if offered := pythons.to_fetch(admitted.lock, admitted.offer, app.home):
+        python_download.fetch(offered, app.home, app.folder, reporter)
+        if pythons.find(admitted.lock, app.home) is None:
+            raise StrongroomError(
+                "requirement_unmet",
+                f"The Python that comes with {app.name} does not start on this machine.",
+                hint=f"Install Python {offered.pin.version}, then run this again.",
+            )
 
 
 def obtain(planned: Plan, reporter: Reporter) -> ProvenRelease:
@@ -340,4 +400,5 @@ def _action(
     settings = (switch.command, switch.following, switch.data_paths)
     if changes_pin or settings != (old.command, old.following, old.data_paths):
         return "update"
-    return "none" if placements.are_current(app, old) else "repair"
+    is_current = placements.are_current(app, old) and not takeover.find(app, lock, old.command)
+    return "none" if is_current else "repair"

@@ -34,6 +34,8 @@ class Options(NamedTuple):
     is_repair: bool = False  # A lock that was accepted once is fetched again, past the guards.
     is_by_name: bool = False  # For `install NAME`, whose source comes from the app's state.
     may_build: bool = True  # False for `update --all`.
+    may_hand_over: bool = False  # Whether a release's newer installer may do the work.
+    is_plain_copy: bool = False  # For `--prefix`, which holds no version.
 
     @property
     def updating(self) -> str | None:

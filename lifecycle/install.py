@@ -12,7 +12,7 @@ from strongroom.installer.installed import commands, help_files, last_check, loc
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.running import Running
 from strongroom.installer.launch.home import App, Runtime
-from strongroom.installer.request import Resolution
+from strongroom.installer.request import Options, Resolution
 from strongroom.installer.sources.source import Offer
 from strongroom.lifecycle.finding import InstallRequest
 from strongroom.locks.index import STABLE
@@ -45,7 +45,8 @@ class Installed(TypedDict):
     held: str | None
     withdrawn: str | None  # The publisher's reason, if this version is withdrawn.
     executable: str | None
-    data_dir: str
+    prefix: str | None  # For a plain copy.
+    data_dir: str | None  # A plain copy has none.
     data_paths: list[str]  # Those that are declared or named.
     command: str | None  # The main one.
     commands: dict[str, str]  # Each one's path, by its name.
@@ -61,24 +62,25 @@ class Installed(TypedDict):
     vouched_by: list[str] | None  # None unless its lock was made here, of a release with none.
     options: dict[str, str]
     offered: dict[str, list[str]]
+    self_command: str | None  # Such as "demo self".
     hosts: "list[HostStatus]"
     warnings: list[str]
 
 
-def remember_check(request: InstallRequest) -> None:
+def remember_check(home: str, options: Options, resolution: Resolution) -> None:
     """Keep what the site of an app that is here has said, whatever becomes of the install."""
-    index, check = request.resolution.site_index, request.resolution.check
+    index, check = resolution.site_index, resolution.check
     if index is None or check is None:
         return
-    app = App(request.home, index.name)
-    state = request.options.state_of(app)
+    app = App(home, index.name)
+    state = options.state_of(app)
     if state is None:
         return
     # Another publisher's site has no say until the guards have let it in.
     if check.metadata:
         is_its_own = state.publisher.key in [key.text for key in check.metadata.keys]
     else:
-        is_its_own = request.options.updating is not None and state.publisher.key is None
+        is_its_own = options.updating is not None and state.publisher.key is None
     if is_its_own:
         with (
             suppress(OSError),
@@ -90,7 +92,7 @@ def remember_check(request: InstallRequest) -> None:
 def install(request: InstallRequest, reporter: Reporter, *, dry_run: bool) -> Installed:
     if dry_run and (unmade := unmade_lock(request)):
         reporter.note(unmade.note)
-        return _describe_unmade(App(request.home, unmade.name), unmade.version)
+        return describe_unmade(App(request.home, unmade.name), unmade.version)
     if dry_run:
         planned = plan(request, reporter)
         parts, stopped = planned.parts, []
@@ -101,8 +103,8 @@ def install(request: InstallRequest, reporter: Reporter, *, dry_run: bool) -> In
         runtime = parts.runtime.runtime if parts.runtime else None
         return {**_describe(planned, request.resolution, runtime, stopped), "dry_run": True}
 
-    remember_check(request)
-    with _offered(request, reporter) as (offer, build_warnings):
+    remember_check(request.home, request.options, request.resolution)
+    with offered(request, reporter) as (offer, build_warnings):
         outcome = installer.install(
             request.home, offer, request.options, reporter, request.resolution
         )
@@ -122,7 +124,7 @@ def install(request: InstallRequest, reporter: Reporter, *, dry_run: bool) -> In
 
 
 def plan(request: InstallRequest, reporter: Reporter) -> Plan:
-    with _offered(request, reporter) as (offer, build_warnings):
+    with offered(request, reporter) as (offer, build_warnings):
         admitted = installer.admit(
             request.home, offer, request.options, reporter, request.resolution
         )
@@ -151,7 +153,7 @@ def unmade_lock(request: InstallRequest) -> Unmade | None:
     return Unmade(target.name, target.version, note)
 
 
-def _offered(
+def offered(
     request: InstallRequest, reporter: Reporter
 ) -> AbstractContextManager[tuple[Offer, list[str]]]:
     """Make the lock if need be. The result yields it, with the warnings from making it."""
@@ -188,6 +190,7 @@ def _describe(
         held=switch.following.held,
         withdrawn=resolution.check.withdrawals.get(lock.version) if resolution.check else None,
         executable=runtime.path_of(lock.executable.path) if runtime else None,
+        prefix=None,
         data_dir=switch.app.store.data,
         data_paths=paths.declared_and_named(lock, switch.data_paths),
         command=switch.command,
@@ -206,12 +209,13 @@ def _describe(
         vouched_by=list(provenance.by) if provenance else None,
         options=dict(planned.choices),
         offered={name: list(option.choices) for name, option in lock.options.items()},
+        self_command=lock.self_command and f"{lock.command_names[0]} {lock.self_command}",
         hosts=[],
         warnings=planned.warnings,
     )
 
 
-def _describe_unmade(app: App, version: str) -> Installed:
+def describe_unmade(app: App, version: str) -> Installed:
     old = states.load(app)
     return Installed(
         changed=True,
@@ -225,6 +229,7 @@ def _describe_unmade(app: App, version: str) -> Installed:
         held=None,
         withdrawn=None,
         executable=None,
+        prefix=None,
         data_dir=app.store.data,
         data_paths=[],
         command=None,
@@ -241,6 +246,7 @@ def _describe_unmade(app: App, version: str) -> Installed:
         vouched_by=None,
         options={},
         offered={},
+        self_command=None,
         hosts=[],
         warnings=[],
     )

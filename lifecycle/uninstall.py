@@ -184,7 +184,13 @@ def _data_in_home(app: App) -> list[str]:
 def _runtime_paths(app: App) -> list[str]:
     copies = tree_store.all_of(app)
     folders = [copy.folder for copy in copies]
-    launch_files = [app.launcher, app.run_script, app.hook_script, app.native_plans]
+    launch_files = [
+        app.launcher,
+        app.run_script,
+        app.hook_script,
+        app.native_plans,
+        app.installed_by,
+    ]
     return [*folders, app.downloads, *launch_files]
 
 
@@ -315,6 +321,9 @@ def _forget_publisher(app: App) -> None:
 def _remove_records(app: App) -> None:
     files.remove_file(app.state)
     last_check.forget(app)
+    files.remove_file(app.notice)
+    files.remove_file(f"{app.notice}.new")
+    files.remove_file(app.own_installer)
     for host in HOSTS:
         files.remove_file(app.conversation_lock(host))
     for lock in (

@@ -1,14 +1,17 @@
 """`update`: install again from where the publisher puts new versions."""
 
 import os
+from contextlib import suppress
 from typing import TypedDict
 
+from strongroom.installer.installed import locking
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
 from strongroom.installer.installed.toolkit import EMBEDDED_INSTALLER
-from strongroom.installer.launch import advice
+from strongroom.installer.launch import advice, notices
 from strongroom.installer.launch.home import App
 from strongroom.installer.request import Options, Resolution
+from strongroom.installer.resolve.newer_installer import NewerInstaller
 from strongroom.installer.selection import Reason
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.lifecycle import finding, install
@@ -54,7 +57,7 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
 
 def _request_for(app: App, state: State, options: Options) -> InstallRequest:
     """Find what the app's source offers now."""
-    options = options._replace(updated=state)
+    options = options._replace(updated=state, may_hand_over=True)
     if state.active.provenance:
         return finding.find_upstream(app.home, state.active.provenance.upstream.source, options)
     updates = state.active.lock.updates
@@ -111,7 +114,7 @@ def check(app: App, options: Options) -> Checked:
     warnings = []
     try:
         request = _request_for(app, state, options)
-        install.remember_check(request)
+        install.remember_check(app.home, request.options, request.resolution)
         warnings = list(request.resolution.warnings)
         if request.resolution.check:
             withdrawn = request.resolution.check.withdrawals.get(version)
@@ -121,10 +124,17 @@ def check(app: App, options: Options) -> Checked:
             planned = install.plan(request, Reporter())
             available = planned.admitted.lock.version if planned.action == "update" else None
             warnings = planned.warnings
+    except NewerInstaller as newer:  # This one may be unable to read the lock.
+        install.remember_check(app.home, options._replace(updated=state), newer.resolution)
+        available = newer.version
+        withdrawn = newer.resolution.check and newer.resolution.check.withdrawals.get(version)
     except StrongroomError as error:
         if error.code not in _GUARD_CODES:
             raise
         warnings.append(f"{error.summary} {error.hint}")
+    if state.active.lock.update_notice and options == Options(may_build=options.may_build):
+        with suppress(OSError), locking.locked_state(app, Reporter()):  # It may be read-only.
+            notices.record_check(app, version, available)
     nowhere = nowhere_to_look(state)
     if available is None:
         warnings = [*nowhere, *warnings]

@@ -6,6 +6,7 @@ from typing import TypedDict
 from strongroom.installer import activation
 from strongroom.installer.installed import last_check, tree_store
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.installer.sources import finding
 from strongroom.installer.sources.known.registry import source_at
@@ -38,11 +39,26 @@ def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Ver
     active = state.active
     if not state.installed and not tree_store.runtimes_of(app).names():
         raise app.not_installed()
-    seen = last_check.load(app, state) if key else None
+    if key:
+        require_installed_under(app, state, key)
+    activation.prove_again(app, active, app.how_to_repair)
+    reporter.passed("runtime", "every file has the digest and the mode in its receipt")
+    return Verified(
+        changed=False,
+        verified=[describe_core(active.lock, active.signed_by)],
+        history=[],
+        warnings=[],
+    )
+
+
+def require_installed_under(app: App, state: State, key: PublicKey) -> None:
+    """Refuse unless this key, or one that it has led to, signed the active version."""
+    active = state.active
+    seen = last_check.load(app, state)
     pinned = list(seen.metadata.keys) if seen and seen.metadata else []
     if state.publisher.key:
         pinned.append(minisign.public_key_of(state.publisher.key))
-    if key and (key not in pinned or active.signed_by not in [each.id for each in pinned]):
+    if key not in pinned or active.signed_by not in [each.id for each in pinned]:
         raise StrongroomError(
             "signature_invalid",
             f"{app.name} was not installed under that key.",
@@ -50,11 +66,6 @@ def verify_installed(app: App, key: PublicKey | None, reporter: Reporter) -> Ver
             found=f"key {active.signed_by}" if active.signed_by else "no checked signature",
             hint="Install it again with --key.",
         )
-    activation.prove_again(app, active, app.how_to_repair)
-    reporter.passed("runtime", "every file has the digest and the mode in its receipt")
-    return Verified(
-        changed=False, verified=[_describe(active.lock, active.signed_by)], history=[], warnings=[]
-    )
 
 
 def verify_source(
@@ -65,7 +76,7 @@ def verify_source(
         output.require_no_secret_key(Path(site.address))
     opened = history_audit.open_site(site, key, reporter) if not finding.is_archive(site) else None
     latest = history_audit.audit_latest_files(site, opened, key, archive, reporter)
-    cores = [_describe(admitted.lock, admitted.signed_by) for admitted in latest.locks]
+    cores = [describe_core(admitted.lock, admitted.signed_by) for admitted in latest.locks]
     if opened is None or archive:
         return Verified(changed=False, verified=cores, history=[], warnings=latest.warnings)
     history, gaps = history_audit.check_versions(site, opened.index, latest, reporter)
@@ -76,7 +87,7 @@ def verify_source(
     )
 
 
-def _describe(lock: Lock, signed_by: str | None) -> VerifiedCore:
+def describe_core(lock: Lock, signed_by: str | None) -> VerifiedCore:
     return VerifiedCore(
         name=lock.name,
         version=lock.version,

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from strongroom.system.errors import StrongroomError
 
 SUFFIX = ".sha256"
+LIST = "SHA256SUMS"  # The one file that has the digests of a whole release.
 
 _ALGORITHMS = {64: "sha256", 128: "sha512"}  # By the number of hexadecimal digits.
 _DIGEST = re.compile(r"(?<![0-9A-Za-z])(?:[0-9a-fA-F]{128}|[0-9a-fA-F]{64})(?![0-9A-Za-z])")

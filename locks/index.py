@@ -11,6 +11,7 @@ from strongroom.locks.table import Table
 from strongroom.system.errors import StrongroomError
 
 FILE_NAME = "index.json"
+INSTALLER = "installer.pyz"  # The ending of its file's name.
 STABLE, BETA = "stable", "beta"
 _KIND = "strongroom index"  # Many a site has an index.json of its own.
 _FORMAT = 1
@@ -28,6 +29,37 @@ class Patch(NamedTuple):
     tree: str  # The digest of all that it makes.
 
 
+class Installer(NamedTuple):
+    """The embedded installer that was released with a version."""
+
+    version: str
+    python: str  # The lowest version that it runs on.
+    size: int
+    sha256: str
+
+
+class Python(NamedTuple):
+    """A bundled Python that was released with a core."""
+
+    platform: str  # The core's.
+    name: str  # Of its archive.
+    version: str
+    runs_on: tuple[str, ...]
+    size: int
+    sha256: str
+
+
+class Package(NamedTuple):
+    """One file of a package for another ecosystem."""
+
+    kind: str
+    name: str  # This and `version` are as that ecosystem knows them.
+    version: str
+    path: str  # From the top of the site.
+    size: int
+    sha256: str
+
+
 class IndexEntry(NamedTuple):
     version: str
     channel: str
@@ -36,6 +68,9 @@ class IndexEntry(NamedTuple):
     folder: str | None = None  # Where its files are served, if its locks name a whole address.
     withdrawn: str | None = None  # The publisher's reason.
     patches: tuple[Patch, ...] = ()
+    installer: Installer | None = None
+    pythons: tuple[Python, ...] = ()
+    packages: tuple[Package, ...] = ()
 
 
 class Index(NamedTuple):
@@ -133,6 +168,40 @@ def _read_entry(table: Table) -> IndexEntry:
         folder=table.optional_text("folder"),
         withdrawn=table.optional_text("withdrawn"),
         patches=tuple(map(_read_patch, table.tables("patches"))),
+        installer=table.optional("installer", _read_installer),
+        pythons=tuple(map(_read_python, table.tables("pythons"))),
+        packages=tuple(map(_read_package, table.tables("packages"))),
+    )
+
+
+def _read_installer(table: Table) -> Installer:
+    return Installer(
+        version=table.text("version", sections.VERSION),
+        python=table.text("python", sections.VERSION),
+        size=sections.read_size(table, "an installer"),
+        sha256=sections.read_sha256(table),
+    )
+
+
+def _read_python(table: Table) -> Python:
+    return Python(
+        platform=table.text("platform"),
+        name=sections.read_member_path(table, "name"),
+        version=table.text("version", sections.VERSION),
+        runs_on=table.texts("runs_on"),
+        size=sections.read_size(table, "a Python"),
+        sha256=sections.read_sha256(table),
+    )
+
+
+def _read_package(table: Table) -> Package:
+    return Package(
+        kind=table.text("kind", sections.NAME),
+        name=table.text("name"),
+        version=table.text("version"),
+        path=sections.read_member_path(table, "path"),
+        size=table.integer("size"),
+        sha256=sections.read_sha256(table),
     )
 
 
@@ -161,7 +230,13 @@ def dump(index: Index) -> bytes:
 
 
 def _record_of(entry: IndexEntry) -> dict[str, object]:
-    return _stated(entry._asdict() | {"patches": [patch._asdict() for patch in entry.patches]})
+    nested = {
+        "patches": [each._asdict() for each in entry.patches],
+        "installer": entry.installer._asdict() if entry.installer else None,
+        "pythons": [each._asdict() for each in entry.pythons],
+        "packages": [each._asdict() for each in entry.packages],
+    }
+    return _stated(entry._asdict() | nested)
 
 
 def _stated(values: Mapping[str, object]) -> dict[str, object]:

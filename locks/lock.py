@@ -56,6 +56,8 @@ class Lock(NamedTuple):
     man: tuple[str, ...] = ()
     completions: Mapping[str, tuple[str, ...]] = {}  # By shell.
     writable: tuple[str, ...] = ()  # Paths from the core's top folder. They live in the store.
+    self_command: str | None = None  # The first argument that leads to Strongroom's commands.
+    update_notice: bool | None = None  # True or None, so that a lock has it only where it is on.
     format: int = FORMAT
 
     @property
@@ -149,6 +151,8 @@ def from_table(table: Table) -> Lock:
         man=programs.read_man_pages(table),
         completions=programs.read_completions(table),
         writable=sections.read_writable(table),
+        self_command=table.optional_text("self_command", sections.SELF_COMMAND),
+        update_notice=table.flag("update_notice") or None,
     )
 
 

@@ -17,6 +17,7 @@ VERSION = Shape(
     r"[A-Za-z0-9][A-Za-z0-9._+!~-]{0,63}", "a version such as 1.2.0, of up to 64 characters"
 )
 VARIABLE = Shape(r"[A-Za-z_][A-Za-z0-9_]*", "a variable name of letters, digits and '_'")
+SELF_COMMAND = Shape(r"-{0,2}[A-Za-z][A-Za-z0-9_-]{0,31}", 'one word, such as "self"')
 DATA_ROOTS = ("{user_config}", "{user_data}", "{user_state}", "~")
 _PROGRAM = Shape(r"[A-Za-z0-9_][A-Za-z0-9._+-]*", "a program's bare name")
 _GLIBC = Shape(r"[0-9]{1,4}(\.[0-9]{1,4}){1,3}", "a version such as 2.17")

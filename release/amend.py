@@ -13,6 +13,7 @@ from strongroom.locks.table import Table
 from strongroom.release import output
 from strongroom.release.history import published_site, reading, signing, writing
 from strongroom.release.history.reading import History
+from strongroom.release.packages import kinds
 from strongroom.release.site.keys import SecretKey
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
@@ -34,6 +35,7 @@ class Amended(TypedDict):
     key: str | None  # The release key.
     recovery_key: str | None
     expires: str | None
+    take_back: dict[str, list[str]]  # After a withdrawal: what to do for each kind of package.
     warnings: list[str]
 
 
@@ -77,6 +79,7 @@ def withdraw(site: Site, version: str, reason: str, reporter: Reporter) -> Amend
         warnings.append("No version is left, so nobody can install it until you release another.")
     result = _apply(site, history._replace(index=index), site.key, warnings, reporter)
     result["changed"] = entry.withdrawn != reason
+    result["take_back"] = kinds.how_to_take_back(entry, reason)
     return result
 
 
@@ -244,5 +247,6 @@ def _describe(site: Site, history: History, warnings: list[str]) -> Amended:
         key=release_key.text if release_key else None,
         recovery_key=root_key.text if root_key and root_key != release_key else None,
         expires=None,
+        take_back={},
         warnings=warnings,
     )

@@ -5,8 +5,6 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import TypedDict
 
-import tomli_w
-
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.source import Offer
 from strongroom.locks import index as indexes
@@ -17,6 +15,7 @@ from strongroom.release.cores.core import build_core
 from strongroom.release.cores.plugin_files import PluginFiles
 from strongroom.release.output import lock_path
 from strongroom.release.pythons import archives, bundling
+from strongroom.release.recipes import site_settings
 from strongroom.release.recipes.recipe import Recipe, Target
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
@@ -71,10 +70,11 @@ def _write(
         source = source_commit.find(recipe.path.parent, out)  # Before a build changes anything.
         written, warnings = write_cores(recipe, targets, staged.folder, out, reporter)
         source_commit.write(staged.folder, written, source)
-        if recipe.expires_after or recipe.patches:
-            trust = {"expires": f"{recipe.expires_after}s"} if recipe.expires_after else {}
-            text = tomli_w.dumps({"patches": recipe.patches, "trust": trust})
-            (staged.folder / output.settings_file_name(written[0])).write_bytes(text.encode())
+        settings_file = output.settings_file_name(written[0])
+        if text := site_settings.dump(recipe.site):
+            (staged.folder / settings_file).write_bytes(text)
+        else:
+            (out / settings_file).unlink(missing_ok=True)
         staged.publish()
     return written, warnings
 

@@ -15,7 +15,8 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.table import Table
 from strongroom.release import output, source_commit
 from strongroom.release.pythons import archives
-from strongroom.release.recipes.recipe import read_expiry, read_patches
+from strongroom.release.recipes import site_settings
+from strongroom.release.recipes.site_settings import SiteSettings
 from strongroom.system.archives.zip import entries as zip_entries
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, documents
@@ -30,6 +31,8 @@ _SHARED_KEYS = (
     "env",
     "data",
     "writable",
+    "self_command",
+    "update_notice",
     "plugin",
     "options",
     "components",
@@ -42,17 +45,10 @@ class Part(NamedTuple):
     lock: Lock
 
     @property
-    def expires_after(self) -> int | None:
-        return read_expiry(self._settings().table("trust"))
-
-    @property
-    def patches(self) -> int:
-        return read_patches(self._settings())
-
-    def _settings(self) -> Table:
+    def settings(self) -> SiteSettings:
         path = self.folder / output.settings_file_name(self.lock)
         text = documents.read(str(path), "usage") if path.is_file() else b""
-        return Table.parse(text, str(path), "usage")
+        return site_settings.read(Table.parse(text, str(path), "usage"))
 
 
 def find(folders: Sequence[Path], only: Sequence[str], version: str | None) -> list[Part]:
@@ -108,8 +104,8 @@ def _shared_values(part: Part) -> dict[str, str]:
     table = locks.to_table(part.lock)
     values = {key: table.get(key) for key in _SHARED_KEYS}
     values |= {"url": part.lock.archive.url, "mirrors": part.lock.archive.mirrors}
-    values["trust"] = part.expires_after
-    values["patches"] = part.patches
+    values |= part.settings._asdict()
+    values["trust"] = values.pop("expires_after")
     if part.lock.plugin and (tools := part.lock.plugin.tools):
         with (part.folder / part.lock.core_name).open("rb") as core:
             found = unpacking.read_files(zip_entries.read_entries(core), lambda e: e.name == tools)

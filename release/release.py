@@ -11,16 +11,18 @@ from strongroom.locks.index import Index
 from strongroom.locks.lock import Lock, parse
 from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
-from strongroom.release import output, pack, parts, source_commit
+from strongroom.release import output, pack, parts, source_commit, version_files
 from strongroom.release.history import patches, published_site, reading, signing, successor, writing
 from strongroom.release.history.reading import History
 from strongroom.release.output import StagedOutput
 from strongroom.release.pack import PackedCore
+from strongroom.release.packages import kinds
 from strongroom.release.parts import Part
 from strongroom.release.pythons import archives
 from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.recipes.recipe import Recipe
-from strongroom.release.site import bundle, embedded, marketplace, rehearsal, wheel_files
+from strongroom.release.recipes.site_settings import SiteSettings
+from strongroom.release.site import marketplace, rehearsal, wheel_files
 from strongroom.release.site.install_scripts import install_script
 from strongroom.release.site.keys import SecretKey
 from strongroom.release.site.rehearsal import Rehearsed
@@ -53,6 +55,7 @@ class Released(TypedDict):
     newest: str | None  # The version that a plain install gets. None in a dry run.
     expires: str | None
     cores: list[ReleasedCore]
+    packages: list[str]  # Their paths. Empty in a dry run.
     marketplace: str | None
     key: str | None  # The public key that users pin.
     lines: dict[str, str]  # What users paste, by the path of its script. Empty in a dry run.
@@ -76,8 +79,7 @@ class _Made(NamedTuple):
 
     locks: list[Lock]
     left_out: list[str]  # The recipe's other platforms.
-    expires_after: int | None
-    patches: int
+    site: SiteSettings
 
 
 def release(
@@ -86,15 +88,14 @@ def release(
     targets = pack.chosen_targets(recipe, only)
     if settings.dry_run:
         return _describe_dry_run(recipe, [target.platform for target in targets], settings)
-    if recipe.patches:
-        patches.require_library()
+    _require_tools(recipe.site)
     with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
         history, history_warnings = _history(recipe, targets[0].platform, settings, reporter)
         source = source_commit.find(recipe.path.parent, settings.out)
         locks, warnings = pack.write_cores(recipe, targets, staged.folder, settings.out, reporter)
         source_commit.write(staged.folder, locks, source)
         left_out = recipe.targets.keys() - {lock.platform for lock in locks}
-        made = _Made(locks, sorted(left_out), recipe.expires_after, recipe.patches)
+        made = _Made(locks, sorted(left_out), recipe.site)
         result = _finish(staged, made, history, settings, reporter)
     result["warnings"][:0] = history_warnings + warnings
     return result
@@ -105,17 +106,22 @@ def release_parts(found: Sequence[Part], settings: Settings, reporter: Reporter)
     locks = [part.lock for part in found]
     if settings.dry_run:
         return _describe_dry_run(locks[0], [lock.platform for lock in locks], settings)
-    if found[0].patches:
-        patches.require_library()
+    _require_tools(found[0].settings)
     with output.locked(settings.out, reporter), output.staged(settings.out) as staged:
         history, history_warnings = _history(locks[0], locks[0].platform, settings, reporter)
         warnings = pack.stale_lock_warnings([lock.platform for lock in locks], settings.out)
         reporter.warn_all(warnings)
         parts.copy_into(staged.folder, found, reporter)
-        made = _Made(locks, [], found[0].expires_after, found[0].patches)
+        made = _Made(locks, [], found[0].settings)
         result = _finish(staged, made, history, settings, reporter)
     result["warnings"][:0] = history_warnings + warnings
     return result
+
+
+def _require_tools(site: SiteSettings) -> None:
+    if site.patches:
+        patches.require_library()
+    kinds.require_tools(site)
 
 
 def _describe_dry_run(app: Recipe | Lock, platforms: list[str], settings: Settings) -> Released:
@@ -177,7 +183,7 @@ def _finish(
 ) -> Released:
     """Make the rest around the staged cores and locks, rehearse it, and put it in place."""
     folder, out, locks, first = staged.folder, staged.out, made.locks, made.locks[0]
-    if made.expires_after and settings.key is None:
+    if made.site.expires_after and settings.key is None:
         message = "The recipe has trust.expires, but only what is signed can expire."
         raise StrongroomError(
             "usage", message, hint="Add --sign, or remove trust.expires from the recipe."
@@ -190,9 +196,14 @@ def _finish(
         hint = "Name one with `python` in a platform's table."
         raise StrongroomError("usage", "--bundle-python has no Python to bundle.", hint=hint)
     wheel_files.write(first.components, folder, out, reporter)
-    scripts = _write_site(folder, locks, earlier, bundled, settings)
+    request = version_files.Request(
+        staged, locks, earlier, bundled, made.site, settings.key, settings.bundles_python
+    )
+    written = version_files.write(request, reporter)
+    scripts = written.scripts
     channel = settings.channel or indexes.default_channel(first.version)
     before, index = index, writing.with_release(index, folder, [*locks, *earlier], scripts, channel)
+    index = index.with_entry(written.added_to(index.entries[-1]))
     if not settings.replace:
         successor.require_same_bytes(before, index.entries[-1])
     previous = {}
@@ -201,11 +212,12 @@ def _finish(
     for lock in locks:
         if lock.platform in previous:
             successor.require_updatable(previous[lock.platform], lock)
-    index = index._replace(expires_after=made.expires_after)
+    index = index._replace(expires_after=made.site.expires_after)
     left_out = [platform for platform in made.left_out if platform not in bundled]
     warnings = _gaps(locks, bundled, left_out, settings) + _history_gaps(index, folder, locks)
-    if made.patches:
-        index, left_unpatched = patches.add(index, locks, made.patches, folder, out, reporter)
+    warnings += written.warnings
+    if made.site.patches:
+        index, left_unpatched = patches.add(index, locks, made.site.patches, folder, out, reporter)
         warnings += left_unpatched
     reporter.warn_all(warnings)
     rehearsals = []
@@ -239,6 +251,11 @@ def _finish(
     result["newest"] = newest.version if newest else None
     result["expires"] = placed.expires.isoformat() if placed.expires else None
     result["lines"] = {str(out / name): install_script.line_for(name, first) for name in names}
+    # The folder has a formula or a manifest under its plain name only for the newest version.
+    result["packages"] = [
+        str(out / ((newest == entry and kinds.latest_path(each)) or each.path))
+        for each in entry.packages
+    ]
     result["warnings"] = warnings + placed.warnings
     return result
 
@@ -263,39 +280,6 @@ def _released_earlier(out: Path, index: Index, locks: list[Lock]) -> list[Lock]:
     others = sorted(entry.locks.keys() - {lock.platform for lock in locks})
     paths = (out / index.file_name(entry, f"{platform}.toml") for platform in others)
     return [parse(path.read_bytes(), str(path)) for path in paths if path.is_file()]
-
-
-def _write_site(
-    folder: Path,
-    locks: list[Lock],
-    earlier: list[Lock],
-    bundled: Mapping[str, list[BundledPython]],
-    settings: Settings,
-) -> list[str]:
-    """Write what belongs to this version alone, and return the kinds of its scripts."""
-
-    def sign(path: Path) -> None:
-        if settings.key:
-            settings.key.sign_file(path)
-
-    installer = embedded.build(settings.key.public if settings.key else None)
-    for lock in locks:
-        sign(output.lock_path(folder, lock.platform))
-        pythons = bundled[lock.platform] if settings.bundles_python else []
-        # A signed lock covers its core, but not for the installer beside it.
-        sign(bundle.write_bundle(folder, lock, installer, pythons))
-    for lock in earlier:
-        output.write_lock_and_checksum(lock, folder)
-        sign(output.lock_path(folder, lock.platform))
-    locks = sorted([*locks, *earlier], key=lambda lock: lock.platform)
-    scripts = (
-        install_script.write(folder, locks, bundled, installer)
-        if install_script.is_possible(locks)
-        else []
-    )
-    for name in scripts:
-        sign(folder / install_script.versioned_name(locks[0], name))
-    return scripts
 
 
 def _gaps(
@@ -368,6 +352,7 @@ def _describe(app: Recipe | Lock, settings: Settings, cores: list[ReleasedCore])
         newest=None,
         expires=None,
         cores=cores,
+        packages=[],
         marketplace=str(settings.out / marketplace.FOLDER) if app.plugin else None,
         key=settings.key.public.text if settings.key else None,
         lines={},

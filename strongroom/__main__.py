@@ -33,6 +33,10 @@ def _run(arguments: list[str]) -> int:
     from strongroom.embedded import fallback
 
     try:
+        if not os.path.isfile(__file__):  # This is an embedded installer, in its ZIP.
+            from strongroom.embedded import newer_installers
+
+            return fallback.run(arguments, newer_installers.run)
         return fallback.run(arguments)
     finally:
         gc.freeze()

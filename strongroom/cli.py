@@ -51,15 +51,17 @@ def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json:
         command, options = parsed()
         if ".tools." in command.__name__:
             libraries.require("tomlkit")
+        terminal = Terminal(shows_checks=not as_json, is_quiet=options.quiet)
         with warnings.catch_warnings():
-            warnings.showwarning = lambda message, *_place: remark(f"warning: {message}")
-            result: Mapping[str, Any] = command.run(options, Terminal(shows_checks=not as_json))
+            warnings.showwarning = lambda message, *_place: terminal.note(f"warning: {message}")
+            result: Mapping[str, Any] = command.run(options, terminal)
         has_run = True
         failure = command.failure(result, options) if hasattr(command, "failure") else None
-        if not as_json:
+        # Some failures are explained only by the result, such as the findings of `doctor`.
+        if not as_json and (failure or not options.quiet):
             rendered = command.render(result, resolve_home(options.home))
             say(rendered if isinstance(rendered, bytes) else printable(rendered))
-        elif not failure:
+        elif as_json and not failure:
             say(json.dumps({"ok": True, "changed": False, **result}, indent=2))
         return Exit(fail(failure, as_json, result) if failure else 0, has_run)
     except KeyboardInterrupt:

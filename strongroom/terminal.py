@@ -64,9 +64,10 @@ def _silence(stream: TextIO) -> None:
 
 
 class Terminal(Reporter):
-    def __init__(self, *, shows_checks: bool) -> None:
+    def __init__(self, *, shows_checks: bool, is_quiet: bool = False) -> None:
         super().__init__()
-        self._shows_checks = shows_checks
+        self._shows_checks = shows_checks and not is_quiet
+        self._is_quiet = is_quiet
 
     def passed(self, check: str, detail: str) -> None:
         super().passed(check, detail)
@@ -79,11 +80,12 @@ class Terminal(Reporter):
         self.note(f"warning: {text}")
 
     def note(self, text: str) -> None:
-        remark(text)
+        if not self._is_quiet:
+            remark(text)
 
     @contextmanager
     def progress(self, label: str, total: int | None) -> Iterator[Advance]:
-        if not sys.stderr.isatty():
+        if self._is_quiet or not sys.stderr.isatty():
             yield lambda _count: None
             return
         from tqdm import tqdm

@@ -41,6 +41,7 @@ _AMBIENT = (
     "RESTIC_",
     "AWS_",
     "SUDO_",
+    "ZDOTDIR",
 )
 
 

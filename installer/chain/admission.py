@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from strongroom.installer.chain import requirements
+from strongroom.installer.chain import pythons, requirements
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Offer
 from strongroom.installer.trust.policy import Proof, TrustedLock
@@ -31,7 +31,10 @@ class AdmittedLock(NamedTuple):
 
 def admit(trusted: TrustedLock, home: str | None, reporter: Reporter) -> AdmittedLock:
     """Admit a lock whose core is to run on this machine."""
-    requirements.require_met(trusted.lock, home)
+    lock = trusted.lock
+    brings_python = pythons.to_fetch(lock, trusted.offer, home) is not None
+    if problem := next(requirements.unmet(lock, home, brings_python=brings_python), None):
+        raise problem
     reporter.passed("platform", f"{trusted.lock.platform}, and its requirements are met")
     admitted = admit_for_audit(trusted)
     return admitted._replace(checks=(*admitted.checks, "platform"))

@@ -3,15 +3,16 @@
 import json
 import os
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
 from strongroom.installer.installed import bundled_pythons
 from strongroom.installer.launch.tools import FOLDER_NAME
-from strongroom.locks import versions
+from strongroom.installer.sources.source import Offer, OfferedPython
+from strongroom.locks import platforms, versions
 from strongroom.locks.lock import Lock
-from strongroom.system import handover, limits, process
+from strongroom.system import handover, limits, machine, process
 from strongroom.system.native import programs
 
 _MINORS_BY_NAME = range(30, 7, -1)
@@ -42,18 +43,48 @@ def find(lock: Lock, home: str | None) -> Python | None:
     """Look on PATH, and then among the bundled Pythons in the home."""
     allowed = lock.requires.python or "*"
     own = bundled_pythons.running()
-    lacks_modules = is_needed(lock) and own is not None and not own.description.is_whole
-    if versions.is_within(our_own().version, allowed) and not lacks_modules:
+    kept = bundled_pythons.all_in(home) if home and is_needed(lock) else []
+    whole = [python for python in reversed(kept) if python.description.is_whole]
+    fitting = [each for each in whole if versions.is_within(each.description.version, allowed)]
+    # A bundled Python that runs us gives way if it is pruned, or if an update has brought a newer.
+    gives_way = own is not None and (
+        not own.description.is_whole
+        or any(
+            not versions.is_at_least(our_own().version, each.description.version)
+            for each in fitting
+        )
+    )
+    if versions.is_within(our_own().version, allowed) and not (is_needed(lock) and gives_way):
         return our_own()
     if not is_needed(lock):
         return None  # Nothing would make the core use another one.
-    kept = bundled_pythons.all_in(home) if home else []
-    whole = [python.executable for python in reversed(kept) if python.description.is_whole]
-    for path in chain(_candidates(), whole):
+    for path in chain(_candidates(), (python.executable for python in fitting)):
         python = _ask(path)
         if python and versions.is_within(python.version, allowed):
             return python
     return None
+
+
+def offered_for_here(offered: Iterable[OfferedPython]) -> OfferedPython | None:
+    here = machine.this_machine()
+    runnable = platforms.runnable_on(here)
+    # On Linux the others are of another libc. Elsewhere they are emulated.
+    for platform in runnable[:1] if here.os == "linux" else runnable:
+        if found := next((each for each in offered if platform in each.pin.runs_on), None):
+            return found
+    return None
+
+
+def to_fetch(lock: Lock, offer: Offer, home: str | None) -> OfferedPython | None:
+    """Return the offered Python if the core has none, or only an older bundled one."""
+    offered = offered_for_here(offer.pythons) if offer.pythons else None
+    if offered is None or not is_needed(lock):
+        return None
+    found = find(lock, home)
+    if found is None:
+        return offered
+    is_older = not versions.is_at_least(found.version, offered.pin.version)
+    return offered if is_older and bundled_pythons.holding(found.executable) else None
 
 
 def _candidates() -> Iterator[str]:

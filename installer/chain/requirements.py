@@ -21,7 +21,9 @@ def first_unmet(lock: Lock, home: str | None) -> StrongroomError | None:
     return next(unmet(lock, home), None)
 
 
-def unmet(lock: Lock, home: str | None) -> Iterator[StrongroomError]:
+def unmet(
+    lock: Lock, home: str | None, *, brings_python: bool = False
+) -> Iterator[StrongroomError]:
     """Yield an error for each thing that the lock needs and this machine lacks."""
     here = machine.this_machine()
     runnable = platforms.runnable_on(here)
@@ -44,7 +46,7 @@ def unmet(lock: Lock, home: str | None) -> Iterator[StrongroomError]:
         yield _lacking(lock, f"glibc {needs.glibc} or newer", found, advice)
     if needs.interpreter and not programs.find(needs.interpreter):
         yield _lacking(lock, f"the interpreter {needs.interpreter}", "none", "Install it first.")
-    if pythons.find(lock, home) is None:
+    if not brings_python and pythons.find(lock, home) is None:
         yield _no_python(lock)
     for program, allowed in needs.programs.items():
         if mismatch := _program_mismatch(program, allowed):
@@ -62,7 +64,7 @@ def _no_python(lock: Lock) -> StrongroomError:
         found += ", and no fitting one on PATH"
         advice = "Install such a Python, and put its folder on PATH."
     if bundled:
-        advice += " The app's own install line may bring one."
+        advice += " The app's own install script may bring one."
     return _lacking(lock, f"Python {lock.requires.python or ''}".strip(), found, advice)
 
 

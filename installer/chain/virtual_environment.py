@@ -34,7 +34,7 @@ def create(runtime: Runtime, lock: Lock, home: str | None) -> None:
         draft = Runtime(scratch)
         _write(draft, python, root)
         # Beside a bundled Python, the launcher's own may be a pruned one.
-        if not _suits_every_python(lock) or (home and bundled_pythons.all_in(home)):
+        if not suits_every_python(lock) or (home and bundled_pythons.all_in(home)):
             digests.write_new_file(draft.needs_its_python, [])
         if os.path.lexists(runtime.venv):
             trees.sync(draft.venv)
@@ -97,7 +97,7 @@ def _copy_redirector(python: Python, path: str) -> None:
             return
 
 
-def _suits_every_python(lock: Lock) -> bool:
+def suits_every_python(lock: Lock) -> bool:
     """Return True if any Python can run the core, including the launcher's own."""
     allowed = lock.requires.python or "*"
     return all(versions.is_within(f"3.{minor}.0", allowed) for minor in range(10, 31))

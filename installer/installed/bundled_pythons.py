@@ -14,12 +14,15 @@ from typing import NamedTuple
 from strongroom.installer.installed import toolkit, tree_store
 from strongroom.installer.installed.tree_store import TreeStore
 from strongroom.installer.launch.home import BUNDLED_PYTHON, App, make_home
+from strongroom.locks import versions
 from strongroom.system import scripts
+from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, records, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import locking
 
 POSIX_EXECUTABLE, WINDOWS_EXECUTABLE = "bin/python3", "python.exe"
+ARCHIVE_TOP = "python"  # The one top folder of its archive.
 _IDENTIFIER = r"3\.[0-9]+\.[0-9]+-[0-9a-f]{12}"
 
 
@@ -62,14 +65,23 @@ def at(folder: str) -> KeptPython | None:
     return KeptPython(folder, description) if description else None
 
 
+def holding(executable: str) -> KeptPython | None:
+    """Return the bundled Python that an interpreter belongs to, if it belongs to one."""
+    folder = os.path.dirname(os.path.realpath(executable))
+    return at(folder if sys.platform == "win32" else os.path.dirname(folder))
+
+
 def running() -> KeptPython | None:
     return at(os.path.realpath(sys.base_prefix))
 
 
 def all_in(home: str) -> list[KeptPython]:
+    """List the home's bundled Pythons, from the lowest version up."""
     names = _store(home).names() if files.is_real_folder(_folder(home)) else []
     found = (at(os.path.join(_folder(home), name)) for name in names)
-    return [python for python in found if python]
+    return sorted(
+        filter(None, found), key=lambda each: versions.release_numbers(each.description.version)
+    )
 
 
 @contextmanager
@@ -176,6 +188,14 @@ def remove(home: str, paths: Iterable[str]) -> None:
             trees.discard(path, _folder(home))
         else:
             scripts.remove(path)
+
+
+def remove_unused(home: str) -> None:
+    """Delete the bundled Pythons that a failed install or an update has left unused."""
+    with suppress(OSError, StrongroomError), alone(home) as may_remove:
+        paths = unused(home, []) if may_remove else []
+        if not cannot_remove(paths):
+            remove(home, paths)
 
 
 def _apps(home: str) -> list[App]:

@@ -4,6 +4,7 @@ import os
 
 from strongroom.installer.installed import launcher_files, moves
 from strongroom.installer.launch.home import App
+from strongroom.installer.plain import prefix
 from strongroom.locks.lock import Lock
 from strongroom.system import machine, scripts
 from strongroom.system.errors import StrongroomError
@@ -12,7 +13,8 @@ from strongroom.system.errors import StrongroomError
 def choose_path(app: App, lock: Lock, bin_dir: str | None, recorded: str | None) -> str | None:
     """Return where the main command goes, or None if the same app in another home has it.
 
-    The other commands go beside it. Anyone else's file in the way of one is refused.
+    The other commands go beside it. Anyone else's file in the way of one is refused, but the
+    app's own plain copy is taken over.
     """
     if bin_dir is None:
         bin_dir = os.path.dirname(recorded) if recorded else machine.user_command_folder()
@@ -20,7 +22,7 @@ def choose_path(app: App, lock: Lock, bin_dir: str | None, recorded: str | None)
     for path in paths_of(lock, main).values():
         if not is_free(app, path):
             _require_same_app(app, path)
-    return main if is_free(app, main) else None
+    return main if is_free(app, main) or prefix.copy_at(main, app.name) else None
 
 
 def paths_of(lock: Lock, main: str | None) -> dict[str, str]:
@@ -63,15 +65,13 @@ def is_free(app: App, path: str) -> bool:
 
 def _require_same_app(app: App, path: str) -> None:
     owner = scripts.label_of(path)
-    if owner is None:
-        message = f"{path} exists, and Strongroom did not make it."
-        found = "someone else's file"
-        hint = "Move that file away, or choose another folder with --bin-dir."
-    elif os.path.basename(owner) != app.name:
-        message = f"{path} is a command of another app."
-        found = f"a command of {os.path.basename(owner)}"
-        hint = "Uninstall that app, or choose another folder with --bin-dir."
-    else:
-        return
-    expected = "a free name for the command"
-    raise StrongroomError("path_taken", message, expected=expected, found=found, hint=hint)
+    if owner is None and not prefix.copy_at(path, app.name):
+        raise scripts.path_taken(path, "--bin-dir")
+    if owner and os.path.basename(owner) != app.name:
+        raise StrongroomError(
+            "path_taken",
+            f"{path} is a command of another app.",
+            expected="a free name for the command",
+            found=f"a command of {os.path.basename(owner)}",
+            hint="Uninstall that app, or choose another folder with --bin-dir.",
+        )

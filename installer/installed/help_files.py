@@ -1,22 +1,14 @@
 """Man pages and shell completions: links into the runtime, from where their readers look."""
 
 import os
-import re
 
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch.home import App
-from strongroom.locks import programs
+from strongroom.locks import help_files
 from strongroom.locks.lock import Lock
 from strongroom.system import machine
 from strongroom.system.filesystem import files
 from strongroom.system.native import disk
-
-_COMPLETION_PATHS = {
-    "bash": "bash-completion/completions/{command}",
-    "zsh": "zsh/site-functions/_{command}",
-    "fish": "fish/vendor_completions.d/{command}.fish",
-}
-_TRANSLATED_PAGE = re.compile(r"(^|/)man/(?P<language>[a-z]{2,3}(_[A-Z]{2})?)/man[^/]+/[^/]+$")
 
 
 def wanted_links(app: App, release: Release, main_command: str | None) -> dict[str, str]:
@@ -34,29 +26,16 @@ def man_pages(lock: Lock, main_command: str | None) -> dict[str, str]:
     bin_dir = os.path.dirname(main_command)
     if os.path.basename(bin_dir) != "bin":
         bin_dir = machine.user_command_folder()
-    root = os.path.join(os.path.dirname(bin_dir), "share", "man")
-    places = {}
-    for page in lock.man:
-        translated = _TRANSLATED_PAGE.search(page)
-        language = translated["language"] if translated else ""
-        section = f"man{programs.man_section(page)}"
-        places[os.path.join(root, language, section, page.rpartition("/")[2])] = page
-    return places
+    share = os.path.join(os.path.dirname(bin_dir), "share")
+    return {os.path.join(share, path): page for path, page in help_files.man_pages(lock).items()}
 
 
 def completions(lock: Lock, main_command: str | None) -> dict[str, str]:
     """Return each completion's name in the core, by its place, which is that of our command."""
     if main_command is None or not disk.HAS_LINKS:
         return {}
-    places = {}
-    for shell, members in lock.completions.items():
-        for member in members:
-            file_name = member.rpartition("/")[2]
-            named = re.sub(r"^_|\.(bash|zsh|fish|sh)$", "", file_name)
-            command = named if named in lock.command_names else lock.command_names[0]
-            path = _COMPLETION_PATHS[shell].format(command=command)
-            places[os.path.join(machine.xdg_data_folder(), path)] = member
-    return places
+    share = machine.xdg_data_folder()
+    return {os.path.join(share, path): each for path, each in help_files.completions(lock).items()}
 
 
 def is_ours(app: App, path: str) -> bool:

@@ -32,6 +32,8 @@ LAUNCHER_MODULES = (
     "installer.launch.integrity",
     "installer.launch.invocation",
     "installer.launch.native_plan",
+    "installer.launch.notices",
+    "installer.launch.self_command",
     "installer.launch.store",
     "installer.launch.tools",
     "installer.launch.writable",

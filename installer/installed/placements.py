@@ -7,7 +7,7 @@ that whatever a kill leaves behind can still be found and removed.
 import os
 from collections.abc import Iterable
 
-from strongroom.installer.installed import commands, help_files, launcher_files, moves
+from strongroom.installer.installed import commands, help_files, launcher_files, moves, toolkit
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.system import scripts
@@ -24,6 +24,8 @@ def before_switch(app: App, old: State | None, new: State) -> None:
         _catch_up(app, old)
     _write_record(app, {*_recorded(app), *_further_paths(app, new)})
     launcher_files.write(app)
+    if any(each.lock.self_command or each.lock.update_notice for each in new.releases):
+        toolkit.record_as_installer_of(app)
     commands.write(app, new.active.lock, new.command)
 
 

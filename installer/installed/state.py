@@ -197,8 +197,8 @@ def save(app: App, state: State, path: str | None = None) -> None:
 def to_record(app: App, state: State) -> dict[str, object]:
     record = {
         "format": STATE_FORMAT,
-        "active": _release_record(state.active),
-        "previous": _release_record(state.previous) if state.previous else None,
+        "active": release_record(state.active),
+        "previous": release_record(state.previous) if state.previous else None,
         "installed": state.installed,
         **state.publisher._asdict(),
         **state.following._asdict(),
@@ -207,10 +207,13 @@ def to_record(app: App, state: State) -> dict[str, object]:
         "data_paths": state.data_paths,
     }
     pinned = [release.lock for release in state.releases]
-    if state.data_paths or any(
-        each.data.paths or each.data.exclude or each.writable for each in pinned
-    ):
-        record["needs"] = ["data-paths"]
+    features = {
+        "data-paths": state.data_paths
+        or any(each.data.paths or each.data.exclude or each.writable for each in pinned),
+        "self-updates": any(each.self_command or each.update_notice for each in pinned),
+    }
+    if needs := [feature for feature, is_used in features.items() if is_used]:
+        record["needs"] = needs
     for key in _OPTIONAL_KEYS:
         if not record[key]:
             del record[key]
@@ -261,7 +264,7 @@ def _read_release(app: App, record: dict[str, Any]) -> Release:
     )
 
 
-def _release_record(release: Release) -> dict[str, Any]:
+def release_record(release: Release) -> dict[str, Any]:
     return {
         **release._asdict(),
         "lock": locks.to_table(release.lock),

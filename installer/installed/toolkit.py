@@ -3,6 +3,7 @@
 import os
 import re
 import sys
+import zipimport
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from importlib.util import find_spec
@@ -12,7 +13,8 @@ from strongroom.installer.installed import moves
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.moves import Move
 from strongroom.installer.installed.tree_store import TreeStore
-from strongroom.installer.launch.home import make_home
+from strongroom.installer.launch.home import App, make_home
+from strongroom.installer.launch.self_command import START_TOOLKIT
 from strongroom.locks import versions
 from strongroom.system import handover, machine, scripts
 from strongroom.system.errors import StrongroomError
@@ -23,22 +25,12 @@ from strongroom.system.report import Reporter
 from strongroom.system.scripts import PythonCommand
 
 EMBEDDED_INSTALLER = "strongroom.pyz"  # Its name in a bundle or a plugin.
+ABOUT = "about.json"  # Inside it: its version, and the lowest Python that it runs on.
 PUBLISHERS_KEY = "publisher.pub"  # Beside it, if the release is signed.
 UNSIGNED = "unsigned"  # What a script gives it for no key. PowerShell would drop an empty argument.
 _FORMAT = 1
 _OWN_NAME = r"full-[0-9a-f]{8}|embedded-[0-9a-f]{16}\.pyz"
 _NAME_THE_CODE = "sys.argv[1:] = os.path.join(home, arguments[0]), *arguments[1:]\n"
-_START = """\
-import sys
-sys.path.insert(0, sys.argv.pop(1))
-try:
-    from strongroom.__main__ import main
-except Exception:
-    sys.exit(
-        f"strongroom: {sys.path[0]} is missing or damaged. Run the install script again. "
-        "If the home was moved, set STRONGROOM_HOME to its new place instead."
-    )
-sys.exit(main())"""
 
 
 class Toolkit(NamedTuple):
@@ -49,7 +41,7 @@ class Toolkit(NamedTuple):
     code: str  # A folder or a ZIP for sys.path, somewhere below `folder(home)`.
 
     def command(self) -> list[str]:
-        return [self.python, "-I", "-c", _START, self.code]
+        return [self.python, "-I", "-c", START_TOOLKIT, self.code]
 
     def rank(self) -> tuple[bool, tuple[int, ...]]:
         """Return a sort key: a full toolkit beats an embedded one, then the newer wins."""
@@ -60,7 +52,27 @@ def own_command() -> list[str]:
     """Return a command for the Strongroom that is running, whatever the working folder holds."""
     package = find_spec("strongroom")
     assert package and package.origin
-    return [sys.executable, "-I", "-c", _START, os.path.dirname(os.path.dirname(package.origin))]
+    return [
+        sys.executable,
+        "-I",
+        "-c",
+        START_TOOLKIT,
+        os.path.dirname(os.path.dirname(package.origin)),
+    ]
+
+
+def record_as_installer_of(app: App) -> None:
+    """Tell the app's launcher where this Strongroom is, unless the home's toolkit will do."""
+    python, *_start, code = own_command()
+    if is_embedded() or files.is_within(code, app.home):
+        files.remove_file(app.installed_by)
+    else:
+        records.write(app.installed_by, {"format": _FORMAT, "python": python, "code": code})
+
+
+def is_embedded() -> bool:
+    """Return True if the Strongroom that is running is an embedded installer."""
+    return isinstance(__spec__.loader, zipimport.zipimporter)
 
 
 def folder(home: str) -> str:
@@ -123,7 +135,7 @@ def _command(home: str, toolkit: Toolkit) -> PythonCommand:
         part="toolkit",
         python=toolkit.python,
         flags=["-I"],
-        code=_NAME_THE_CODE + _START,
+        code=_NAME_THE_CODE + START_TOOLKIT,
         arguments=[os.path.relpath(toolkit.code, home)],
         advice="Install Python, then run the install script again.",
     )

@@ -3,8 +3,10 @@
 The launcher imports this module only when it has something to say.
 """
 
+import os
 import sys
 
+from strongroom.installer.launch import self_command
 from strongroom.installer.launch.home import App, resolve_home
 
 if sys.platform == "win32":
@@ -14,6 +16,9 @@ else:
 
 
 def command(home: str, *arguments: str) -> str:
+    app, *own = os.environ.get(self_command.VARIABLE, "").split(" ")
+    if own and arguments[1:2] == (app,) and arguments[0] in self_command.VERBS:
+        return shell.line(*own, arguments[0], *arguments[2:])
     if home == resolve_home(None):
         return shell.line("strongroom", *arguments)
     return shell.line("strongroom", "--home", home, *arguments)

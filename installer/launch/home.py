@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 BUNDLED_PYTHON = "carried-python.json"  # This lies at the top of a bundled Python.
 STATE_FORMAT = 2
 # A state may list under `needs` the features that its reader must understand.
-_KNOWN_STATE_FEATURES = ("lock-2", "held", "upstream", "data-paths")
+_KNOWN_STATE_FEATURES = ("lock-2", "held", "upstream", "data-paths", "self-updates")
 
 
 def resolve_home(chosen: str | None) -> str:
@@ -99,6 +99,9 @@ class App:
         self.state = self.path("state.json")
         self.last_check = self.path("last-check.json")
         self.last_index = self.path("last-index.json")
+        self.notice = self.path("notice.json")
+        self.installed_by = self.path("installed-by.json")
+        self.own_installer = self.path("installer.pyz")
         self.app_lock = self.path("turn.lock")
         self.launcher = self.path("launcher.bin")
         self.run_script = self.path(f"run{programs.SUFFIX}")

@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 HEX_PREFIX = "strongroom-hex-"
 # Without a virtual environment, this starts a script in a subfolder, whose packages are at the top.
-_RUN_WITH_ROOT = """\
+RUN_WITH_ROOT = """\
 import os, sys
 _, _root, *sys.argv = sys.argv
 __file__ = sys.argv[0]
@@ -107,7 +107,7 @@ def _python_command(runtime: Runtime, plan: "LaunchPlan", script: str) -> list[s
     root = runtime.path_of(plan["root"])
     if os.path.dirname(script) == root:
         return [handover.python_for_launching(), *flags, script]
-    return [handover.python_for_launching(), *flags, "-c", _RUN_WITH_ROOT, root, script]
+    return [handover.python_for_launching(), *flags, "-c", RUN_WITH_ROOT, root, script]
 
 
 def _find_node() -> str:

@@ -6,13 +6,14 @@ Every launch pays for this module's imports. It writes nothing on stdout.
 import os
 import sys
 
-from strongroom.installer.launch import environment, integrity, invocation, store
+from strongroom.installer.launch import environment, integrity, invocation, notices, store
 from strongroom.installer.launch.home import App, Runtime, resolve_home
 from strongroom.installer.launch.native_plan import Caller, NativePlan
 from strongroom.system import limits
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, records
 from strongroom.system.filesystem.filelock import FileLock
+from strongroom.system.native import programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -27,14 +28,25 @@ def main(
     """Start one of an app's commands, or its executable. This returns only if that failed."""
     if command:
         _warn_of_another_home(home, name)
+    app = App(home, name)
     try:
-        launch(App(home, name), command, list(arguments), caller=caller)
+        with ErrorContext(f"{name} was not started, and its data is as it was."):
+            if command and arguments and _self_word(_active_release(app), command) == arguments[0]:
+                from strongroom.installer.launch import self_command
+
+                return self_command.run(app, command, arguments[0], list(arguments[1:]))
+        launch(app, command, list(arguments), caller=caller)
     except StrongroomError as error:
         say_refusal(error, home)
         return exit_code(error)
     except KeyboardInterrupt:
         return 130
     return REFUSED
+
+
+def _self_word(active: "ActiveRelease", command: str | None) -> str | None:
+    """Return the first argument that leads to Strongroom. Only the main command has one."""
+    return active["self_command"] if command and command == active["command"] else None
 
 
 def say_refusal(error: StrongroomError, home: str) -> None:
@@ -98,11 +110,19 @@ def launch(
             arguments = [invocation.real_word(word) for word in arguments]
         if host.isalnum():
             _mark_conversation(app, host)
+        is_users = command is not None and not host
+        has_written = is_users and notices.tell(app, active)
 
         def add_conditions(native: NativePlan) -> bool:
+            if has_written:
+                return False  # Its stamps would have to settle first, which delays the launch.
             if host or len(components) < len(used) or _has_chosen_another_home(app.home):
                 return False
             _add_conditions(native, app, plan, runtime, list(components.values()))
+            if word := _self_word(active, command):
+                native.require_other_first_argument(word)
+            if is_users:
+                notices.add_conditions(native, app, active)
             _require_usable_store(app, plan)
             if "writable" in plan:  # A save must not slip in between the links and their stamps.
                 writable.connect(app, runtime, plan)
@@ -214,8 +234,13 @@ def _active_release(app: App) -> "ActiveRelease":
             "runtime": str(active["runtime"]),
             "choices": active.get("choices", {}),
             "components": active.get("components", {}),
+            "version": active["lock"]["version"],
+            "command": os.path.basename(state["command"] or "").removesuffix(programs.SUFFIX)
+            or None,
+            "self_command": active["lock"].get("self_command"),
+            "update_notice": "update_notice" in active["lock"],
         }
-    except (KeyError, TypeError):
+    except (KeyError, TypeError, AttributeError):
         raise records.damaged(app.state) from None
 
 

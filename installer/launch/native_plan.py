@@ -59,6 +59,13 @@ class NativePlan:
     def require_no_argument_with(self, prefix: str) -> None:
         self._records.append(f"p{prefix}")
 
+    def require_other_first_argument(self, word: str) -> None:
+        self._records.append(f"w{word}")
+
+    def require_no_terminal_from(self, moment: int, unless_set: tuple[str, ...]) -> None:
+        """From that time on, a launch at a terminal needs Python, unless a variable is set."""
+        self._records.append("t" + " ".join([str(moment), *unless_set]))
+
     def share_lock(self, path: str) -> None:
         self._records.append(f"l{path}")
 

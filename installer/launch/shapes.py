@@ -63,6 +63,10 @@ class ActiveRelease(TypedDict):
     runtime: str
     choices: dict[str, str]
     components: dict[str, str]
+    version: str
+    command: str | None  # The main one's name.
+    self_command: str | None
+    update_notice: bool
 
 
 class SyncRecord(TypedDict):

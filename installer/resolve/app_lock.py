@@ -4,6 +4,7 @@ from strongroom.installer import guards, pinning
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
 from strongroom.installer.request import Options, Resolution
+from strongroom.installer.resolve import newer_installer
 from strongroom.installer.resolve.site import SiteIndex
 from strongroom.installer.resolve.subscriber import Subscriber
 from strongroom.installer.selection import Candidate, Constraint, Reason, Selection, select
@@ -173,13 +174,13 @@ def _from_index(
         release = next(iter(site.candidates(constraint) or site.recent()), None)
     kept = subscriber.old.offer_of(subscriber.old.active) if subscriber.old else None
     if release:
-        return _offer_of(site, release.version, kept), resolution
+        return _offer_of(subscriber, site, release.version, kept), resolution
     if kept and subscriber.installed and selected.reason is Reason.HELD:
         return kept, resolution
     raise site.no_such_version(constraint)
 
 
-def _offer_of(site: SiteIndex, version: str, kept: Offer | None) -> Offer:
+def _offer_of(subscriber: Subscriber, site: SiteIndex, version: str, kept: Offer | None) -> Offer:
     """Return a version's lock for this machine. If that is the kept one, nothing is fetched."""
     digests_by_platform = site.entry_of(version).locks
     platform = next((each for each in _runnable() if each in digests_by_platform), None)
@@ -191,6 +192,7 @@ def _offer_of(site: SiteIndex, version: str, kept: Offer | None) -> Offer:
             found=", ".join(digests_by_platform),
             hint="Ask the publisher for this platform.",
         )
+    newer_installer.raise_if_due(subscriber, site, version, platform)
     is_from_here = kept is not None and kept.source == site.source
     if kept and is_from_here and digests.sha256_of([kept.data]) == digests_by_platform[platform]:
         return kept
@@ -216,6 +218,8 @@ def _warnings(subscriber: Subscriber, site: SiteIndex, selected: Selection) -> t
     end_hold = advice.command(app.home, "update", app.name, "--channel", constraint.channel)
     if why := site.index.withdrawals.get(installed):
         told = f"Its publisher has withdrawn {app.name} {installed}: {why}"
+        if selected.reason is Reason.HELD and subscriber.options.is_plain_copy:
+            return (f"{told}\nTo leave it, run this again without --version.",)
         if selected.reason is Reason.HELD:
             return (f"{told}\nYou hold that version. To leave it, run: {end_hold}",)
         return (

@@ -13,6 +13,7 @@ from strongroom.installer.sources.forges import kinds
 from strongroom.installer.sources.forges.client import Asset, PublicRelease
 from strongroom.installer.sources.forges.repositories import HISTORY_TAG, Repository
 from strongroom.installer.sources.transport import Failure
+from strongroom.locks import index as indexes
 from strongroom.locks import tags, versions
 from strongroom.locks.index import BETA, STABLE
 from strongroom.locks.platforms import PLATFORMS
@@ -104,7 +105,10 @@ class ForgeIndex(ReleaseIndex):
     def site_of(self, release: Candidate) -> str | None:
         """Return the address of a release's locks, if it was made with Strongroom."""
         lock_names = {f"{platform}.toml" for platform in PLATFORMS}
-        if not any(asset.name in lock_names for asset in self.assets_of(release)):
+        names = {asset.name for asset in self.assets_of(release)}
+        # Beside an index, a lock may have only its versioned name.
+        endings = tuple(f"-{name}" for name in lock_names) if indexes.FILE_NAME in names else ()
+        if not any(name in lock_names or name.endswith(endings) for name in names):
             return None
         if release.channel != STABLE:
             with self._asking():

@@ -3,7 +3,7 @@
 from urllib.parse import quote
 
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.installer.sources.source import NotFound, Offer, OfferedPatch, Source
+from strongroom.installer.sources.source import NotFound, Offer, OfferedPatch, OfferedPython, Source
 from strongroom.locks import index as indexes
 from strongroom.locks import lock as locks
 from strongroom.locks import urls
@@ -36,13 +36,19 @@ def offer_of(site: Source, index: Index, entry: IndexEntry, platform: str) -> Of
     for patch in entry.patches:
         if patch.platform == platform:
             patch_name = index.patch_name(entry, platform, patch.base_version)
-            patches.append(OfferedPatch(patch, _places_of(site, entry, patch_name)))
-    return Offer(data, location, site.address, patches=tuple(patches))
+            patches.append(OfferedPatch(patch, places_of(site, entry, patch_name)))
+    pythons = pythons_of(site, entry, platform)
+    return Offer(data, location, site.address, patches=tuple(patches), pythons=pythons)
+
+
+def pythons_of(site: Source, entry: IndexEntry, platform: str) -> tuple[OfferedPython, ...]:
+    listed = (each for each in entry.pythons if each.platform == platform)
+    return tuple(OfferedPython(each, places_of(site, entry, each.name)) for each in listed)
 
 
 def read_listed(site: Source, entry: IndexEntry, name: str, sha256: str) -> tuple[bytes, Source]:
     """Return a version's file, and the place from which its relative addresses start."""
-    for place in _places_of(site, entry, name):
+    for place in places_of(site, entry, name):
         try:
             data, location = place.read("invalid_lock")
         except NotFound:
@@ -64,7 +70,7 @@ def read_listed(site: Source, entry: IndexEntry, name: str, sha256: str) -> tupl
     )
 
 
-def _places_of(site: Source, entry: IndexEntry, name: str) -> list[Source]:
+def places_of(site: Source, entry: IndexEntry, name: str) -> list[Source]:
     places = [site.child(name)]
     if entry.folder and urls.is_url(entry.folder):
         places.append(source_at(entry.folder).child(name))

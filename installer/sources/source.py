@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from strongroom.installer.sources.spool import Spool
 from strongroom.locks import lock as locks
-from strongroom.locks.index import Patch
+from strongroom.locks.index import Patch, Python
 from strongroom.locks.lock import Archive, Lock
 from strongroom.locks.upstream import Provenance
 from strongroom.system import limits
@@ -35,6 +35,11 @@ class OfferedPatch(NamedTuple):
     places: "list[Source]"
 
 
+class OfferedPython(NamedTuple):
+    pin: Python
+    places: "list[Source]"
+
+
 class Offer(NamedTuple):
     """A lock's bytes and where they were found. Nothing in it is trusted yet."""
 
@@ -49,6 +54,7 @@ class Offer(NamedTuple):
         None  # For a lock that was made here, of someone else's release.
     )
     patches: tuple[OfferedPatch, ...] = ()  # Only for a lock that came through the same index.
+    pythons: tuple[OfferedPython, ...] = ()  # Likewise.
     core: str | None = None  # The path of its core, if that was built or downloaded just now.
     saved_core: Archive | None = None  # The core's files, as a trusted backup holds and pins them.
 

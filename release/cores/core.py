@@ -159,6 +159,8 @@ def _write_and_pin(
         env=recipe.env,
         data=recipe.data,
         writable=recipe.writable,
+        self_command=recipe.self_command,
+        update_notice=recipe.update_notice or None,
         options=recipe.options,
         components=recipe.components,
         evidence=tuple(

@@ -1,4 +1,4 @@
-"""The files with no version in their names: `locks/`, the scripts and the marketplace.
+"""The files with no version in their names: `locks/`, scripts, formulae and the marketplace.
 
 They follow the newest stable version, for users who start from a script or a lock.
 """
@@ -15,6 +15,7 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.release import output
 from strongroom.release.history.reading import History
+from strongroom.release.packages import kinds
 from strongroom.release.site import embedded, marketplace
 from strongroom.release.site.install_scripts import install_script
 from strongroom.release.site.keys import SecretKey
@@ -51,6 +52,7 @@ def write(
             latest.stale.append(output.lock_path(out, platform))
     for name in install_script.SCRIPTS:
         _write_script(folder / name, out / name, history, newest, key, latest)
+    _write_formulae(folder, out, history, newest, latest)
     earlier_plugin_files = marketplace.files_in(out, index.name)
     if of_newest and of_newest[0][0].plugin:
         _write_marketplace(folder, of_newest, key, reporter)
@@ -99,6 +101,27 @@ def _write_script(
         script, _location = history.read(newest, path.name, newest.scripts[path.name])
         _write_signed(path, install_script.with_key(script, key.public if key else None), key)
         latest.scripts.append(path.name)
+
+
+def _write_formulae(
+    folder: Path, out: Path, history: History, newest: IndexEntry | None, latest: LatestFiles
+) -> None:
+    """Copy the newest version's Homebrew formula and Scoop manifest to their plain names."""
+    assert history.index
+    listed = (kinds.latest_path(each) for entry in history.index.entries for each in entry.packages)
+    stale = set(filter(None, listed))
+    for package in newest.packages if newest else ():
+        if newest and (path := kinds.latest_path(package)):
+            ending = package.path.removeprefix(history.index.file_name(newest, ""))
+            try:
+                content, _location = history.read(newest, ending, package.sha256)
+            except NotFound:
+                latest.warnings.append(f"{package.path} is gone, so there is no {path}.")
+                continue
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (folder / path).write_bytes(content)
+            stale.remove(path)
+    latest.stale.extend(out / path for path in stale)
 
 
 def _write_marketplace(

@@ -57,6 +57,8 @@ def _top(project: Project, folder: Path, out: str | None) -> list[str]:
     sboms = sorted(path.name for pattern in _SBOMS for path in folder.glob(pattern))
     if sboms:
         lines.append(_pair("sbom", literal(sboms[0])))
+    lines.append("update_notice = true")
+    lines.append('# self_command = "self"    # adds `self update`, `self uninstall` and more')
     if project.cargo_lock:
         lines.append(_pair("cargo_lock", project.cargo_lock))
     if project.keeps_links:

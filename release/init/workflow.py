@@ -38,6 +38,11 @@ _WORKFLOW = r"""# Push a tag such as v1.2.0 to release that version.
 #   SIGNING_KEY         a secret: the content of the .key file from `strongroom keygen`
 #   SIGNING_PASSPHRASE  a secret, if that key has one
 #
+# If the recipe has `packages`, it also needs whichever of these apply:
+#   HOMEBREW_TAP, SCOOP_BUCKET   variables: the addresses of those repositories
+#   TAP_TOKEN                    a secret: a token that may push to them
+#   NPM_TOKEN, PYPI_TOKEN        secrets
+#
 # Strongroom checks this workflow with actionlint, but it has not been run on GitHub.
 name: release
 
@@ -102,9 +107,36 @@ jobs:
           STRONGROOM_PASSPHRASE: ${{ secrets.SIGNING_PASSPHRASE }}
           GITHUB_TOKEN: ${{ github.token }}
       - name: Publish
-        run: strongroom publish dist --to "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY"
+        run: |
+          strongroom publish dist --to "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY" --json \
+            ${TAP:+--tap "$TAP"} ${BUCKET:+--bucket "$BUCKET"} | tee published.json
         env:
           GITHUB_TOKEN: ${{ github.token }}
+          TAP: ${{ vars.HOMEBREW_TAP }}
+          BUCKET: ${{ vars.SCOOP_BUCKET }}
+          STRONGROOM_GIT_TOKEN: ${{ secrets.TAP_TOKEN }}
+      - name: Upload to npm
+        if: hashFiles('dist/packages/npm/*') != ''
+        run: |
+          registry=$(npm config get registry)
+          npm config set "${registry#https:}:_authToken" "${NPM_TOKEN:?Set the secret NPM_TOKEN.}"
+          jq -r '.package_commands.npm[]' published.json | sh -e
+        env:
+          NPM_TOKEN: ${{ secrets.NPM_TOKEN }}
+      - name: Upload to PyPI
+        if: hashFiles('dist/packages/pypi/*') != ''
+        run: |
+          python -m pip install twine
+          jq -r '.package_commands.pypi[]' published.json | sh -e
+        env:
+          TWINE_USERNAME: __token__
+          TWINE_PASSWORD: ${{ secrets.PYPI_TOKEN }}
+      - name: Keep the manifests for winget, which `wingetcreate submit` takes on Windows
+        if: hashFiles('dist/packages/winget/**') != ''
+        uses: actions/upload-artifact@v4
+        with:
+          name: winget
+          path: dist/packages/winget
 """
 # The runners bring Rust and Node. Not all of them have Go on PATH.
 _GO = """\

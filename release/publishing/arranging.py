@@ -4,14 +4,14 @@ import re
 from collections.abc import Container
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import unquote
+from urllib.parse import quote, unquote
 
 from strongroom.installer.sources.forges.client import Forge, ForgeRelease
 from strongroom.installer.sources.forges.repositories import HISTORY_TAG, Repository
 from strongroom.locks import metadata, urls, versions
 from strongroom.locks.index import STABLE, Index, IndexEntry
 from strongroom.locks.lock import Lock
-from strongroom.release.publishing import selection, uploading
+from strongroom.release.publishing import page, selection, uploading
 from strongroom.release.publishing.selection import Version
 from strongroom.release.publishing.uploading import Wanted
 from strongroom.system import limits
@@ -55,6 +55,8 @@ def for_version(
     wanted = Wanted(
         tags[0], titles[0], selection.files_of(folder, version), is_pre_release, False, notes
     )
+    address = repository.folder_of(quote(wanted.tag))
+    wanted = wanted._replace(downloads=page.downloads(version, wanted.files, address))
     _require_fit_names(forge, wanted, first.version)
     _require_fit_sizes(forge, wanted)
     return wanted

@@ -1,10 +1,12 @@
 """Work out what must change on a forge, and refuse what would lose any of its history."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import NamedTuple
 
 from strongroom.installer.sources.forges.client import Forge
 from strongroom.installer.sources.forges.repositories import Repository
+from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.trust.policies import NoKey
 from strongroom.locks.minisign import PublicKey
 from strongroom.release.history.reading import History
@@ -12,7 +14,7 @@ from strongroom.release.publishing import arranging, commits, published, uploadi
 from strongroom.release.publishing.arranging import OnForge
 from strongroom.release.publishing.selection import Version
 from strongroom.release.publishing.uploading import UploadPlan, Wanted
-from strongroom.release.site import audit
+from strongroom.release.site import audit, history_audit
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
@@ -24,6 +26,7 @@ class PublishSettings(NamedTuple):
     unsigned: bool
     disown: bool
     dry_run: bool
+    taps: Mapping[str, str] = {}  # The repository for Homebrew, and that for Scoop.
 
 
 class Job(NamedTuple):
@@ -83,6 +86,8 @@ def _check(job: Job, version: Version, tag: str, reporter: Reporter) -> str | No
     if index and version.entry != index.newest():  # The newest was audited with the folder.
         for offer in version.offers:
             audit.check_lock(offer, None, NoKey(), reporter)
+    if version.entry:
+        history_audit.check_packages(LocalSource(str(job.folder)), version.entry, reporter)
     found = commits.commit_to_tag(job.folder, version, tag, job.forge, job.repository)
     if found.problem and not job.settings.allow_dirty:
         first, fix = version.locks[0], found.fix

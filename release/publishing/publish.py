@@ -23,12 +23,14 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
 from strongroom.release import output
 from strongroom.release.history import reading
+from strongroom.release.packages import kinds
 from strongroom.release.publishing import (
     arranging,
     history_lock,
     install_commands,
     planning,
     selection,
+    taps,
     uploading,
 )
 from strongroom.release.publishing.planning import Job, PublishSettings
@@ -58,6 +60,8 @@ class Published(TypedDict):
     already_there: list[str]
     signed_by: str | None
     lines: list[str]  # What users paste.
+    committed_to: list[str]  # The tap and the bucket, if they changed or would.
+    package_commands: dict[str, list[str]]  # What uploads each other kind of package.
     warnings: list[str]
 
 
@@ -79,6 +83,9 @@ def _publish(
     key = settings.key or (known.keys[-1][1] if known.roots and known.index else None)
     fit, warnings = _fit_for_upload(folder, versions, repository, forge, settings.notes)
     job = Job(folder, repository, forge, known, fit, settings._replace(key=key), {}, set())
+    commits = [
+        taps.plan(kind, address, folder, known.index) for kind, address in settings.taps.items()
+    ]
     reporter.warn_all(warnings)
     warnings += _audit_folder(job, key, reporter)
     plans, is_private = _upload(job, reporter)
@@ -90,6 +97,11 @@ def _publish(
             _audit_published(job, plans, key, reporter)
         if lock and any(not plan.is_pre_release for plan in plans):
             late_warnings += _updates_warnings(repository, known.index, lock)
+    with ErrorContext("The release is public."):
+        for commit in commits:
+            if settings.dry_run or taps.push(commit, repository, forge.token, reporter):
+                result["committed_to"].append(urls.shown(commit.address))
+                result["changed"] = True
     reporter.warn_all(late_warnings)
     result["warnings"] = warnings + late_warnings
     return result
@@ -237,7 +249,9 @@ def _audit_published(
             continue
         # A release that is not the newest keeps the key of its day.
         its_key = key if plan.wanted.is_latest or not (opened and opened.former_keys) else None
-        served = history_audit.audit_latest_files(site, opened, its_key, None, reporter).locks
+        served = history_audit.audit_latest_files(
+            site, opened, its_key, None, reporter, version.entry
+        ).locks
         if served and {each.offer.data for each in served} != {
             offer.data for offer in version.offers
         }:
@@ -260,7 +274,7 @@ def _describe(job: Job, plans: list[UploadPlan], is_private: bool) -> Published:
     else:
         assert index
         name, version = index.name, index.entries[-1].version
-    own = by_tag.get(tag)
+    own, entry = by_tag.get(tag), index.entry(version) if index else None
     lines = []
     if lock and not (index and version in index.withdrawals):
         newest = index.newest() if index else None
@@ -281,6 +295,10 @@ def _describe(job: Job, plans: list[UploadPlan], is_private: bool) -> Published:
         already_there=sorted(set(own.wanted.files) - set(own.to_upload)) if own else [],
         signed_by=key.id if key else None,
         lines=lines,
+        committed_to=[],
+        package_commands=kinds.upload_commands(entry, job.folder)
+        if entry and not entry.withdrawn
+        else {},
         warnings=[],
     )
 

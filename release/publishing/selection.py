@@ -6,14 +6,17 @@ from typing import NamedTuple
 
 from strongroom.installer.sources import history
 from strongroom.installer.sources.known.local import LocalSource
+from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Offer
 from strongroom.locks import checksums, metadata, minisign
 from strongroom.locks import index as indexes
 from strongroom.locks.index import Index, IndexEntry
 from strongroom.locks.lock import Lock, parse
 from strongroom.locks.platforms import PLATFORMS
-from strongroom.release import output
+from strongroom.release import output, version_files
+from strongroom.release.packages import kinds
 from strongroom.release.pythons import archives
+from strongroom.release.site import tarballs
 from strongroom.release.site.install_scripts import install_script
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
@@ -51,21 +54,36 @@ def _version(offers: list[Offer], entry: IndexEntry | None) -> Version:
 
 def files_of(folder: Path, version: Version) -> dict[str, Path]:
     """Return a version's files, by the names under which its own release serves them."""
-    first = version.locks[0]
+    first, entry = version.locks[0], version.entry
+    sums = folder / install_script.versioned_name(first, checksums.LIST)
+    is_listed = entry is not None and sums.is_file()  # Then no file needs a checksum of its own.
     paths = _wheels(folder, version.locks)
-    named = {}
+    signed = {checksums.LIST: sums} if is_listed else {}
     for lock, offer in zip(version.locks, version.offers, strict=True):
         if not (folder / lock.core_name).is_file():
             raise _lacking(folder, lock.core_name)
-        paths += [folder / lock.core_name, folder / lock.bundle_name]
+        paths += [
+            folder / name for name in (lock.core_name, lock.bundle_name, tarballs.file_name(lock))
+        ]
         paths += [Path(patch.places[0].address) for patch in offer.patches]
         paths += [python.path for python in archives.beside(folder, lock)]
-        named[f"{lock.platform}.toml"] = Path(offer.location.address)
-    for name in version.entry.scripts if version.entry else ():
-        named[name] = folder / install_script.versioned_name(first, name)
-        paths.append(folder / install_script.installer_name(first))
-    named |= {path.name: path for path in (*paths, *named.values())}
-    return _with_what_goes_along(named)
+        paths.append(Path(offer.location.address))
+        if not is_listed or _needs_plain_name(lock):
+            signed[f"{lock.platform}.toml"] = Path(offer.location.address)
+    for name in entry.scripts if entry else ():
+        signed[name] = folder / install_script.versioned_name(first, name)
+        paths += [signed[name], folder / install_script.installer_name(first)]
+    # The other packages go to their own registries. A withdrawal needs the earlier formulae.
+    for package in entry.packages if entry else ():
+        if package.kind in version_files.DOWNLOADED_PACKAGES or kinds.latest_path(package):
+            paths.append(folder / package.path)
+    named = {path.name: path for path in paths if path.is_file()}
+    return _with_what_goes_along(signed) | (named if is_listed else _with_what_goes_along(named))
+
+
+def _needs_plain_name(lock: Lock) -> bool:
+    """Return True if users' updates may ask for `PLATFORM.toml`, and not for the index."""
+    return lock.updates is None or not source_at(lock.updates).is_folder()
 
 
 def latest_uploads(folder: Path, index: Index, entry: IndexEntry) -> dict[str, Path]:
@@ -79,9 +97,13 @@ def latest_uploads(folder: Path, index: Index, entry: IndexEntry) -> dict[str, P
     named |= {
         f"{each}.toml": output.lock_path(folder, each)
         for each in entry.locks
-        if index.newest(platforms=[each]) == entry
+        if index.newest(platforms=[each]) == entry and _is_asked_for(output.lock_path(folder, each))
     }
     return _with_what_goes_along(named)
+
+
+def _is_asked_for(path: Path) -> bool:
+    return path.is_file() and _needs_plain_name(parse(path.read_bytes(), str(path)))
 
 
 def history_files(folder: Path) -> dict[str, Path]:

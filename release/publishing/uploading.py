@@ -7,7 +7,7 @@ from typing import NamedTuple
 from strongroom.installer.sources.forges.client import Asset, Forge, ForgeRelease
 from strongroom.installer.sources.forges.repositories import HISTORY_TAG
 from strongroom.installer.sources.transport import Failure
-from strongroom.locks import index, metadata, minisign
+from strongroom.locks import checksums, index, metadata, minisign
 from strongroom.release import output
 from strongroom.release.publishing import selection
 from strongroom.release.site.install_scripts import install_script
@@ -28,6 +28,7 @@ class Wanted(NamedTuple):
     notes: str | None = None  # For a new release.
     commit: str | None = None  # Where its tag is made, if the forge lacks it.
     withdrawn: str | None = None  # The reason, for its page.
+    downloads: str = ""  # For a new release's page, below the notes.
 
 
 class UploadPlan(NamedTuple):
@@ -132,7 +133,7 @@ def holds(forge: Forge, release: ForgeRelease, named: Mapping[str, Path]) -> boo
 def _may_change(name: str) -> bool:
     """Return True for a file that follows the history or the key, and that nothing pins."""
     follows = (index.FILE_NAME, metadata.TIMESTAMP, metadata.root_name(1), *install_script.SCRIPTS)
-    return name in follows or name.endswith(minisign.SUFFIX)
+    return name in (*follows, checksums.LIST) or name.endswith(minisign.SUFFIX)
 
 
 def _is_same(forge: Forge, asset: Asset, path: Path) -> bool:
@@ -143,7 +144,7 @@ def _is_same(forge: Forge, asset: Asset, path: Path) -> bool:
 def upload(forge: Forge, planned: UploadPlan, reporter: Reporter) -> ForgeRelease:
     wanted = planned.wanted
     release = planned.release or forge.create_draft(
-        wanted.tag, wanted.title, wanted.notes, planned.is_pre_release
+        wanted.tag, wanted.title, wanted.notes, planned.is_pre_release, wanted.downloads
     )
     for asset in planned.to_delete:
         forge.delete(release, asset)

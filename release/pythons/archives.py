@@ -1,8 +1,5 @@
 """A bundled Python's archive: a ZIP for Windows, and elsewhere what every `tar` can unpack."""
 
-import gzip
-import io
-import tarfile
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
@@ -12,14 +9,13 @@ from strongroom.installer.installed.bundled_pythons import Description
 from strongroom.installer.launch.home import BUNDLED_PYTHON
 from strongroom.locks import checksums, platforms
 from strongroom.locks.lock import Lock
-from strongroom.system.archives import registry
+from strongroom.system.archives import registry, tar_writer
 from strongroom.system.archives.entries import BadArchive, Entry
 from strongroom.system.archives.zip.writer import ZipWriter
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
 
-TOP = "python"
-_FIXED_TIME = 946_684_800  # GNU tar warns of a time of zero.
+TOP = bundled_pythons.ARCHIVE_TOP
 
 
 class BundledPython(NamedTuple):
@@ -58,15 +54,11 @@ def write(path: Path, description: Description, members: Mapping[str, bytes]) ->
 
 
 def _write_tar(file: IO[bytes], members: list[tuple[str, bytes]]) -> None:
-    with (
-        gzip.GzipFile("", "wb", fileobj=file, mtime=0) as packed,
-        tarfile.open(fileobj=packed, mode="w", format=tarfile.GNU_FORMAT) as archive,
-    ):
-        for name, content in members:
-            header = tarfile.TarInfo(f"{TOP}/{name}")
-            header.size, header.mtime = len(content), _FIXED_TIME
-            header.mode = 0o700 if name == bundled_pythons.POSIX_EXECUTABLE else 0o600
-            archive.addfile(header, io.BytesIO(content))
+    entries = (
+        Entry(f"{TOP}/{name}", "file", len(data), [data], name == bundled_pythons.POSIX_EXECUTABLE)
+        for name, data in members
+    )
+    tar_writer.write(file, entries, modes=0o700)
 
 
 def beside(folder: Path, lock: Lock) -> list[BundledPython]:

@@ -17,8 +17,9 @@ from strongroom.locks.options import Component, Option, read_components, read_op
 from strongroom.locks.platforms import PLATFORMS
 from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
-from strongroom.locks.table import Shape, Table, did_you_mean
-from strongroom.release.recipes import version_sources
+from strongroom.locks.table import Table, did_you_mean
+from strongroom.release.recipes import site_settings, version_sources
+from strongroom.release.recipes.site_settings import SiteSettings
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
 
@@ -41,12 +42,9 @@ _KEYS = (
         "patches",
     ),
     *("sbom", "cargo_lock", "licenses", "exclude", "allow_secrets"),
+    *("self_command", "update_notice", "packages", "homepage", "maintainer"),
     *_KEYS_FOR_ANY_PLATFORM,
 )
-_DURATION = Shape(r"[1-9][0-9]{0,9}[dhs]", 'days, hours or seconds, such as "90d"')
-_SECONDS_IN = {"d": 86_400, "h": 3600, "s": 1}
-_LONGEST_EXPIRY_DAYS = 36_500
-_MOST_PATCHES = 10
 _URL_PLACEHOLDERS = ("name", "version", "platform", "archive")
 
 
@@ -97,11 +95,12 @@ class Recipe(NamedTuple):
     env: Mapping[str, str]
     data: Data
     writable: tuple[str, ...]
+    self_command: str | None
+    update_notice: bool
     plugin: Plugin | None
     options: Mapping[str, Option]
     components: Mapping[str, Component]
-    expires_after: int | None  # In seconds.
-    patches: int  # From how many earlier versions.
+    site: SiteSettings
     exclude: GitIgnoreSpec
     allow_secrets: GitIgnoreSpec
 
@@ -142,11 +141,12 @@ def load(given: str, version: str | None = None) -> Recipe:
         env=sections.read_env(table.table("env")),
         data=sections.read_data(table.table("data")),
         writable=sections.read_writable(table),
+        self_command=table.optional_text("self_command", sections.SELF_COMMAND),
+        update_notice=table.flag("update_notice"),
         plugin=plugin.read_from_recipe(table, {name: host.events for name, host in HOSTS.items()}),
         options=read_options(table),
         components=read_components(table),
-        expires_after=read_expiry(table.table("trust")),
-        patches=read_patches(table),
+        site=site_settings.read(table),
         exclude=_read_ignore_patterns(table, "exclude"),
         allow_secrets=_read_ignore_patterns(table, "allow_secrets"),
     )
@@ -156,27 +156,6 @@ def load(given: str, version: str | None = None) -> Recipe:
     if recipe.updates:
         _check_address(recipe, "updates", recipe.updates)
     return recipe
-
-
-def read_patches(table: Table) -> int:
-    count = table.values.get("patches", 0)
-    if type(count) is not int or not 0 <= count <= _MOST_PATCHES:
-        expected = f"a number of earlier versions, from 0 to {_MOST_PATCHES}"
-        raise table.error("patches", "is not valid", expected=expected, found=count)
-    return count
-
-
-def read_expiry(trust: Table) -> int | None:
-    trust.allow("expires")
-    text = trust.optional_text("expires", _DURATION)
-    if text is None:
-        return None
-    seconds = int(text[:-1]) * _SECONDS_IN[text[-1]]
-    if seconds > _LONGEST_EXPIRY_DAYS * _SECONDS_IN["d"]:
-        raise trust.error(
-            "expires", "is too far off", expected=f"at most {_LONGEST_EXPIRY_DAYS}d", found=text
-        )
-    return seconds
 
 
 def _read_version(recipe: Table, folder: Path) -> str:

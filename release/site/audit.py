@@ -1,6 +1,7 @@
 """Audit a published release: each lock and core, its checksum files, its bundle and scripts."""
 
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import IO, NamedTuple
 
@@ -35,13 +36,15 @@ def audit(
     policy: Policy,
     reporter: Reporter,
     for_bundles: Policy | None = None,
+    listed: Sequence[Offer] = (),
 ) -> Audited:
     """Take every platform's lock through each check that does not depend on this machine.
 
-    `for_bundles` replaces the policy for them, since they keep the key of their day.
+    `for_bundles` replaces the policy for them, since they keep the key of their day. `listed`
+    are the locks from an index, for a site that serves none under a plain name.
     """
     # A file that the user names can be the core of only one lock, which is this machine's.
-    offers = [] if archive else list(finding.all_locks(source, PLATFORMS))
+    offers = [] if archive else listed or list(finding.all_locks(source, PLATFORMS))
     audited = Audited([], [])
     for offer in offers or [finding.best_lock(source)]:
         admitted, its_warnings = check_lock(offer, archive, policy, reporter, for_bundles)
@@ -54,7 +57,8 @@ def audit(
     # A lock that the user names by itself says nothing about the rest of its folder.
     if source.is_folder() and install_script.is_possible([each.lock for each in audited.locks]):
         for name in install_script.SCRIPTS:
-            warnings += _check_script_if_there(name, audited.locks, policy, reporter)
+            places = [source.child(name)] if listed else audited.locks[0].offer.location.near(name)
+            warnings += _check_script_if_there(name, places, audited.locks, policy, reporter)
     reporter.warn_all(warnings)
     audited.warnings.extend(warnings)
     return audited
@@ -115,19 +119,27 @@ def _check_bundle_if_there(
 ) -> None:
     name = admitted.lock.bundle_name
     sidecar = location.with_suffix(checksums.SUFFIX).read_if_there("digest_mismatch")
+    # A forge has one list of digests, with one signature, in place of those beside each file.
+    sums_location = location.relative(f"./{checksums.LIST}")
+    sums = None if sidecar else sums_location.read_if_there("digest_mismatch")
+    stated = checksums.in_list(sums, name) if sums else []
     with trees.scratch_folder() as scratch, open(os.path.join(scratch, "bundle"), "w+b") as file:
         spool = Spool(file, None)
         try:
             location.copy_to(spool, reporter)
         except NotFound:
-            if sidecar is None:
+            if sidecar is None and not stated:
                 return
             raise _lacking(name) from None
-        if sidecar is None:
-            raise _lacking(name + checksums.SUFFIX)
-        checksums.check(sidecar, name, spool.sha256)
         file.seek(0)
-        policy.check_file(location, digests.pieces_of(file), name)
+        if sidecar is not None:
+            checksums.check(sidecar, name, spool.sha256)
+            policy.check_file(location, digests.pieces_of(file), name)
+        elif sums and stated:
+            checksums.require_agreement(stated, {"sha256": spool.sha256}, name, checksums.LIST)
+            policy.check_file(sums_location, [sums], checksums.LIST)
+        else:
+            raise _lacking(name + checksums.SUFFIX)
         _check_bundle_contents(admitted, file)
     reporter.passed("bundle", name)
 
@@ -159,10 +171,10 @@ def _check_bundle_contents(admitted: AdmittedLock, file: IO[bytes]) -> None:
 
 
 def _check_script_if_there(
-    name: str, locks: list[AdmittedLock], policy: Policy, reporter: Reporter
+    name: str, places: list[Source], locks: list[AdmittedLock], policy: Policy, reporter: Reporter
 ) -> list[str]:
     """Fetch what the script would fetch, and return any warnings."""
-    for location in locks[0].offer.location.near(name):
+    for location in places:
         script = location.read_if_there("digest_mismatch")
         release = install_script.release_of(script) if script else None
         if script is None or release is None:

@@ -8,18 +8,34 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from packaging.specifiers import SpecifierSet
 
+import strongroom
 from strongroom.installer.installed import toolkit
 from strongroom.locks.minisign import PublicKey
 from strongroom.sbom import distributions, notices
 from strongroom.system.archives.zip.writer import ZipWriter
 from strongroom.system.errors import StrongroomError
+from strongroom.system.filesystem import records
 
 if TYPE_CHECKING:
     from importlib.resources.abc import Traversable
 
 FILE_NAME = toolkit.EMBEDDED_INSTALLER
+VERSION = strongroom.__version__
 OLDEST_PYTHON = "3.10"
 _ROOT_FOLDERS = ("release", "lifecycle", "installer", "locks", "sbom")
+# These need libraries that only the full toolkit has.
+_LEFT_OUT = tuple(
+    f"strongroom/release/{name}"
+    for name in (
+        "cores/",
+        "history/",
+        "packages/",
+        "publishing/",
+        "release.py",
+        "amend.py",
+        "version_files.py",
+    )
+)
 # Each distribution, with the package or module that it installs.
 LIBRARIES = {
     "certifi": "certifi",
@@ -81,9 +97,11 @@ def _archive_and_notices() -> tuple[bytes, bytes]:
     """Pack the sources alone, which run on every supported Python."""
     # Without an __init__.py, that folder would not be found in a ZIP.
     members = {"__main__.py": _MAIN, "securesystemslib/_internal/__init__.py": b""}
+    members[toolkit.ABOUT] = records.encode({"version": VERSION, "python": OLDEST_PYTHON})
     members |= _sources(resources.files("strongroom"), "strongroom")
     for layer in _ROOT_FOLDERS:  # In a clone, they lie outside the package's folder.
         members |= _sources(resources.files(f"strongroom.{layer}"), f"strongroom/{layer}")
+    members = {name: code for name, code in members.items() if not name.startswith(_LEFT_OUT)}
     described: dict[str, Path] = {}
     for name in ("strongroom", *LIBRARIES):
         distribution = _portable(name)

@@ -1,6 +1,8 @@
 """Audit a site's history: its metadata, its index, and each version that it lists."""
 
+import os
 import tempfile
+from contextlib import suppress
 from datetime import datetime, timedelta, timezone
 from typing import NamedTuple, TypedDict
 
@@ -9,10 +11,11 @@ from strongroom.installer.chain.fetch import fetch_pinned
 from strongroom.installer.sources import history
 from strongroom.installer.sources.source import NotFound, OfferedPatch, Source
 from strongroom.installer.trust import signed_site
-from strongroom.installer.trust.policies import AnyKeyOf, NoKey, policy_for
+from strongroom.installer.trust.policies import AnyKeyOf, Listed, NoKey, policy_for
 from strongroom.locks import index as indexes
 from strongroom.locks import metadata
 from strongroom.locks.index import Index, IndexEntry
+from strongroom.locks.lock import Archive, Sha256
 from strongroom.locks.metadata import Metadata
 from strongroom.locks.minisign import PublicKey
 from strongroom.locks.platforms import PLATFORMS
@@ -86,17 +89,28 @@ def audit_latest_files(
     key: PublicKey | None,
     archive: str | None,
     reporter: Reporter,
+    entry: IndexEntry | None = None,
 ) -> Audited:
-    """Audit `locks/`, the scripts and the bundles, under the key that `key` has led to."""
-    if opened and opened.index.newest() is None:
+    """Audit `locks/`, the scripts and the bundles, under the key that `key` has led to.
+
+    A forge may serve no lock under a plain name. Then those of `entry`, or the newest, are taken.
+    """
+    newest = opened.index.newest() if opened else None
+    if opened and newest is None:
         return Audited([], [])
-    if opened and not site.is_local and next(site.find_locks(PLATFORMS), None) is None:
-        return Audited([], [])  # On a forge, a release may hold only the history.
+    listed = []
+    if opened and newest and not site.is_local and next(site.find_locks(PLATFORMS), None) is None:
+        entry = entry or newest
+        try:
+            listed = [history.offer_of(site, opened.index, entry, each) for each in entry.locks]
+        except NotFound:
+            return Audited([], [])  # A release may hold only the history.
     if not (key and opened and opened.verified):
-        return audit.audit(site, archive, policy_for(key), reporter)
+        return audit.audit(site, archive, policy_for(key), reporter, None, listed)
     present = opened.verified.key
+    policy = Listed(present, opened.index.lock_digests) if listed else policy_for(present)
     return audit.audit(
-        site, archive, policy_for(present), reporter, AnyKeyOf([*opened.former_keys, present])
+        site, archive, policy, reporter, AnyKeyOf([*opened.former_keys, present]), listed
     )
 
 
@@ -141,6 +155,29 @@ def _check_version(
         warnings += [
             warning for patch in offer.patches for warning in _check_patch(patch, reporter)
         ]
+    return warnings + check_packages(site, entry, reporter)
+
+
+def check_packages(site: Source, entry: IndexEntry, reporter: Reporter) -> list[str]:
+    """Compare each package with the digest that the index has, and return any warnings.
+
+    On the web some are not served, since they go to their own registries.
+    """
+    warnings = []
+    for package in entry.packages:
+        pin = Archive(package.path, package.size, Sha256(package.sha256))
+        places = [site.child(package.path)]
+        if not site.is_local:
+            places += history.places_of(site, entry, package.path.rpartition("/")[2])
+        elif not os.path.isfile(places[0].address):
+            warnings.append(f"The {package.kind} package {package.path} is gone.")
+            continue
+        with (
+            suppress(NotFound),
+            tempfile.TemporaryDirectory() as scratch,
+            fetch_pinned(pin, places, f"{scratch}/package", reporter),
+        ):
+            reporter.passed("package", package.path)
     return warnings
 
 

@@ -160,6 +160,8 @@ class _User:
         self._environment = process.bare_environment(folder) | {
             "STRONGROOM_PYTHON": sys.executable,
             "STRONGROOM_HOME": self._app.home,
+            # With the commands on PATH, no script changes the publisher's own on Windows.
+            "PATH": os.pathsep.join([*os.get_exec_path(), self._bin_dir]),
         }
 
     def use_python(self, bundled: BundledPython) -> None:

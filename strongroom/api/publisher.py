@@ -199,6 +199,8 @@ def publish(
     to: str,
     key: PathLike | None = None,
     notes_file: PathLike | None = None,
+    tap: str | None = None,
+    bucket: str | None = None,
     allow_dirty: bool = False,
     unsigned: bool = False,
     disown: bool = False,
@@ -206,6 +208,7 @@ def publish(
     reporter: Reporter | None = None,
 ) -> Published:
     """Audit a release, upload it to a repository on GitHub or Gitea, and audit it there."""
+    libraries.require_for_publishing()
     from strongroom.installer.sources.forges import repositories
     from strongroom.release.publishing import planning, publish
     from strongroom.system.filesystem import documents
@@ -215,8 +218,11 @@ def publish(
         notes = None
         if path := as_text(notes_file):
             notes = documents.decode(documents.read(path, "usage"), path, "usage")
+        taps = {
+            kind: address for kind, address in (("homebrew", tap), ("scoop", bucket)) if address
+        }
         settings = planning.PublishSettings(
-            public_key(key), notes, allow_dirty, unsigned, disown, dry_run
+            public_key(key), notes, allow_dirty, unsigned, disown, dry_run, taps
         )
         return publish.publish(absolute(folder), repository, settings, reporter or Reporter())
 

@@ -21,6 +21,7 @@ if TYPE_CHECKING:
     from strongroom.lifecycle.reset import Reset
     from strongroom.lifecycle.rollback import RolledBack
     from strongroom.lifecycle.sbom import Sbom
+    from strongroom.lifecycle.self_uninstall import SelfUninstalled
     from strongroom.lifecycle.status import Status
     from strongroom.lifecycle.uninstall import Uninstalled
     from strongroom.lifecycle.update import Checked
@@ -33,6 +34,7 @@ def install(
     archive: PathLike | None = None,
     lock: PathLike | None = None,
     bin_dir: PathLike | None = None,
+    prefix: PathLike | None = None,
     key: PathLike | None = None,
     first_use_key: PathLike | None = None,
     binary: PathLike | None = None,
@@ -78,6 +80,18 @@ def install(
         commands=commands or {},
     )
     with advising(for_install), ErrorContext(install.UNTOUCHED):
+        if prefix is not None:
+            from strongroom.lifecycle import plain_copy
+
+            return plain_copy.install(
+                _prefix(prefix, home),
+                os.fspath(source),
+                settings,
+                as_text(lock),
+                as_text(binary),
+                reporter or Reporter(),
+                dry_run=dry_run,
+            )
         found = finding.find(
             resolve_home(as_text(home)), os.fspath(source), settings, as_text(lock)
         )
@@ -98,6 +112,7 @@ def verify(
     *,
     archive: PathLike | None = None,
     key: PathLike | None = None,
+    prefix: PathLike | None = None,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
 ) -> Verified:
@@ -107,6 +122,10 @@ def verify(
     target = os.fspath(name_or_source)
     reporter = reporter or Reporter()
     with ErrorContext(READ_ONLY):
+        if prefix is not None:
+            from strongroom.lifecycle import plain_copy
+
+            return plain_copy.verify(_prefix(prefix, home), target, public_key(key), reporter)
         if _names_an_app(target, home):
             return verify.verify_installed(_app(target, home), public_key(key), reporter)
         return verify.verify_source(target, as_text(archive), public_key(key), reporter)
@@ -285,6 +304,7 @@ def uninstall(
     purge_data: bool = False,
     purge_runtime: bool = False,
     confirm: str | None = None,
+    prefix: PathLike | None = None,
     dry_run: bool = False,
     home: PathLike | None = None,
     reporter: Reporter | None = None,
@@ -293,9 +313,33 @@ def uninstall(
     from strongroom.lifecycle import uninstall
 
     with ErrorContext(READ_ONLY):
-        app = _app(name, home)
         options = uninstall.Removal(purge_data, purge_runtime, remove_marketplace, confirm)
-        return uninstall.uninstall(app, options, reporter or Reporter(), dry_run=dry_run)
+        reporter = reporter or Reporter()
+        if prefix is None:
+            return uninstall.uninstall(_app(name, home), options, reporter, dry_run=dry_run)
+        if any(options):
+            message = "A plain copy has no store, and no earlier version to purge."
+            raise StrongroomError("usage", message, hint="Give only its name and --prefix.")
+        from strongroom.lifecycle import plain_copy
+
+        return plain_copy.uninstall(_prefix(prefix, home), name, reporter, dry_run=dry_run)
+
+
+def self_uninstall(
+    *, dry_run: bool = False, home: PathLike | None = None, reporter: Reporter | None = None
+) -> SelfUninstalled:
+    """Remove the home's toolkit and its entry for PATH. Installed apps are a reason to refuse."""
+    from strongroom.lifecycle import self_uninstall
+
+    with ErrorContext(READ_ONLY):
+        folder = resolve_home(as_text(home))
+        return self_uninstall.uninstall(folder, reporter or Reporter(), dry_run=dry_run)
+
+
+def _prefix(prefix: PathLike, home: PathLike | None) -> str:
+    from strongroom.lifecycle import plain_copy
+
+    return plain_copy.folder_of(os.fspath(prefix), resolve_home(as_text(home)))
 
 
 def _app(name: str, home: PathLike | None) -> App:

@@ -155,3 +155,7 @@ def add_keep(parser: ArgumentParser) -> None:
         metavar="N",
         help="in the repository, keep only this home's latest N backups of each app",
     )
+
+
+def add_prefix(parser: ArgumentParser, meaning: str) -> None:
+    parser.add_argument("--prefix", metavar="DIR", help=meaning)

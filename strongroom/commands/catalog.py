@@ -23,6 +23,7 @@ COMMANDS = {
         "reset": "start with an empty store, and keep the old one",
         "prune": "delete the recovery copies and snapshots",
         "uninstall": "remove an app, and on request its data",
+        "self": "`self uninstall` removes Strongroom itself",
         "completion": "print the completion script for a shell",
     },
     "For projects": {
@@ -84,6 +85,7 @@ class Parser(argparse.ArgumentParser):
             help="Strongroom's folder (default: STRONGROOM_HOME, else your data folder)",
         )
         self.add_argument("--json", action="store_true", help="print one JSON object on stdout")
+        self.add_argument("--quiet", action="store_true", help="print only errors")
 
     def error(self, message: str) -> NoReturn:
         raise StrongroomError(

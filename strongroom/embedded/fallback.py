@@ -2,6 +2,7 @@
 
 import os
 import sys
+from collections.abc import Callable
 
 from strongroom import cli
 from strongroom.commands.catalog import Parser
@@ -15,18 +16,18 @@ from strongroom.system.native import programs
 _HANDED_OVER = "STRONGROOM_HANDED_OVER"
 
 
-def run(arguments: list[str]) -> int:
-    """Run a command line here or, if that cannot be, in a full toolkit."""
+def run(arguments: list[str], main: Callable[[list[str]], int] = cli.main) -> int:
+    """Run a command line with `main` or, if that lacks a library, in a full toolkit."""
     if home := _home_that_lacks_our_python(arguments):
         from strongroom.embedded import lasting_python
 
         try:
             with ErrorContext("Nothing was changed."):
-                return lasting_python.on_a_lasting_python(home, lambda: cli.main(arguments))
+                return lasting_python.on_a_lasting_python(home, lambda: main(arguments))
         except StrongroomError as refusal:
             return cli.fail(refusal, "--json" in arguments)
     try:
-        return cli.main(arguments)
+        return main(arguments)
     except LibraryMissing as missing:
         return hand_over(arguments, missing)
 
@@ -62,7 +63,12 @@ def _home_that_lacks_our_python(arguments: list[str]) -> str | None:
         return None
     name = command.__name__.rpartition(".")[2]
     writes_commands = name in ("install", "update", "rollback") or getattr(options, "fix", False)
-    if not writes_commands or options.dry_run or getattr(options, "check", False):
+    if (
+        not writes_commands
+        or getattr(options, "prefix", None)
+        or options.dry_run
+        or getattr(options, "check", False)
+    ):
         return None
     home = resolve_home(options.home)
     return None if files.is_within(os.path.realpath(sys.base_prefix), home) else home

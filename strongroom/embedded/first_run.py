@@ -13,11 +13,9 @@ from typing import NamedTuple
 import strongroom
 from strongroom import cli
 from strongroom.commands.catalog import Parser
-from strongroom.commands.user import install
-from strongroom.embedded import fallback, lasting_python
+from strongroom.embedded import fallback, lasting_python, newer_installers, script_command
 from strongroom.installer.chain import pythons
 from strongroom.installer.installed import commands, state, toolkit
-from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App, resolve_home
 from strongroom.installer.sources import finding
 from strongroom.installer.sources.known.local import LocalSource
@@ -29,6 +27,7 @@ from strongroom.system.libraries import LibraryMissing
 from strongroom.system.native import programs
 from strongroom.terminal import Terminal
 
+_FOR_BUNDLE = "Install this bundle's program, and a `strongroom` command."
 _FOR_SCRIPT = "Install this release, and a `strongroom` command."
 
 
@@ -52,7 +51,7 @@ def embedded_main() -> int:
         "--suits": _check_python,
     }
     if not arguments or arguments[0] not in roles:
-        return fallback.run(arguments)
+        return fallback.run(arguments, newer_installers.run)
     _interrupt_on_signals()
     try:
         with ErrorContext("No installed version was changed."):
@@ -74,7 +73,7 @@ def _install_for_script(archive: str, arguments: list[str]) -> int:
     """Install for an install script. It gives a platform and a key, then the user's options."""
     platform, key, *given = arguments
     parser = Parser("install.ps1" if programs.SUFFIX else "install.sh", _FOR_SCRIPT)
-    install.add_options(parser)
+    script_command.add_options(parser)
     options = parser.parse_args(given, Namespace(source=None))
     with trees.scratch_folder(os.path.dirname(archive)) as scratch:
         path = _own_lock(archive, platform, scratch)
@@ -124,19 +123,21 @@ def _leaving_nothing_unless_installed(app: App, options: Namespace) -> Iterator[
 
 def _install_bundle(archive: str, arguments: list[str]) -> int:
     bundle = os.path.dirname(archive)
-    options = parse(arguments, "Install this bundle's program, and a `strongroom` command.")
+    options = parser_with_source(_FOR_BUNDLE).parse_args(arguments)
     # The lock's address may give the core another name.
     cores = [os.path.join(bundle, name) for name in os.listdir(bundle) if name.endswith(".zip")]
     core = cores[0] if len(cores) == 1 else None
     try:
         return bootstrap(Payload(archive, bundle, None, core, _key_in(bundle)), options)
     except LibraryMissing as missing:  # The user has named a recipe, or a release without locks.
-        return fallback.hand_over(["install", *arguments], missing)
+        return fallback.hand_over(["install", *for_install(arguments)], missing)
 
 
 def _install_plugin(archive: str, arguments: list[str]) -> int:
     folder = os.path.dirname(archive)
-    options = parse([*arguments, "--host", "none"], "Install this plugin.")
+    options = parser_with_source("Install this plugin.").parse_args(
+        [*arguments, "--host", "none", "--no-modify-path"]
+    )
     lock = finding.best_lock(LocalSource(folder)).unchecked_lock
     app = App(resolve_home(options.home), lock.name)
     old = state.load(app)
@@ -164,35 +165,34 @@ def bootstrap(payload: Payload, request: Namespace, app_bin_dir: str | None = No
         request.archive = request.archive or payload.archive
         request.first_use_key = request.first_use_key or payload.first_use_key
     home = resolve_home(request.home)
+    uses_home = not request.dry_run and request.prefix is None
 
     def install_here() -> int:
         of_app = Namespace(**{**vars(request), "bin_dir": app_bin_dir or request.bin_dir})
-        outcome = cli.run(lambda: (install, of_app), as_json=request.json)
-        if outcome.has_run and not request.dry_run:  # Even if a host has failed afterwards.
+        outcome = cli.run(lambda: (script_command, of_app), as_json=request.json)
+        if outcome.has_run and uses_home:  # Even if a host has failed afterwards.
             _keep_installer(payload.installer, home, request)
         return outcome.exit_code
 
-    return (
-        install_here()
-        if request.dry_run
-        else lasting_python.on_a_lasting_python(home, install_here)
-    )
+    return lasting_python.on_a_lasting_python(home, install_here) if uses_home else install_here()
 
 
 def _keep_installer(installer: str, home: str, request: Namespace) -> None:
-    reporter = Terminal(shows_checks=False)
+    reporter = Terminal(shows_checks=False, is_quiet=request.quiet)
     with ErrorContext("The app is installed, but the `strongroom` command is not."):
         toolkit.adopt_embedded(home, installer, strongroom.__version__, request.bin_dir, reporter)
-    if home != resolve_home(None) and not request.json:
-        status = advice.command(home, "status")
-        reporter.note(f"Name this home in each command, or in STRONGROOM_HOME: {status}")
 
 
-def parse(arguments: list[str], description: str) -> Namespace:
-    """Parse the options of `install`, with SOURCE optional."""
+def parser_with_source(description: str | None) -> Parser:
+    """Return a parser for the options of a script, with SOURCE optional."""
     parser = Parser("install.cmd" if programs.SUFFIX else "install.sh", description)
     parser.add_argument(
         "source", metavar="SOURCE", nargs="?", help="a lock, a folder or URL of locks, or a recipe"
     )
-    install.add_options(parser)
-    return parser.parse_args(arguments)
+    script_command.add_options(parser)
+    return parser
+
+
+def for_install(arguments: list[str]) -> list[str]:
+    """Leave out the option that only a script takes."""
+    return [word for word in arguments if word != "--no-modify-path"]

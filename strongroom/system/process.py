@@ -154,3 +154,11 @@ def bare_environment(home: str) -> dict[str, str]:
     """
     basic = {name: os.environ[name] for name in programs.BASIC_VARIABLES if name in os.environ}
     return basic | dict.fromkeys(programs.HOME_VARIABLES, home)
+
+
+def call(command: Sequence[str]) -> int:
+    """Run another Strongroom on our own streams and variables, and return its exit code."""
+    with subprocess.Popen(command) as child:
+        while True:
+            with suppress(KeyboardInterrupt):  # The child has it too, and tidies up first.
+                return child.wait()

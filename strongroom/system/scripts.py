@@ -7,6 +7,7 @@ from typing import NamedTuple
 from urllib.parse import quote, unquote
 
 from strongroom.system import limits
+from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import disk, programs
 from strongroom.system.native_launcher import commands as native
@@ -161,4 +162,28 @@ def path_advice(command: str) -> str | None:
     trouble = path_trouble(command)
     if trouble is None:
         return None
+    from strongroom.system import machine, user_path
+
+    folder = os.path.dirname(command)
+    if (
+        folder == machine.user_command_folder()
+        and folder not in os.get_exec_path()
+        and user_path.places()
+    ):
+        return f"New shells have {folder} on PATH. In this one, run:\n  {path_fix(command)}"
     return f"{trouble}. {shell.PATH_ADVICE}:\n  {path_fix(command)}"
+
+
+def path_taken(path: str, option: str) -> StrongroomError:
+    """Return the error for a file that Strongroom did not create, at a command's path."""
+    spare = f"{path}.old"
+    while os.path.lexists(spare):
+        spare += ".old"
+    return StrongroomError(
+        "path_taken",
+        f"{path} exists, and Strongroom did not make it.",
+        expected="a free name for the command",
+        found="someone else's file, perhaps from an earlier installer",
+        hint=f"To take its place, run `{shell.line(shell.MOVE, path, spare)}`, then this command "
+        f"again. Or choose another folder with {option}.",
+    )

@@ -73,6 +73,8 @@ LOCKS = st.builds(
     man=st.just(()),
     completions=st.just({}),
     writable=st.just(()),
+    self_command=st.none(),
+    update_notice=st.none(),
     format=st.just(1),
 )
 HOOKS = st.builds(
@@ -105,6 +107,8 @@ def of_format_2(draw, first_format):
         man=draw(st.sampled_from([(), ("man/a.1", "b.3pm.gz")])),
         completions=draw(st.dictionaries(st.sampled_from(["bash", "zsh"]), st.tuples(PATHS))),
         writable=draw(st.sampled_from([(), ("config.json", "var/logs")])),
+        self_command=draw(st.sampled_from([None, "self"])),
+        update_notice=draw(st.sampled_from([None, True])),
         data=lock.data._replace(
             snapshot=draw(TEXTS),
             paths=draw(st.sampled_from([(), ("{user_config}/demo", "~/.demo é")])),

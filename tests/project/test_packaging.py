@@ -53,7 +53,7 @@ def test_install_sh_without_python_says_so(user):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("route", ["wheel", "git"])
+@pytest.mark.parametrize("route", ["wheel", "uv", "pipx"])
 def test_an_installed_package_runs_the_main_job(route, tmp_path, publisher, user):
     source = clone(tmp_path / "clone")
     requirement = f"git+file://{source}"
@@ -74,12 +74,19 @@ def test_an_installed_package_runs_the_main_job(route, tmp_path, publisher, user
         assert {
             name for name in zipfile.ZipFile(requirement).namelist() if ".dist-info/" not in name
         } == expected
-    assert run(sys.executable, "-m", "venv", tmp_path / "venv").returncode == 0
-    assert run(tmp_path / "venv/bin/pip", "install", "--quiet", requirement).returncode == 0
+    places = {f"{name}_DIR": tmp_path / "venv/bin" for name in ("UV_TOOL_BIN", "PIPX_BIN")}
+    places |= {"UV_TOOL_DIR": tmp_path / "venv/tools", "PIPX_HOME": tmp_path / "venv/tools"}
+    install = [BIN / "pipx", "install"]
+    if route != "pipx":
+        install = [BIN / "uv", "tool", "install", "--python", sys.executable]
+    done = run(*install, requirement, env={**os.environ, **places})
+    assert done.returncode == 0, done
     shutil.rmtree(source)
     recipe = publisher.recipe(files={"bin/demo": (BIN / "rg").read_bytes()}, profile=None)
     for arguments in (["pack", recipe, "--out", "dist"], ["install", "dist"]):
         assert run(tmp_path / "venv/bin/strongroom", *arguments, cwd=user.folder).returncode == 0
+    released = run(tmp_path / "venv/bin/strongroom", "release", recipe, "--out", tmp_path / "site")
+    assert released.returncode == 0, released
     shutil.rmtree(tmp_path / "venv")
     assert user.demo("b+", input="abc\nxyz\n").stdout == "abc\n"
 
@@ -99,6 +106,9 @@ def test_install_sh_from_a_fresh_clone_as_an_unprivileged_user(tool):
             "cwd": home,
             **account,
         }
+        only = run("sh", source / "install.sh", "--toolkit-only", **as_user)
+        assert only.returncode == 0 and os.listdir(home / ".local/bin") == ["strongroom"], only
+        assert run("sh", "-lc", "strongroom --version", **as_user).returncode == 0
         first = run("bash", source / "install.sh", "--host", "none", **as_user)
         assert first.returncode == 0 and "Installed daybook" in first.stdout, first
         again = run("sh", source / "install.sh", "--host", "none", **as_user)
@@ -112,6 +122,13 @@ def test_install_sh_from_a_fresh_clone_as_an_unprivileged_user(tool):
         entries = tree(home / ".local/share/strongroom")
         modes = {entries[name][0] for name in entries if "/bytecode" not in name}
         assert {mode[4:] for mode in modes if mode[0] != "l"} == {"------"}
+        own = home / ".local/bin/strongroom"
+        assert run(own, "self", "uninstall", **as_user).returncode == 6
+        purge = ["--purge-data", "--purge-runtime", "--confirm", "DELETE-DAYBOOK"]
+        assert run(own, "uninstall", "daybook", *purge, **as_user).returncode == 0
+        assert run(own, "self", "uninstall", **as_user).returncode == 0
+        assert not (home / ".local/share/strongroom").exists() and not own.exists()
+        assert (home / ".profile").read_text() == ""
 
 
 def test_the_advice_for_an_extra_names_its_libraries():

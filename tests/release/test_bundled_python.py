@@ -130,7 +130,7 @@ def test_a_failed_install_leaves_no_python(sites, machine, user, monkeypatch):
 def test_a_python_core_gets_a_whole_one_with_https_and_never_a_pruned_one(sites, machine, user):
     install(machine, sites["demo"])
     (pruned,) = kept(user)
-    done = machine.run("strongroom", "install", sites["fetcher"].url)
+    done = machine.run("strongroom", "install", f"{sites['fetcher'].url}/locks/{HERE}.toml")
     assert done.returncode == 7 and "only the installer's modules" in done.stderr
     install(machine, sites["fetcher"])
     (whole,) = set(kept(user)) - {pruned}
@@ -324,3 +324,37 @@ def test_what_cannot_be_bundled_is_named(publisher):
     }.items():
         with refused("invalid_recipe", f"platforms.{HERE}.python", cause):
             publisher.release(**keys)
+
+
+def test_an_update_brings_its_python_and_so_does_a_plain_copy(
+    machine, user, publisher, serve, monkeypatch, tmp_path
+):
+    skip_rehearsals(monkeypatch)
+    server = serve(publisher.new_folder())
+    program = "import sys; print(*sys.version_info[:2])"
+
+    def release(version, minor):
+        release_at(
+            server,
+            publisher,
+            version,
+            files={"bin/demo": program},
+            target={"python": conda_python(f"3.{minor}"), "interpreter": "python"},
+            requires={"python": f">=3.{minor}"},
+            profile={"args": ["any"]},
+        )
+
+    release("1.0.0", 12)
+    install(machine, server)
+    release("2.0.0", 13)
+    assert "can be updated" in machine.ok("strongroom", "update", "demo", "--check")
+    assert len(kept(user)) == 1
+    machine.ok("strongroom", "update", "demo")
+    assert machine.ok("demo") == "3 13\n"
+    machine.ok("strongroom", "rollback", "demo")
+    assert machine.ok("demo") == "3 12\n"
+    machine.ok("strongroom", "install", server.url, "--prefix", tmp_path / "opt")
+    machine.ok("strongroom", "uninstall", "demo", *PURGE, "DELETE-DEMO")
+    machine.add("readlink")
+    assert kept(user) == [] and machine.ok(tmp_path / "opt/bin/demo") == "3 13\n"
+    assert strongroom.verify("demo", prefix=tmp_path / "opt")["verified"]

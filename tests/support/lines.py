@@ -1,4 +1,4 @@
-"""The one line, run on a machine that has only the programs which a test names."""
+"""The install script, run on a machine that has only the programs which a test names."""
 
 import os
 import shutil
@@ -10,6 +10,7 @@ from strongroom.release.site.rehearsal import Rehearsed
 from support.machine import ROOT, missing, run
 
 BASICS = "sh uname getconf mktemp chmod rm wc head tail grep sha256sum tar gzip dirname printenv"
+FOR_A_PLAIN_COPY = ["mkdir", "rmdir", "mv", "ln", "readlink"]
 
 
 def conda_python(version="3.13"):

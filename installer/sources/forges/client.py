@@ -66,7 +66,7 @@ class Forge(ABC):
         self.address = address  # Of its web page.
         self._api = api
         self._releases = f"{api}/releases"
-        self._token = token
+        self.token = token
         self._needs_token = needs_token
         self._known_digests: dict[int, str] = {}  # By the asset's id.
 
@@ -128,7 +128,7 @@ class Forge(ABC):
         return release.tag
 
     def _download(self, asset: Asset, spool: Spool, reporter: Reporter) -> None:
-        request = Request(asset.address, "application/octet-stream", self._token, self._needs_token)
+        request = Request(asset.address, "application/octet-stream", self.token, self._needs_token)
         download.download(request, spool, reporter)
 
     def attestations(self, sha256: str) -> list[Any]:
@@ -136,11 +136,13 @@ class Forge(ABC):
         return []
 
     def create_draft(
-        self, tag: str, title: str, notes: str | None, is_pre_release: bool
+        self, tag: str, title: str, notes: str | None, is_pre_release: bool, more: str = ""
     ) -> ForgeRelease:
+        """Make a draft whose page has `notes`, or else the forge's own, and also `more`."""
         wanted = {"tag_name": tag, "name": title, "draft": True, "prerelease": is_pre_release}
+        wanted["body"] = "\n\n".join(filter(None, [notes and notes.rstrip(), more]))
         with _understood():
-            answer = self._call("POST", self._releases, _as_json(wanted | self._notes(notes)))
+            answer = self._call("POST", self._releases, _as_json(wanted | self._own_notes(notes)))
             return self._release_of(answer)
 
     def make_public(
@@ -216,8 +218,9 @@ class Forge(ABC):
                 raise
             return None
 
-    def _notes(self, notes: str | None) -> dict[str, object]:
-        return {"body": notes or ""}
+    def _own_notes(self, notes: str | None) -> dict[str, object]:
+        """Return what asks the forge to write notes itself, where the publisher has none."""
+        return {}
 
     def _release_of(self, record: Any) -> ForgeRelease:
         own_uploads = f"{self._releases}/{record['id']}/assets"
@@ -260,7 +263,7 @@ class Forge(ABC):
         address = first
         for _ in range(limits.API_PAGES):
             answer = io.BytesIO()
-            request = Request(address, JSON, self._token, self._needs_token)
+            request = Request(address, JSON, self.token, self._needs_token)
             reply = download.download(request, Spool(answer, None, _ANSWER_BYTES), Reporter())
             with _understood():
                 page = json.loads(answer.getvalue())
@@ -276,7 +279,7 @@ class Forge(ABC):
         deadline = time.monotonic() + download.seconds_allowed(
             content.size if content else _ANSWER_BYTES
         )
-        request = Request(address, JSON, self._token)
+        request = Request(address, JSON, self.token)
         with transport.send(method, request, content, deadline) as reply:
             answer = b""
             for piece in reply.body:

@@ -58,8 +58,8 @@ class GitHub(Forge):
     def _api_of(self, release: ForgeRelease, asset: Asset) -> str:
         return asset.address
 
-    def _notes(self, notes: str | None) -> dict[str, object]:
-        return {"generate_release_notes": True} if notes is None else {"body": notes}
+    def _own_notes(self, notes: str | None) -> dict[str, object]:
+        return {"generate_release_notes": True} if notes is None else {}
 
 
 class Gitea(Forge):

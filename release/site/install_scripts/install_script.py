@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 from strongroom.installer.installed import toolkit
 from strongroom.installer.sources.known.registry import source_at
+from strongroom.locks import index as indexes
 from strongroom.locks import minisign, urls
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
@@ -30,7 +31,7 @@ def is_possible(locks: Sequence[Lock]) -> bool:
 
 
 def installer_name(lock: Lock) -> str:
-    return versioned_name(lock, "installer.pyz")
+    return versioned_name(lock, indexes.INSTALLER)
 
 
 def versioned_name(lock: Lock, ending: str) -> str:
@@ -55,6 +56,7 @@ def write(
     folder: Path,
     locks: Sequence[Lock],
     bundled: Mapping[str, list[BundledPython]],
+    tarballs: Mapping[str, Path],
     installer: "Embedded",
 ) -> list[str]:
     """Write this version's own scripts into `folder`, which holds the locks. Return their kinds."""
@@ -65,7 +67,9 @@ def write(
     for_windows = machines.rows(locks, bundled, for_windows=True)
     scripts = {}
     if for_posix:
-        scripts[posix.FILE_NAME] = posix.for_line(for_posix, path, key, has_twin=bool(for_windows))
+        scripts[posix.FILE_NAME] = posix.for_line(
+            for_posix, path, tarballs, key, has_twin=bool(for_windows)
+        )
     if for_windows:
         scripts[powershell.FILE_NAME] = powershell.for_line(for_windows, path, key)
     for name, script in scripts.items():

@@ -81,15 +81,21 @@ def rows(
     locks: Sequence[Lock], bundled: Mapping[str, list[BundledPython]], *, for_windows: bool
 ) -> list[Row]:
     """Return a row for each kind of machine that one of the locks suits."""
-    found = []
+    return [
+        Row(name, lock, python_for(name, bundled[lock.platform]))
+        for name, lock in best_locks(locks).items()
+        if name.startswith("windows") == for_windows
+    ]
+
+
+def best_locks(locks: Sequence[Lock]) -> dict[str, Lock]:
+    """Return the lock that each kind of machine would install, for those that have one."""
+    found = {}
     for name, machine in _MACHINES.items():
-        if (machine.os == "windows") != for_windows:
-            continue
         runnable = platforms.runnable_on(machine)
         suited = [lock for lock in locks if lock.platform in runnable and _suits(lock, machine)]
         if suited:
-            lock = min(suited, key=lambda lock: runnable.index(lock.platform))
-            found.append(Row(name, lock, _python_for(name, bundled[lock.platform])))
+            found[name] = min(suited, key=lambda lock: runnable.index(lock.platform))
     return found
 
 
@@ -101,7 +107,7 @@ def _suits(lock: Lock, machine: Machine) -> bool:
     return lock.requires.glibc is None
 
 
-def _python_for(machine: str, bundled: list[BundledPython]) -> BundledPython | None:
+def python_for(machine: str, bundled: list[BundledPython]) -> BundledPython | None:
     emulated = ["windows-x86_64"] if _MACHINES[machine].emulates_x86_64 else []
     for platform in (machine, *emulated):
         for python in bundled:

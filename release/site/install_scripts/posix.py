@@ -1,11 +1,13 @@
 """install.sh, for any POSIX shell: to be piped from the web, or in a bundle with a Python."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from strongroom.installer.installed import toolkit
-from strongroom.release.site.install_scripts import machines
+from strongroom.installer.plain import receipts
+from strongroom.locks.lock import Lock
+from strongroom.release.site.install_scripts import machines, without_python
 from strongroom.release.site.install_scripts.machines import Pinned, Row, text
 from strongroom.system import python_search
 
@@ -151,13 +153,13 @@ unpack_python() {
         'Install Python 3.10 or newer, then run this again.'
 }
 
-require uname mktemp chmod rm wc
+<PLAIN>require uname mktemp chmod rm wc
 detect_machine
 choose_files
 find_home "$@"
 if ! find_python; then
     python=''
-    [ -n "$bundled" ] || fail 7 requirement_unmet \
+<OR_PLAIN>    [ -n "$bundled" ] || fail 7 requirement_unmet \
         "$app needs Python 3.10 or newer to install, and PATH has none." \
         'Install Python, or name one in STRONGROOM_PYTHON.'
 fi
@@ -219,6 +221,12 @@ fetch() {
     is_pinned "$file" "$2" "$3" || fail 3 "$code" "$file is damaged. $problem" \
         'Get the bundle again.'
 }"""
+_OR_PLAIN = """\
+    if [ -z "$bundled" ] && [ -n "$tree" ]; then
+        install_plain_copy "$@"
+        exit
+    fi
+"""
 _UNSUPPORTED = """\
     *)
         fail 7 unsupported_platform "$app is not published for $machine, but for $published." \\
@@ -231,17 +239,26 @@ _WINDOWS_SHELLS = """\
         ;;"""
 
 
-def for_line(rows: Sequence[Row], installer: Path, key: str, *, has_twin: bool) -> bytes:
+def for_line(
+    rows: Sequence[Row], installer: Path, tarballs: Mapping[str, Path], key: str, *, has_twin: bool
+) -> bytes:
+    """Return the script for the web. `tarballs` has each platform's plain copy, if it has one."""
+    has_plain = any(row.lock.platform in tarballs for row in rows)
     arms = []
     for row in rows:
         pinned = Pinned.of(installer, machines.addresses_beside(row.lock, installer.name))
         steps = [f"get_installer() {{ fetch {pinned.words()}; }}"]
+        if tarball := tarballs.get(row.lock.platform):
+            steps += _for_plain_copy(row.lock, tarball)
         addresses = machines.addresses_beside(row.lock, row.python.path.name) if row.python else []
         arms.append(_arm(row, steps, addresses))
     published = ", ".join(dict.fromkeys(row.lock.platform for row in rows))
     return _filled(
         rows[0],
-        SETTINGS=f"published={text(published)}\nkey={text(key)}",
+        SETTINGS=f"published={text(published)}\nkey={text(key)}"
+        + ("\ntree=''" if has_plain else ""),
+        PLAIN=without_python.FUNCTIONS if has_plain else "",
+        OR_PLAIN=_OR_PLAIN if has_plain else "",
         ROWS="\n".join([*arms, *([_WINDOWS_SHELLS] if has_twin else []), _UNSUPPORTED]),
         FETCH=_DOWNLOAD,
         ROLE='--from-script "$platform" "$key"',
@@ -256,7 +273,18 @@ def for_bundle(rows: Sequence[Row]) -> bytes:
         ROWS="\n".join(_arm(row, [], []) for row in rows),
         FETCH=_IN_BUNDLE.replace("<INSTALLER>", toolkit.EMBEDDED_INSTALLER),
         ROLE="--from-bundle",
+        PLAIN="",
+        OR_PLAIN="",
     )
+
+
+def _for_plain_copy(lock: Lock, tarball: Path) -> list[str]:
+    pinned = Pinned.of(tarball, machines.addresses_beside(lock, tarball.name))
+    tree = receipts.folder_name(receipts.without_secrets(lock))
+    return [
+        f"app_name={text(lock.name)} command={text(lock.command_names[0])} tree={text(tree)}",
+        f"get_tarball() {{ fetch {pinned.words()}; }}",
+    ]
 
 
 def _arm(row: Row, steps: list[str], python_addresses: list[str]) -> str:
@@ -275,4 +303,4 @@ def _filled(row: Row, **parts: str) -> bytes:
     app = f"{row.lock.name} {row.lock.version}"
     search = python_search.sh_loop(is_installing=True, test='works "$_python" 3.10', indent="    ")
     parts |= {"SEARCH": search, "HEADING": machines.HEADING + app, "APP": text(app)}
-    return re.sub("<([A-Z]+)>", lambda found: parts[found[1]], _SCRIPT).encode("ascii")
+    return re.sub("<([A-Z_]+)>", lambda found: parts[found[1]], _SCRIPT).encode("ascii")

@@ -29,6 +29,10 @@ def configure(parser: ArgumentParser) -> None:
         help="such as https://github.com/OWNER/REPO",
     )
     parser.add_argument("--notes-file", metavar="FILE", help="the text of a new release's page")
+    parser.add_argument(
+        "--tap", metavar="URL", help="commit the Homebrew formula to this repository"
+    )
+    parser.add_argument("--bucket", metavar="URL", help="commit the Scoop manifest to this one")
     add_key(parser, "audit against it, and not against the release's own")
     parser.add_argument(
         "--allow-dirty",
@@ -52,6 +56,8 @@ def run(options: Namespace, reporter: api.Reporter) -> Published:
         to=options.to,
         key=options.key,
         notes_file=options.notes_file,
+        tap=options.tap,
+        bucket=options.bucket,
         allow_dirty=options.allow_dirty,
         unsigned=options.unsigned,
         disown=options.disown,
@@ -63,16 +69,23 @@ def run(options: Namespace, reporter: api.Reporter) -> Published:
 def render(result: Published, _home: str) -> str:
     app = f"{result['name']} {result['version']}"
     kind = "the pre-release" if result["pre_release"] else "the release"
-    if not result["changed"]:
-        lines = [f"{app} is published already, as {kind} {result['tag']}; nothing changed."]
+    verb = "Would commit" if result["dry_run"] else "Committed"
+    committed = [f"{verb} to {address}" for address in result["committed_to"]]
+    if not result["tags"]:
+        ending = "." if committed else "; nothing changed."
+        lines = [f"{app} is published already, as {kind} {result['tag']}{ending}"]
     elif result["dry_run"]:
         lines = [f"Would publish {app}, changing {', '.join(result['tags'])}, and upload:"]
-        return "\n".join(lines + [f"  {name}" for name in result["uploaded"]])
+        return "\n".join(lines + [f"  {name}" for name in result["uploaded"]] + committed)
     else:
         lines = [
             f"{app} is published as {kind} {result['tag']}.",
             f"Changed: {', '.join(result['tags'])}",
         ]
+    lines += committed
+    if result["package_commands"]:
+        lines.append("To upload its other packages, run:")
+        lines += [f"  {line}" for each in result["package_commands"].values() for line in each]
     if result["lines"]:
         lines += ["Users run:", *(f"  {line}" for line in result["lines"])]
     else:

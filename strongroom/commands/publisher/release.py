@@ -97,6 +97,8 @@ def render(result: Released, _home: str) -> str:
             lines.append(f"  not rehearsed: {core['not_rehearsed']}")
     if not result["dry_run"] and not any("run" in core["rehearsed"] for core in result["cores"]):
         lines.append(f"{result['name']} was NEVER STARTED, so nothing shows that it works.")
+    if result["packages"]:
+        lines += ["Packages:", *(f"  {path}" for path in result["packages"])]
     if result["marketplace"]:
         lines.append(f"Marketplace, to publish as a Git repository: {result['marketplace']}")
     if result["newest"] not in (None, result["version"]):

@@ -60,7 +60,11 @@ def _candidates(before: list[str], wants_option: bool) -> list[str]:
     """List the words that may come next. A token is never offered, since it must be typed."""
     name = next((word for word in before if word in SUMMARIES), None)
     if name is None:
-        return ["--help", "--home", "--json", "--version"] if wants_option else list(SUMMARIES)
+        return (
+            ["--help", "--home", "--json", "--quiet", "--version"]
+            if wants_option
+            else list(SUMMARIES)
+        )
     if "--" in before:
         return []
     if name == "tools":

@@ -6,6 +6,7 @@ examples:
   strongroom install https://example.com/demo/    a folder of locks on the web
   strongroom install dist/locks/linux-x86_64.toml
   strongroom install strongroom.toml              build, pack and install a recipe
+  strongroom install dist/ --prefix /usr/local    a plain copy, for every user
   strongroom install github:BurntSushi/ripgrep    any release on a forge, pinned as it is
 """
 
@@ -21,6 +22,7 @@ from strongroom.commands import (
     add_key,
     add_no_snapshot,
     add_picking,
+    add_prefix,
     by_name,
     describe_pin,
     pair,
@@ -73,6 +75,7 @@ def add_options(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--bin-dir", metavar="DIR", help="where the app's command goes (default: ~/.local/bin)"
     )
+    add_prefix(parser, "write a plain copy there, for every user, with no launcher and no store")
     parser.add_argument(
         "--binary", metavar="FILE", help="with a recipe: use this program in place of its build"
     )
@@ -143,6 +146,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Installed:
         archive=options.archive,
         lock=options.lock,
         bin_dir=options.bin_dir,
+        prefix=options.prefix,
         key=options.key,
         first_use_key=options.first_use_key,
         binary=options.binary,
@@ -195,7 +199,9 @@ def render(result: Installed, home: str) -> str:
             "Pinned the key that came with it, and will require it for later downloads:",
             f"  {result['pinned_key']}",
         ]
-    if result["data_paths"] or result["vouched_by"] is None:
+    if result["prefix"]:
+        lines.append(f"It is a plain copy in {result['prefix']}. Installing again updates it.")
+    elif result["data_paths"] or result["vouched_by"] is None:
         lines.append(f"Its data is in {', '.join(result['data_paths']) or result['data_dir']}")
     if result["vouched_by"] is not None:
         lines.append(describe_pin(result["vouched_by"]))

@@ -8,7 +8,7 @@ Each purge is its own choice and needs the token. To remove everything:
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
-from strongroom.commands import add_confirm, add_dry_run, add_name, listed
+from strongroom.commands import add_confirm, add_dry_run, add_name, add_prefix, listed
 from strongroom.commands.host_wording import host_failure, title_of
 from strongroom.lifecycle.uninstall import Uninstalled
 
@@ -34,6 +34,7 @@ def configure(parser: ArgumentParser) -> None:
         "--purge-runtime", action="store_true", help="delete its installed versions"
     )
     add_confirm(parser, "DELETE")
+    add_prefix(parser, "remove the app's plain copy from this folder")
     add_dry_run(parser)
 
 
@@ -44,6 +45,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Uninstalled:
         purge_data=options.purge_data,
         purge_runtime=options.purge_runtime,
         confirm=options.confirm,
+        prefix=options.prefix,
         dry_run=options.dry_run,
         home=options.home,
         reporter=reporter,

@@ -8,7 +8,7 @@ examples:
 from argparse import ArgumentParser, Namespace
 
 from strongroom import api
-from strongroom.commands import add_key, describe_gaps
+from strongroom.commands import add_key, add_prefix, describe_gaps
 from strongroom.lifecycle.verify import Verified
 from strongroom.release.site.history_audit import AuditedVersion
 
@@ -25,6 +25,7 @@ def configure(parser: ArgumentParser) -> None:
         help="take the core from this file, not from the lock's address",
     )
     add_key(parser, "check the signatures against it")
+    add_prefix(parser, "check the app's plain copy in this folder")
 
 
 def run(options: Namespace, reporter: api.Reporter) -> Verified:
@@ -32,6 +33,7 @@ def run(options: Namespace, reporter: api.Reporter) -> Verified:
         options.target,
         archive=options.archive,
         key=options.key,
+        prefix=options.prefix,
         home=options.home,
         reporter=reporter,
     )

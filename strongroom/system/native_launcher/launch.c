@@ -16,6 +16,7 @@
 #include <sys/auxv.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { LARGEST_FILE = 1 << 26, DIGITS = 8, MOST_WORDS = 1024, MOST_LOCKS = 64, FIRST_KEPT = 100 };
@@ -104,6 +105,16 @@ static bool step(char letter, char *text) {
         for (char **word = given; *word; word++)
             if (starts_with(*word, text)) return false;
         return true;
+    case 'w': /* The first argument is not this word. */
+        return !*given || strcmp(*given, text) != 0;
+    case 't': /* It is before this time, a variable is set, or there is no terminal: "TIME NAME...". */
+        if ((uint64_t)time(NULL) < number) return true;
+        for (char *name; (name = strsep(&rest, " "));) {
+            const char *setting = getenv(name);
+            if (rest) rest[-1] = ' ';
+            if (setting && *setting) return true;
+        }
+        return !isatty(STDOUT_FILENO) || !isatty(STDERR_FILENO);
     case 'l': /* Share this lock, and leave it to the core. */
         return lock(text, true);
     case 'g': /* Share this lock until the core starts. */

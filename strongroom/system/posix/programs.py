@@ -74,3 +74,27 @@ def become(
     for number in (_signal.SIGPIPE, _signal.SIGXFSZ):
         _signal.signal(number, _signal.SIG_DFL)
     os.execve(command[0], [own_name or command[0], *command[1:]], environment)
+
+
+def start_in_background(command: list[str], folder: str) -> None:
+    """Start a program that is not our child, and that has none of our open files."""
+    child = os.fork()
+    if child:
+        try:  # noqa: SIM105 - contextlib is slow to import
+            os.waitpid(child, 0)
+        except ChildProcessError:  # Our caller ignores SIGCHLD.
+            pass
+        return
+    try:
+        os.setsid()
+        if os.fork() == 0:
+            nothing = os.open(os.devnull, os.O_RDWR)
+            for stream in range(3):
+                os.dup2(nothing, stream)
+            for name in os.listdir("/dev/fd"):
+                if int(name) > 2:
+                    os.closerange(int(name), int(name) + 1)
+            os.chdir(folder)
+            os.execv(command[0], command)
+    finally:
+        os._exit(0)

@@ -6,6 +6,7 @@ import sys
 
 assert sys.platform != "win32"
 
+MOVE = "mv"
 PATH_ADVICE = "Run this, and add it to your shell's start-up file"
 # A command may be copied to where another user can put a home beside it.
 IS_NEAR_HOME_OURS = "os.stat(os.path.join(near, part)).st_uid == os.stat(own).st_uid"

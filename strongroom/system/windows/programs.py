@@ -136,6 +136,17 @@ def become(
     os._exit(ctypes.c_int(_winapi.GetExitCodeProcess(process)).value)
 
 
+def start_in_background(command: list[str], folder: str) -> None:
+    """Start a program that outlives us, and that has none of our open files."""
+    line = " ".join(map(_quoted, command))
+    flags = detached()["creationflags"]
+    process, thread, _, _ = _winapi.CreateProcess(
+        command[0], line, None, None, False, flags, dict(os.environ), folder, _DefaultStartupInfo
+    )
+    _winapi.CloseHandle(thread)
+    _winapi.CloseHandle(process)
+
+
 class _DefaultStartupInfo:
     dwFlags = wShowWindow = 0
     hStdInput = hStdOutput = hStdError = lpAttributeList = None

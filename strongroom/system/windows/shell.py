@@ -8,6 +8,7 @@ import os
 import re
 import sys
 
+MOVE = "move"  # Both cmd and PowerShell know it.
 PATH_ADVICE = 'Run this, and add it under "Edit environment variables for your account"'
 # A command may be copied to where another user can put a home beside it.
 IS_NEAR_HOME_OURS = (

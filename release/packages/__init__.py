@@ -1,0 +1,1 @@
+"""Packages for other ecosystems, one module for each kind."""
