@@ -19,7 +19,8 @@ add_line() {
     {
         [ -z "$last_line" ] || printf '%s\n' "$line_end"
         printf '%s MARK%s\n' "$2" "$line_end"
-    } 2>/dev/null >>"$1" && printf '%s\n' "$1" || :
+    } 2>/dev/null >>"$1" || return 0
+    printf '%s\n' "$1"
 }
 
 # shellcheck disable=SC2016 # the lines are for the user's shell to expand

@@ -196,6 +196,13 @@ ENTRIES = st.builds(
     folder=st.none(),
     withdrawn=st.sampled_from([None, 'A "bad" one, é']),
     patches=st.sampled_from([(), (Patch("any", "0.0", "1" * 64, 9, "2" * 64, "3" * 64),)]),
+    installer=st.sampled_from([None, indexes.Installer("0.3.0", "3.10", 9, "4" * 64)]),
+    pythons=st.sampled_from(
+        [(), (indexes.Python("any", "a.zip", "3.13.0", (HERE,), 9, "5" * 64),)]
+    ),
+    packages=st.sampled_from(
+        [(), (indexes.Package("npm", "@a/b", "1.0.0", "c/d.tgz", 9, "6" * 64),)]
+    ),
 )
 
 

@@ -170,7 +170,7 @@ def test_a_missing_tool_is_named(site, publisher, machine):
         ("curl", "curl or wget"),
         ("sha256sum",) * 2,
         ("mktemp",) * 2,
-        ("python3", "Python 3.10"),
+        ("python3", "mkdir"),  # Without Python, it makes a plain copy.
     ):
         (machine.bin / tool).rename(machine.bin / "away")
         done = machine.line(site)

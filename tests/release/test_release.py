@@ -81,6 +81,9 @@ def test_what_a_release_holds(made, dist):
             for end in ("", ".minisig")
         ]
     expected += ["demo-1.0.0-installer.pyz", "index.json", "1.root.json", "timestamp.json"]
+    expected += ["demo-1.0.0-SHA256SUMS", "demo-1.0.0-SHA256SUMS.minisig"]
+    native = ["macos-aarch64"] if WINDOWS else [HERE, "macos-aarch64"]
+    expected += [f"demo-1.0.0-{platform}.tar.gz" for platform in native]
     expected += ["N.snapshot.json", "N.targets.json", "N.index.json"]
     assert sorted(names) == sorted(expected)
     here, foreign = sorted(made[2]["cores"], key=lambda core: core["platform"] != HERE)

@@ -19,7 +19,10 @@ read_options() {
     prefix=$HOME/.local modifies_path=yes is_quiet='' is_dry_run=''
     while [ $# -gt 0 ]; do
         case $1 in
-        --prefix) prefix=${2-} modifies_path='' && [ $# -lt 2 ] || shift ;;
+        --prefix)
+            prefix=${2-} modifies_path=''
+            [ $# -lt 2 ] || shift
+            ;;
         --prefix=*) prefix=${1#*=} modifies_path='' ;;
         --no-modify-path) modifies_path='' ;;
         --quiet) is_quiet=yes ;;
@@ -100,7 +103,7 @@ put_in_place() {
     ln -s "$tree" "$draft/current"
     mv -f "$draft/current" "$copy/"
     for old in "$copy"/*; do
-        [ "$old" != "$copy/$tree" ] && [ ! -L "$old" ] || continue
+        if [ "$old" = "$copy/$tree" ] || [ -L "$old" ]; then continue; fi
         [ ! -f "$old/.strongroom/uninstall" ] || sh "$old/.strongroom/uninstall" --replaced
     done
 }

@@ -156,7 +156,7 @@ def test_a_bin_folder_that_is_a_link_works(publisher, prefix, tmp_path):
         ({"env": {"DB": "{data}/db"}}, "{data}"),
         (
             {
-                "plugin": {"hooks": [{"event": "SessionStart", "args": ["version"]}]},
+                "plugin": {"hooks": {"SessionStart": ["version"]}},
                 "description": "A plugin",
             },
             "plugin",
