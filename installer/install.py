@@ -170,8 +170,9 @@ def plan(
     ):
         paths.require_allowed(app, lock, data_paths)
     command = commands.choose_path(app, lock, options.bin_dir, old.command if old else None)
+    publisher = guarded.publisher
     if plain_copy := takeover.find(app, lock, command):
-        takeover.require_allowed(plain_copy, admitted, options, resolution)
+        publisher = takeover.require_allowed(plain_copy, admitted, publisher, options, resolution)
     following = resolution.following or _following(old, lock, resolution)
     warnings = [
         *guarded.warnings,
@@ -186,7 +187,7 @@ def plan(
         app=app,
         old=old,
         previous=_next_previous(app, old, lock),
-        publisher=guarded.publisher,
+        publisher=publisher,
         command=command,
         following=following,
         data_paths=data_paths,

@@ -4,8 +4,8 @@ import os
 
 from strongroom.installer import guards
 from strongroom.installer.chain.admission import AdmittedLock
-from strongroom.installer.installed import commands, copy_state, launcher_files
-from strongroom.installer.installed.state import State
+from strongroom.installer.installed import commands, copy_state, last_check, launcher_files
+from strongroom.installer.installed.state import Publisher, State
 from strongroom.installer.launch.home import App
 from strongroom.installer.plain import prefix
 from strongroom.installer.plain.prefix import Copy
@@ -29,12 +29,16 @@ def find(app: App, lock: Lock, main_command: str | None) -> Copy | None:
 
 
 def require_allowed(
-    copy: Copy, admitted: AdmittedLock, options: Options, resolution: Resolution
-) -> None:
-    """Refuse another publisher's lock, or a lower version, as an update of the copy would."""
+    copy: Copy,
+    admitted: AdmittedLock,
+    publisher: Publisher,
+    options: Options,
+    resolution: Resolution,
+) -> Publisher:
+    """Apply the guards that an update of the copy would meet. Return the publisher to record."""
     old, lock = copy_state.load(copy), admitted.lock
     if old is None:
-        return
+        return publisher
     if not options.replace_publisher:
         guards.require_same_publisher(old, None, admitted)
         signed = resolution.check.metadata if resolution.check else None
@@ -44,16 +48,29 @@ def require_allowed(
             error = guards.publisher_changed(lock.name, "has another key", old.publisher.key, found)
             error.hint = f"Add --key {old.publisher.key}, which its plain copy has. {error.hint}"
             raise error
-    withdrawals = resolution.check.withdrawals if resolution.check else {}
+        if old.publisher.key and not old.publisher.key_is_first_use:
+            publisher = publisher._replace(key_is_first_use=False)
+    seen = None if options.replace_publisher else copy_state.last_check_of(copy, old)
+    withdrawals = {
+        version: reason
+        for check in filter(None, (seen, resolution.check))
+        for version, reason in check.withdrawals.items()
+    }
+    if lock.version in withdrawals and lock.version != old.active.lock.version:
+        hint = "Install from its site, with no --version, to get the newest that is left."
+        raise guards.withdrawn(lock.name, lock.version, withdrawals[lock.version], hint)
     may_step_back = resolution.reason.allows_downgrade or old.active.lock.version in withdrawals
     is_same = old.active.lock.archive.sha256 == lock.archive.sha256
     if not (options.allow_downgrade or may_step_back or is_same):
         guards.require_no_downgrade(old.active.lock, lock)
+    return publisher
 
 
 def take_over(app: App, state: State, copy: Copy, reporter: Reporter) -> list[str]:
     """Replace each of the copy's commands in one rename, then remove it. Return any warnings."""
     with prefix.locked(copy.prefix, reporter):
+        if (old := copy_state.load(copy)) and (seen := copy_state.last_check_of(copy, old)):
+            last_check.save_unless_older(app, state, seen)
         for name, path in commands.paths_of(state.active.lock, state.command).items():
             if prefix.copy_at(path, app.name):
                 script = launcher_files.command_script(app, name, path)

@@ -62,6 +62,7 @@ class Installed(TypedDict):
     vouched_by: list[str] | None  # None unless its lock was made here, of a release with none.
     options: dict[str, str]
     offered: dict[str, list[str]]
+    notes: dict[str, str]  # The publisher's, by version, for each that an update passes.
     self_command: str | None  # Such as "demo self".
     hosts: "list[HostStatus]"
     warnings: list[str]
@@ -147,7 +148,8 @@ def unmade_lock(request: InstallRequest) -> Unmade | None:
         return Unmade(target.request.name, target.release.version, note)
     from strongroom.release import pack
 
-    if request.binary or not pack.target_for_here(target).build:
+    for_here = pack.target_for_here(target)
+    if request.binary or not (for_here.build or for_here.project):
         return None
     note = "A dry run does not run the recipe's build, so the core was not checked."
     return Unmade(target.name, target.version, note)
@@ -209,10 +211,17 @@ def _describe(
         vouched_by=list(provenance.by) if provenance else None,
         options=dict(planned.choices),
         offered={name: list(option.choices) for name, option in lock.options.items()},
+        notes=notes_since(switch.old.active.lock.version, lock.version, resolution)
+        if switch.old
+        else {},
         self_command=lock.self_command and f"{lock.command_names[0]} {lock.self_command}",
         hosts=[],
         warnings=planned.warnings,
     )
+
+
+def notes_since(old: str, new: str, resolution: Resolution) -> dict[str, str]:
+    return resolution.site_index.notes_since(old, new) if resolution.site_index else {}
 
 
 def describe_unmade(app: App, version: str) -> Installed:
@@ -246,6 +255,7 @@ def describe_unmade(app: App, version: str) -> Installed:
         vouched_by=None,
         options={},
         offered={},
+        notes={},
         self_command=None,
         hosts=[],
         warnings=[],

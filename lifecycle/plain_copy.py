@@ -15,12 +15,13 @@ from strongroom.installer.chain.probe import probe
 from strongroom.installer.chain.staging import stage
 from strongroom.installer.install import Guarded
 from strongroom.installer.installed import copy_state
+from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import KeptLock, Release, State
 from strongroom.installer.launch.home import App
 from strongroom.installer.plain import prefix, receipts, tree
 from strongroom.installer.plain.prefix import Copy
 from strongroom.installer.request import Options
-from strongroom.lifecycle import affected, finding
+from strongroom.lifecycle import affected, finding, update
 from strongroom.lifecycle import install as installing
 from strongroom.lifecycle.finding import InstallRequest
 from strongroom.lifecycle.install import Installed
@@ -71,7 +72,12 @@ def install(
         message = "A plain copy has its commands in DIR/bin, and no options or data of its own."
         raise StrongroomError("usage", message, hint="Leave --bin-dir, --with and --data-path out.")
     with _throwaway_home(folder, reporter, dry_run=dry_run) as home:
-        request = finding.find(home, source, options._replace(is_plain_copy=True), lock_file)
+        options = options._replace(is_plain_copy=True)
+        state = states.load(App(home, source)) if NAME.fits(source) and not lock_file else None
+        if state:  # The name of a copy means the place that it is updated from.
+            request = update.request_for(App(home, source), state, options)
+        else:
+            request = finding.find(home, source, options, lock_file)
         request = request._replace(binary=binary)
         if dry_run and (unmade := installing.unmade_lock(request)):
             reporter.note(unmade.note)

@@ -6,6 +6,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from strongroom.installer.installed import bundled_pythons, toolkit
+from strongroom.installer.plain import prefix
 from strongroom.lifecycle import affected, all_apps
 from strongroom.lifecycle.affected import Affected
 from strongroom.lifecycle.scheduling import job
@@ -35,7 +36,9 @@ def uninstall(home: str, reporter: Reporter, *, dry_run: bool) -> SelfUninstalle
     # Windows cannot delete the Python or the libraries that are running this.
     running = [each for each in folders if locking.BLOCKS_REMOVAL and _is_running_from(each)]
     folders = [each for each in folders if each not in running]
-    is_needed_elsewhere = _has_commands_of_other_homes(home)
+    is_needed_elsewhere = _has_commands_of_other_homes(home) or any(
+        copy.active_tree() for copy in prefix.all_in(prefix.of_the_user())
+    )
     result = SelfUninstalled(
         changed=False,
         dry_run=dry_run,

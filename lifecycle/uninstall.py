@@ -80,6 +80,8 @@ class Uninstalled(TypedDict):
 def uninstall(app: App, options: Removal, reporter: Reporter, *, dry_run: bool) -> Uninstalled:
     if options.purges:
         confirmation.require(app, "DELETE", options.confirm, dry_run=dry_run)
+    if not (options.purges or os.path.lexists(app.state)) and app.plain_copy_remark():
+        raise app.not_installed()
     if dry_run:
         plan = _plan(app, options)
         keeps_marketplace = os.path.lexists(app.hosts) and not options.remove_marketplace

@@ -31,6 +31,7 @@ class Checked(TypedDict):
     update_available: bool
     available: str | None
     withdrawn: str | None  # The publisher's reason, if the installed version is withdrawn.
+    notes: dict[str, str]  # The publisher's, by version.
     has_source: bool  # False where there is nowhere to look.
     warnings: list[str]
 
@@ -48,16 +49,16 @@ def update(app: App, options: Options, reporter: Reporter, *, dry_run: bool) -> 
     )
     state = states.require_installed(app)
     warnings = nowhere_to_look(state) if is_search else []
-    result = install.install(_request_for(app, state, options), reporter, dry_run=dry_run)
+    result = install.install(request_for(app, state, options), reporter, dry_run=dry_run)
     if not result["changed"]:
         reporter.warn_all(warnings)
         result["warnings"] += warnings
     return result
 
 
-def _request_for(app: App, state: State, options: Options) -> InstallRequest:
+def request_for(app: App, state: State, options: Options) -> InstallRequest:
     """Find what the app's source offers now."""
-    options = options._replace(updated=state, may_hand_over=True)
+    options = options._replace(updated=state, may_hand_over=not options.is_plain_copy)
     if state.active.provenance:
         return finding.find_upstream(app.home, state.active.provenance.upstream.source, options)
     updates = state.active.lock.updates
@@ -110,14 +111,13 @@ def check(app: App, options: Options) -> Checked:
     state = states.require_installed(app)
     version = state.active.lock.version
     available = None
-    withdrawn = None
     warnings = []
+    resolution = Resolution()
     try:
-        request = _request_for(app, state, options)
+        request = request_for(app, state, options)
+        resolution = request.resolution
         install.remember_check(app.home, request.options, request.resolution)
         warnings = list(request.resolution.warnings)
-        if request.resolution.check:
-            withdrawn = request.resolution.check.withdrawals.get(version)
         if unmade := install.unmade_lock(request):
             available = unmade.version if unmade.version != version else None
         else:
@@ -126,8 +126,7 @@ def check(app: App, options: Options) -> Checked:
             warnings = planned.warnings
     except NewerInstaller as newer:  # This one may be unable to read the lock.
         install.remember_check(app.home, options._replace(updated=state), newer.resolution)
-        available = newer.version
-        withdrawn = newer.resolution.check and newer.resolution.check.withdrawals.get(version)
+        available, resolution = newer.version, newer.resolution
     except StrongroomError as error:
         if error.code not in _GUARD_CODES:
             raise
@@ -144,7 +143,8 @@ def check(app: App, options: Options) -> Checked:
         version=version,
         update_available=available is not None,
         available=available,
-        withdrawn=withdrawn,
+        withdrawn=resolution.check.withdrawals.get(version) if resolution.check else None,
+        notes=install.notes_since(version, available or version, resolution),
         has_source=not nowhere,
         warnings=warnings,
     )

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from strongroom.locks import sections, versions
 from strongroom.locks.platforms import PLATFORMS
-from strongroom.locks.table import Table
+from strongroom.locks.table import ANY_TEXT, Table
 from strongroom.system.errors import StrongroomError
 
 FILE_NAME = "index.json"
@@ -71,6 +71,7 @@ class IndexEntry(NamedTuple):
     installer: Installer | None = None
     pythons: tuple[Python, ...] = ()
     packages: tuple[Package, ...] = ()
+    notes: str | None = None  # The publisher's text, from their changelog.
 
 
 class Index(NamedTuple):
@@ -118,6 +119,19 @@ class Index(NamedTuple):
         in_channel = [each for each in offered if each.channel in (channel, STABLE)] or offered
         version = versions.highest(each.version for each in in_channel)
         return self.entry(version) if version else None
+
+    def notes_since(self, old: str, new: str) -> dict[str, str]:
+        """Return the notes of each version above `old`, up to `new`, the last released first."""
+        return {
+            entry.version: entry.notes
+            for entry in reversed(self.entries)
+            if entry.notes
+            and versions.is_surely_lower(old, entry.version)
+            and (
+                entry.version == new
+                or (entry.channel == STABLE and versions.is_surely_lower(entry.version, new))
+            )
+        }
 
     def file_name(self, entry: IndexEntry, ending: str) -> str:
         """Name a version's own copy of `PLATFORM.toml` or of a script."""
@@ -171,6 +185,7 @@ def _read_entry(table: Table) -> IndexEntry:
         installer=table.optional("installer", _read_installer),
         pythons=tuple(map(_read_python, table.tables("pythons"))),
         packages=tuple(map(_read_package, table.tables("packages"))),
+        notes=table.optional_text("notes", ANY_TEXT),
     )
 
 

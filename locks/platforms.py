@@ -14,6 +14,7 @@ PLATFORMS = (
     "windows-aarch64",
     ANY,
 )
+USUAL = ("linux-x86_64", "linux-aarch64", "macos-x86_64", "macos-aarch64", "windows-x86_64")
 
 
 def runnable_on(machine: Machine) -> list[str]:
@@ -34,3 +35,15 @@ def runnable_on(machine: Machine) -> list[str]:
 def system_of(platform: str) -> str:
     """Return "linux", "macos", "windows" or "any"."""
     return platform.partition("-")[0]
+
+
+def placeholders_of(platform: str) -> dict[str, str]:
+    """Return what `{os}`, `{arch}` and `{exe}` stand for. They are Go's names, which most use."""
+    if platform == ANY:
+        return {"exe": ""}
+    system, architecture = platform.split("-")[:2]
+    return {
+        "os": "darwin" if system == "macos" else system,
+        "arch": {"x86_64": "amd64", "aarch64": "arm64"}[architecture],
+        "exe": ".exe" if system == "windows" else "",
+    }

@@ -1,7 +1,9 @@
 """`pack`: a core, its checksum file and its lock, for each platform of a recipe."""
 
 from collections.abc import Container, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from itertools import count
 from pathlib import Path
 from typing import TypedDict
 
@@ -14,9 +16,11 @@ from strongroom.release import output, source_commit
 from strongroom.release.cores.core import build_core
 from strongroom.release.cores.plugin_files import PluginFiles
 from strongroom.release.output import lock_path
+from strongroom.release.projects.shared import Shared
 from strongroom.release.pythons import archives, bundling
 from strongroom.release.recipes import site_settings
-from strongroom.release.recipes.recipe import Recipe, Target
+from strongroom.release.recipes.recipe import Recipe
+from strongroom.release.recipes.targets import Target
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import trees
@@ -105,19 +109,14 @@ def write_cores(
     recipe: Recipe, targets: Sequence[Target], folder: Path, out: Path, reporter: Reporter
 ) -> tuple[list[Lock], list[str]]:
     """Write each target's core, checksum file, Pythons and lock. Return the locks and warnings."""
-    plugin_files = PluginFiles(recipe)
-    written = []
-    warnings = []
-    for target in _this_machine_first(targets):
-        _require_other_folder(recipe, target, out)
-        lock, its_warnings = build_core(
-            recipe, target, plugin_files, folder, out.resolve(), reporter
-        )
-        output.write_lock_and_checksum(lock, folder)
-        its_warnings += bundling.write(recipe, target, lock, folder, reporter)
-        written.append(lock)
-        warnings += its_warnings
+    with trees.scratch_folder(str(folder)) as scratch:
+        shared = Shared(recipe, targets, Path(scratch), reporter)
+        results = _write_each(recipe, _this_machine_first(targets), shared, folder, out, reporter)
+    written = [lock for lock, _warnings in results]
+    warnings = [warning for _lock, own in results for warning in own]
     warnings = [*dict.fromkeys(warnings), *stale_lock_warnings(recipe.targets, out)]
+    if recipe.site.notes == "" and folder != out:
+        warnings.append(f"The changelog has no section for {recipe.version}, so it has no notes.")
     if not versions.is_orderable(recipe.version):
         warnings.append(
             f"The version {recipe.version} cannot be ordered, so an update to it or from it may "
@@ -125,6 +124,40 @@ def write_cores(
         )
     reporter.warn_all(warnings)
     return sorted(written, key=lambda lock: lock.platform), warnings
+
+
+def _write_each(
+    recipe: Recipe,
+    targets: Sequence[Target],
+    shared: Shared,
+    folder: Path,
+    out: Path,
+    reporter: Reporter,
+) -> list[tuple[Lock, list[str]]]:
+    """Build and pack the targets, several at once where their builds cannot disturb each other."""
+    plugin_files = PluginFiles(recipe)
+    finished = count(1)
+
+    def write_one(target: Target) -> tuple[Lock, list[str]]:
+        _require_other_folder(recipe, target, out)
+        lock, warnings = build_core(
+            recipe, target, plugin_files, shared, folder, out.resolve(), reporter
+        )
+        output.write_lock_and_checksum(lock, folder)
+        warnings += bundling.write(recipe, target, lock, folder, shared, reporter)
+        if len(targets) > 1:
+            reporter.note(f"Packed {lock.core_name} ({next(finished)} of {len(targets)})")
+        return lock, warnings
+
+    if len(targets) == 1 or not all(target.builds_apart for target in targets):
+        return list(map(write_one, targets))
+    # The first core tells the others which tools a plugin has.
+    results = [write_one(targets[0])] if recipe.plugin else []
+    pool = ThreadPoolExecutor(machine.worker_threads() + 1)
+    try:
+        return results + list(pool.map(write_one, targets[len(results) :]))
+    finally:
+        pool.shutdown(cancel_futures=True)
 
 
 def _this_machine_first(targets: Sequence[Target]) -> list[Target]:
@@ -182,12 +215,12 @@ def built_for_here(
     recipe: Recipe, binary: str | None, reporter: Reporter
 ) -> Iterator[tuple[Offer, list[str]]]:
     """Pack a recipe for an install, and yield its lock and any warnings. Every check follows."""
-    target = target_for_here(recipe)._replace(pythons=())
+    target = target_for_here(recipe)._replace(pythons=(), python_version=None, sign=())
     if binary:
         if not Path(binary).is_file():
             raise StrongroomError("usage", f"{binary} is not a file.", hint="Check --binary.")
         # The publisher's SBOM describes the build that this replaces.
-        target = target._replace(build=(), sbom=None, local_binary=Path(binary))
+        target = target._replace(build=(), project=None, sbom=None, local_binary=Path(binary))
     with trees.scratch_folder() as scratch:
         folder = Path(scratch)
         (lock,), warnings = write_cores(recipe, [target], folder, folder, reporter)

@@ -203,7 +203,9 @@ def _finish(
     scripts = written.scripts
     channel = settings.channel or indexes.default_channel(first.version)
     before, index = index, writing.with_release(index, folder, [*locks, *earlier], scripts, channel)
-    index = index.with_entry(written.added_to(index.entries[-1]))
+    index = index.with_entry(
+        written.added_to(index.entries[-1])._replace(notes=made.site.notes or None)
+    )
     if not settings.replace:
         successor.require_same_bytes(before, index.entries[-1])
     previous = {}
@@ -296,7 +298,8 @@ def _gaps(
             f"The scripts will not install {', '.join(left_out)}. To make one release of several "
             "machines' work, use `pack` on each, then `release --from`."
         )
-    if any(bundled.values()) and not has_script and not settings.bundles_python:
+    has_pruned = any(not each.description.is_whole for own in bundled.values() for each in own)
+    if has_pruned and not has_script and not settings.bundles_python:
         gaps.append(
             "Nothing will use the bundled Python. Give `url` a whole address for the scripts, "
             "or add --bundle-python."

@@ -58,7 +58,8 @@ def write(request: Request, reporter: Reporter) -> Written:
     installer = embedded.build(request.key.public if request.key else None)
     for lock in request.locks:
         request.sign(output.lock_path(folder, lock.platform))
-        pythons = request.bundled[lock.platform] if request.bundles_python else []
+        pythons = request.bundled[lock.platform]
+        pythons = [each for each in pythons if request.bundles_python or each.description.is_whole]
         # A signed lock covers its core, but not the installer beside it.
         request.sign(bundle.write_bundle(folder, lock, installer, pythons))
     for lock in request.earlier:

@@ -32,7 +32,10 @@ def write(title: str, parts: Iterable[Part]) -> bytes:
 
 def gaps(parts: Iterable[Part]) -> list[str]:
     """Return warnings for the publisher about parts with no licence, or no licence text."""
-    textless = [part for part in _shipped(parts) if not part.texts]
+    # SQLite's "blessing" is no licence: its authors claim no copyright, and ask for no notice.
+    textless = [
+        part for part in _shipped(parts) if not part.texts and part.licenses != ("blessing",)
+    ]
     kinds = {
         "No licence is known for": [part.title for part in textless if not part.licenses],
         "No licence text was found for": [part.title for part in textless if part.licenses],

@@ -53,7 +53,8 @@ def say(result: str | bytes) -> None:
 def remark(text: str) -> None:
     """Print on stderr. If that fails there is nobody to tell, and the work goes on."""
     try:
-        print(printable(text), file=sys.stderr, flush=True)
+        # One write keeps the lines of several threads apart.
+        print(f"{printable(text)}\n", end="", file=sys.stderr, flush=True)
     except OSError:
         _silence(sys.stderr)
 

@@ -7,7 +7,9 @@ import os
 import shutil
 from contextlib import suppress
 
+from strongroom.installer.installed import last_check
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.last_check import LastCheck
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.installer.plain import prefix, receipts, tree
@@ -55,6 +57,15 @@ def load(copy: Copy) -> State | None:
             error.summary = f"The receipt of the plain copy in {copy.folder} is damaged."
             error.hint = "Uninstall it with --prefix, then install it again."
         raise
+
+
+def last_check_of(copy: Copy, state: State) -> LastCheck | None:
+    """Return what the copy's site has said."""
+    app = App(copy.prefix, copy.name)
+    app.last_check, app.last_index = (
+        os.path.join(copy.folder, each) for each in _OF_THE_LAST_CHECK
+    )
+    return last_check.load(app, state)
 
 
 def lend(copy: Copy, app: App) -> None:

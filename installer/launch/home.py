@@ -167,9 +167,19 @@ class App:
             raise records.too_new(self.state, "features that this one has", ", ".join(unknown))
         return record
 
+    def plain_copy_remark(self) -> str | None:
+        """Say how to manage the plain copy that an install script has made, if there is one."""
+        if not os.path.lexists(os.path.expanduser(f"~/.local/lib/strongroom/{self.name}/current")):
+            return None
+        return (
+            f"{self.name} is a plain copy in ~/.local. Add --prefix ~/.local to `install "
+            f"{self.name}`, which updates it, or to `verify` or `uninstall`."
+        )
+
     def not_installed(self) -> StrongroomError:
         return StrongroomError(
             "not_installed",
             f"{self.name} is not installed in {self.home}.{sudo_remark()}",
-            hint="List the apps with `strongroom status`, or run `strongroom install SOURCE`.",
+            hint=self.plain_copy_remark()
+            or "List the apps with `strongroom status`, or run `strongroom install SOURCE`.",
         )

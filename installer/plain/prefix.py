@@ -5,6 +5,7 @@ lib/strongroom/demo/current     a link to the active version's tree, beside it
 """
 
 import os
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -12,15 +13,17 @@ from pathlib import Path
 from strongroom.installer.plain import receipts, tree
 from strongroom.locks.lock import Lock
 from strongroom.locks.sections import NAME
+from strongroom.system import machine
 from strongroom.system.archives.entries import Entry
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import path_taken
+from strongroom.system.scripts import label_of, path_taken
 
 RECORDS = ("publisher.json", "last-check.json", "last-index.json")  # Beside the trees.
+_TREE_NAME = re.compile(r"(?!kept-).+-[0-9a-f]{12}(-\w+)?")
 _KEPT = "kept-"  # It starts the name of a folder with files that someone added or changed.
 
 
@@ -54,6 +57,11 @@ class Copy:
 
     def is_in_the_way(self, place: str) -> bool:
         return os.path.lexists(self.path_of(place)) and not self.has_link_at(place)
+
+
+def of_the_user() -> str:
+    """Return the prefix that the install script uses where there is no Python."""
+    return os.path.dirname(machine.user_command_folder())
 
 
 def all_in(prefix: str) -> list[Copy]:
@@ -105,6 +113,11 @@ def require_room(copy: Copy, lock: Lock) -> list[str]:
         hint = f"Move {copy.folder} and its commands away, then run this again."
         raise StrongroomError("path_taken", message, hint=hint)
     for place in taken:
+        if place.startswith("bin/") and (owner := label_of(copy.path_of(place))):
+            app = os.path.basename(owner)
+            message = f"{copy.path_of(place)} is from a full install of {app}."
+            hint = f"Run `strongroom uninstall {app}` first, or choose another --prefix."
+            raise StrongroomError("path_taken", message, hint=hint)
         if place.startswith("bin/"):
             raise path_taken(copy.path_of(place), "--prefix")
     return [
@@ -206,7 +219,7 @@ def removable(copy: Copy) -> list[str]:
 
 def _trees(copy: Copy) -> list[str]:
     names = sorted(os.listdir(copy.folder)) if files.is_real_folder(copy.folder) else []
-    paths = (os.path.join(copy.folder, name) for name in names if not name.startswith(_KEPT))
+    paths = (os.path.join(copy.folder, name) for name in names if _TREE_NAME.fullmatch(name))
     return list(filter(files.is_real_folder, paths))
 
 

@@ -138,15 +138,18 @@ def delete_what_is_listed(folder: str) -> bool:
     if mounts := trees.mounts_in(folder):
         raise OSError(None, "Another filesystem is mounted here", mounts[0])
     others = differences(folder)
-    own = os.path.join(folder, OWN_FOLDER)
-    # The receipt goes last, so that the next command can finish this after a kill.
-    for name, info in reversed(list(trees.walk(folder, [OWN_FOLDER]))):
+    listing = f"{OWN_FOLDER}/{_CONTENTS}"
+    # The list goes last, so that the next command can finish this after a kill.
+    for name, info in reversed(list(trees.walk(folder))):
         if stat.S_ISDIR(info.st_mode):
-            with suppress(OSError):  # It holds someone's file.
+            with suppress(OSError):  # It holds someone's file, or the list.
                 os.rmdir(os.path.join(folder, name))
-        elif name not in others:
+        elif name not in others and name != listing:
             os.unlink(os.path.join(folder, name))
-    trees.remove(own)
+    if files.is_real_folder(os.path.join(folder, OWN_FOLDER)):
+        files.remove_file(os.path.join(folder, listing))
+        with suppress(OSError):
+            os.rmdir(os.path.join(folder, OWN_FOLDER))
     if os.listdir(folder):
         return False
     os.rmdir(folder)

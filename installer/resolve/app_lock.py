@@ -9,11 +9,12 @@ from strongroom.installer.resolve.site import SiteIndex
 from strongroom.installer.resolve.subscriber import Subscriber
 from strongroom.installer.selection import Candidate, Constraint, Reason, Selection, select
 from strongroom.installer.sources import finding, history
-from strongroom.installer.sources.source import Offer, Source
+from strongroom.installer.sources.source import NoLock, Offer, Source
 from strongroom.installer.trust import signed_site
 from strongroom.installer.trust.pins import Keys
 from strongroom.locks import platforms, versions
-from strongroom.locks.index import STABLE, Index
+from strongroom.locks.index import FILE_NAME, STABLE, Index
+from strongroom.locks.metadata import NEXT
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests
@@ -26,9 +27,8 @@ def choose(
     if not source.is_folder() or finding.is_archive(source):
         return _choose_named_lock(home, source, script_lock or finding.best_lock(source), options)
     # The app's name tells which key is pinned, so it is read unchecked for that alone.
-    unsigned = None if options.updating or script_lock else history.unsigned_index(source)
-    plain = (
-        script_lock if options.updating or unsigned else script_lock or finding.best_lock(source)
+    unsigned, plain = (
+        (None, script_lock) if options.updating or script_lock else _index_or_lock(source)
     )
     name = options.updating or (unsigned.name if unsigned else plain and plain.unchecked_lock.name)
     assert name
@@ -45,6 +45,18 @@ def choose(
         return _from_one_lock(subscriber, plain)
     guards.require_same_app(name, site.own_name)
     return _from_index(subscriber, site, script_lock)
+
+
+def _index_or_lock(source: Source) -> tuple[Index | None, Offer | None]:
+    if unsigned := history.unsigned_index(source):
+        return unsigned, None
+    try:
+        return None, finding.best_lock(source)
+    except NoLock:
+        # A forge lacks the index for a moment, while `publish` replaces it.
+        if unsigned := history.unsigned_index(source, NEXT + FILE_NAME):
+            return unsigned, None
+        raise
 
 
 def _choose_named_lock(

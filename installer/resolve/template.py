@@ -14,9 +14,6 @@ from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 
 VERSION = "{version}"
-# These are Go's names, which most such sites use.
-_SYSTEMS = {"linux": "linux", "macos": "darwin", "windows": "windows"}
-_ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}
 _LISTS = ("SHA256SUMS", "SHASUMS256.txt", "checksums.txt")
 
 
@@ -66,8 +63,8 @@ class TemplateIndex(ReleaseIndex):
         """Return each platform's address. A fixed address is for the platform that it names."""
         here = platforms.runnable_on(machine.this_machine())[0]
         spelled: dict[str, list[str]] = {}
-        for system in _SYSTEMS:
-            for platform in (f"{system}-{architecture}" for architecture in _ARCHITECTURES):
+        for platform in platforms.PLATFORMS:
+            if platform != platforms.ANY and not platform.endswith("-musl"):
                 spelled.setdefault(_filled(self.source, version, platform), []).append(platform)
         addresses: dict[str, str] = {}
         for url, candidates in spelled.items():
@@ -89,14 +86,7 @@ class TemplateIndex(ReleaseIndex):
 
 
 def _filled(template: str, version: str, platform: str) -> str:
-    system, architecture = platform.split("-")[:2]
-    values = {
-        "version": quote(version),
-        "os": _SYSTEMS[system],
-        "arch": _ARCHITECTURES[architecture],
-        "exe": ".exe" if system == "windows" else "",
-    }
-    return fill(template, values)
+    return fill(template, {"version": quote(version), **platforms.placeholders_of(platform)})
 
 
 def _file_name(url: str) -> str:

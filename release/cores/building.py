@@ -4,24 +4,34 @@ import os
 import posixpath
 import subprocess
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.spool import Spool
 from strongroom.locks import urls
-from strongroom.release.recipes.recipe import Input, Recipe, Target
+from strongroom.release.projects import cargo
+from strongroom.release.projects.shared import Shared
+from strongroom.release.recipes.recipe import Recipe
+from strongroom.release.recipes.targets import Input, Target
 from strongroom.system import pip, process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, names
 from strongroom.system.report import Reporter
 
 
-def prepare(recipe: Recipe, target: Target, scratch: str, reporter: Reporter) -> Target:
+def prepare(
+    recipe: Recipe, target: Target, scratch: str, shared: Shared, reporter: Reporter
+) -> Target:
     """Return the target with its placeholders filled, and with a `source` that is on the disk."""
     target = _with_placeholders_filled(recipe, target, scratch)
     if target.build:
-        _run_build(recipe, target, reporter)
+        cargo.require_locked(recipe, target)
+        reporter.note(f"Building {recipe.stem(target.platform)}")
+        run_command(recipe, target, "build", target.build)
+    if target.project:
+        shared.install(target, Path(scratch))
     given = Input(target.source, target.sha256)
     path = fetch(recipe, f"platforms.{target.platform}", given, scratch, reporter)
     return target._replace(source=str(path))
@@ -45,15 +55,18 @@ def _with_placeholders_filled(recipe: Recipe, target: Target, scratch: str) -> T
     return target._replace(
         source=filled(target.source),
         build=tuple(map(filled, target.build)),
+        build_env={name: filled(value) for name, value in target.build_env.items()},
+        files={name: filled(source) for name, source in target.files.items()},
         sbom=str(recipe.path.parent / filled(target.sbom)) if target.sbom else None,
     )
 
 
-def _run_build(recipe: Recipe, target: Target, reporter: Reporter) -> None:
-    command = list(target.build)
-    reporter.note(f"Building {recipe.stem(target.platform)}")
+def run_command(recipe: Recipe, target: Target, key: str, words: Sequence[str]) -> None:
+    """Run the command that a key of the platform's table gives, in the recipe's folder."""
+    command = list(words)
     is_pip = command[:4] == [sys.executable, "-m", "pip", "install"]  # As `init` writes it.
-    variables = pip.environment(sys.executable, "install") if is_pip else None
+    inherited = pip.environment(sys.executable, "install") if is_pip else os.environ
+    variables = {**inherited, **target.build_env}
     try:
         # Its output goes to stderr, since stdout may be promised to JSON.
         code = subprocess.call(
@@ -68,7 +81,7 @@ def _run_build(recipe: Recipe, target: Target, reporter: Reporter) -> None:
     if failure:
         raise StrongroomError(
             "build_failed",
-            f"{recipe.path}: platforms.{target.platform}.build failed.",
+            f"{recipe.path}: platforms.{target.platform}.{key} failed.",
             expected=f"exit code 0 from {command}",
             found=failure,
             hint=f"Run it in {recipe.path.parent} to see why.",

@@ -9,19 +9,24 @@ from strongroom.locks import platforms, urls
 from strongroom.locks.lock import Archive, Evidence, Executable, Lock
 from strongroom.locks.sections import Profile, Requires
 from strongroom.release.cores import (
+    builders_paths,
     building,
     credentials,
     portability,
     programs,
     python_packages,
+    signing,
     writing,
 )
 from strongroom.release.cores.evidence import add_evidence
 from strongroom.release.cores.plugin_files import PluginFiles
 from strongroom.release.cores.programs import Program, Programs
+from strongroom.release.projects import lockfiles
+from strongroom.release.projects.shared import Shared
 from strongroom.release.recipes import inputs
 from strongroom.release.recipes.inputs import BadInput, Inputs, LinkToFolder
-from strongroom.release.recipes.recipe import Recipe, Target
+from strongroom.release.recipes.recipe import Recipe
+from strongroom.release.recipes.targets import Target
 from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
 
@@ -30,6 +35,7 @@ def build_core(
     recipe: Recipe,
     target: Target,
     plugin_files: PluginFiles,
+    shared: Shared,
     folder: Path,
     leave_out: Path | None,
     reporter: Reporter,
@@ -38,9 +44,20 @@ def build_core(
     top = recipe.stem(target.platform)
     with trees.scratch_folder(str(folder)) as scratch, trees.scratch_folder(str(folder)) as built:
         shown_source = target.source
-        target = building.prepare(recipe, target, built, reporter)
+        target = building.prepare(recipe, target, built, shared, reporter)
         try:
             contents = _gather(recipe, target, Path(scratch), leave_out)
+            if target.files:
+                # The only file of `from` stays the executable.
+                target = target._replace(
+                    executable=programs.executable_path(recipe, target, contents)
+                )
+                _add_files(recipe, target, contents, Path(scratch))
+            lockfiles.require_agreement(
+                recipe, recipe.path.parent / (target.project or "."), contents.files
+            )
+            if target.sign:
+                signing.sign_programs(recipe, target, contents, Path(scratch), reporter)
             found = programs.find_programs(recipe, target, contents)
             requires, warnings = _requirements(recipe, target, contents, found)
             main = found.executable
@@ -79,9 +96,32 @@ def _gather(recipe: Recipe, target: Target, scratch: Path, leave_out: Path | Non
     if target.interpreter == "python":
         wanted = [named, *(command.path for command in target.commands.values())]
         python_packages.add_missing_scripts(contents, filter(None, wanted))
+        builders_paths.remove(contents)
     if target.local_binary:
         _put_in_place_of_executable(recipe, target, contents, target.local_binary)
     return contents
+
+
+def _add_files(recipe: Recipe, target: Target, contents: Inputs, scratch: Path) -> None:
+    """Add what `files` names: each a file, or a folder with all that is in it."""
+    for name, source in target.files.items():
+        path, found = recipe.path.parent / source, Inputs(scratch, contents.tree.system)
+        try:
+            if path.is_file():
+                contents.add_file(name, path)
+                continue
+            inputs.gather(found, path, None, None, recipe.exclude.match_file)
+            found.copy_links()
+            for inner, file in found.files.items():
+                contents.add_file(f"{name}/{inner}", file)
+        except BadInput as problem:
+            key, hint = (
+                f"platforms.{target.platform}.files",
+                "Its paths are relative to the recipe.",
+            )
+            raise recipe.error(
+                key, "cannot be packed", found=f"{source}: {problem}", hint=hint
+            ) from None
 
 
 def _holds(contents: Inputs, path: str | None) -> bool:
@@ -114,11 +154,12 @@ def _requirements(
     requires = recipe.requires
     for program in found.all:
         requires = program.binary.added_to(requires)
+    requires = portability.with_highest_glibc(requires, target.platform, contents)
     warnings = portability.warnings(target.platform, contents, found)
     if any(program.binary.run_by == "python" for program in found.all):
-        needs = python_packages.examine(recipe, target.platform, contents)
-        requires = requires._replace(python=needs.python)
-        warnings += needs.warnings
+        requires = requires._replace(
+            python=python_packages.examine(recipe, target.platform, contents)
+        )
     return requires, warnings
 
 

@@ -6,7 +6,8 @@ from pathlib import Path
 
 from strongroom.release.recipes.binaries import Binary
 from strongroom.release.recipes.inputs import Inputs
-from strongroom.release.recipes.recipe import Recipe, Target
+from strongroom.release.recipes.recipe import Recipe
+from strongroom.release.recipes.targets import Target
 from strongroom.sbom import cargo, check, distributions, document, go, notices, npm, parts, supplied
 from strongroom.sbom.check import BadSbom
 from strongroom.sbom.parts import Found, Part, Supplied

@@ -2,7 +2,10 @@
 
 import re
 
+from strongroom.locks.sections import Requires
 from strongroom.release.cores.programs import Programs
+from strongroom.release.recipes import binaries
+from strongroom.release.recipes.binaries import Binary
 from strongroom.release.recipes.inputs import Inputs
 from strongroom.sbom import notices
 
@@ -14,14 +17,25 @@ BASE_LIBRARY = re.compile(
 _SYSTEM_FOLDERS = ("/bin/", "/usr/bin/", "/sbin/", "/usr/sbin/", "/usr/local/bin/")
 
 
+def with_highest_glibc(requires: Requires, platform: str, contents: Inputs) -> Requires:
+    """Raise the lock's glibc to what any native file needs, such as a compiled module."""
+    if not platform.startswith("linux") or platform.endswith("-musl"):
+        return requires
+    for path in set(contents.files.values()):
+        if glibc := binaries.glibc_needed_by(path, platform):
+            requires = Binary("", (), glibc=glibc).added_to(requires)
+    return requires
+
+
 def warnings(platform: str, contents: Inputs, found: Programs) -> list[str]:
-    shipped = {name.rpartition("/")[2] for name in [*contents.files, *contents.links]}
+    shipped = {name.rpartition("/")[2].lower() for name in [*contents.files, *contents.links]}
     messages = []
     lacking = {
         library
         for program in found.all
         for library in program.binary.libraries
-        if library not in shipped and not BASE_LIBRARY.fullmatch(library)
+        if library.removeprefix("@rpath/").lower() not in shipped
+        and not BASE_LIBRARY.fullmatch(library)
     }
     if lacking:
         messages.append(

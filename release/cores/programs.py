@@ -10,7 +10,8 @@ from strongroom.locks.table import did_you_mean
 from strongroom.release.recipes import binaries
 from strongroom.release.recipes.binaries import Binary
 from strongroom.release.recipes.inputs import Inputs
-from strongroom.release.recipes.recipe import Recipe, Target
+from strongroom.release.recipes.recipe import Recipe
+from strongroom.release.recipes.targets import Target
 
 
 class Program(NamedTuple):

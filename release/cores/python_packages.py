@@ -1,6 +1,7 @@
 """What the packages in a Python core say of it: its scripts, and the Pythons that can run it."""
 
 import configparser
+import json
 import re
 from collections.abc import Iterable, Iterator
 from email.parser import BytesHeaderParser
@@ -9,6 +10,7 @@ from typing import NamedTuple
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
 
 from strongroom.locks import platforms
 from strongroom.release.recipes import binaries
@@ -38,15 +40,12 @@ _SYSTEMS = {
     "macos": {"sys_platform": "darwin", "platform_system": "Darwin", "os_name": "posix"},
     "windows": {"sys_platform": "win32", "platform_system": "Windows", "os_name": "nt"},
 }
-
-
-class Needs(NamedTuple):
-    python: str | None  # The range for the lock's `requires.python`.
-    warnings: list[str]
+_PROCESSORS = {"macos-aarch64": "arm64", "windows-x86_64": "AMD64", "windows-aarch64": "ARM64"}
 
 
 class _Distribution(NamedTuple):
     name: str
+    version: str
     requires_python: str
     requirements: list[Requirement]
     wheel_tags: list[str]
@@ -87,30 +86,48 @@ def _console_scripts(contents: Inputs) -> Iterator[tuple[str, str]]:
                     yield f"bin/{script}", entry_point
 
 
-def examine(recipe: Recipe, platform: str, contents: Inputs) -> Needs:
-    """Narrow the recipe's range of Pythons to those on which every module and package works."""
+def examine(recipe: Recipe, platform: str, contents: Inputs) -> str | None:
+    """Refuse a core that lacks a dependency. Return the range of Pythons that can run all of it."""
     distributions = list(_distributions(contents))
     limits = dict(_limits_of_modules(recipe, platform, contents))
-    present = {distribution.name for distribution in distributions}
-    lacking_everywhere = set()
+    present = {distribution.name: distribution.version for distribution in distributions}
+    allowed = set(map(canonicalize_name, recipe.allow_unmet))
+    unmet = {}
     for distribution in distributions:
         limits[distribution.name] = _minors_of(distribution)
         for requirement in distribution.requirements:
-            if canonicalize_name(requirement.name) in present:
+            name = canonicalize_name(requirement.name)
+            if name in allowed or (name in present and _is_met(requirement, present[name])):
                 continue
             needing = _minors_needing(requirement, platform)
+            has = f"has {name} {present[name]}" if name in present else "has none"
             if needing == set(_MINORS):
-                lacking_everywhere.add(requirement.name)
+                unmet[name] = (
+                    f"{distribution.name} needs {name}{requirement.specifier}, and it {has}"
+                )
             elif needing:
-                # pip left it out since the Python that built the core does not need it.
-                limits[f"the lack of {requirement.name}"] = set(_MINORS) - needing
-    warnings = []
-    if lacking_everywhere:
-        warnings.append(
-            f"The core for {platform} lacks {', '.join(sorted(lacking_everywhere))}, which its "
-            "packages require on some or all of that platform's systems."
+                # The Python that it was installed for does not need that.
+                limits[f"the lack of {requirement.name}{requirement.specifier}"] = (
+                    set(_MINORS) - needing
+                )
+    if unmet:
+        raise recipe.error(
+            f"platforms.{platform}",
+            "lacks packages that its own packages need there",
+            found="; ".join(unmet.values()),
+            hint='Use project = "." with `targets`, which installs for each platform. A lockfile '
+            "must be up to date, and for all platforms, as `uv lock` or `uv pip compile "
+            "--universal` writes it. If this is on purpose, put this at the top of the recipe: "
+            f"allow_unmet = {json.dumps(sorted(unmet))}",
         )
-    return Needs(_range_within(recipe, platform, limits), warnings)
+    return _range_within(recipe, platform, limits)
+
+
+def _is_met(requirement: Requirement, version: str) -> bool:
+    try:
+        return requirement.specifier.contains(Version(version), prereleases=True)
+    except InvalidVersion:
+        return True  # It cannot be compared.
 
 
 def _range_within(recipe: Recipe, platform: str, limits: dict[str, set[int]]) -> str | None:
@@ -196,6 +213,7 @@ def _distributions(contents: Inputs) -> Iterator[_Distribution]:
         )
         yield _Distribution(
             canonicalize_name(str(metadata.get("Name", name))),
+            str(metadata.get("Version", "")),
             str(metadata.get("Requires-Python", "")),
             requirements,
             list(map(str, tags)),
@@ -230,6 +248,9 @@ def _minors_needing(requirement: Requirement, platform: str) -> set[int]:
         return set()
     system = platforms.system_of(platform)
     systems = [_SYSTEMS[system]] if system in _SYSTEMS else list(_SYSTEMS.values())
+    if platform != platforms.ANY:
+        processor = _PROCESSORS.get(platform, platform.split("-")[1])
+        systems = [each | {"platform_machine": processor} for each in systems]
     needing = set()
     for minor in _MINORS:
         version = {"python_version": f"3.{minor}", "python_full_version": f"3.{minor}.29"}

@@ -46,16 +46,19 @@ def init(given: Path, *, github: bool, repository: Repository | None, dry_run: b
         _require_free(top / workflow.PATH)
         repository = repository or checkout.origin_of(folder)
     if github and path.is_file():
-        started, needs_go = _describe_existing(path, repository)
+        started, toolchains = _describe_existing(path, repository)
     else:
         _require_free(path, repository)
         project = registry.recognise(given)
         started = _describe_new(project, path, repository, for_matrix=github)
-        needs_go = project.compiler == "go"
+        is_python = any(each.python_version for each in project.targets.values())
+        toolchains = {project.compiler or "", "python" if is_python else ""}
     texts = {path: started["text"]} if started["wrote_recipe"] else {}
     if github:
         recipe = path.relative_to(top)
-        texts[top / workflow.PATH] = workflow.write(started["platforms"], recipe, needs_go=needs_go)
+        if "python" in toolchains and (folder / "poetry.lock").is_file():
+            toolchains.add("poetry")
+        texts[top / workflow.PATH] = workflow.write(started["platforms"], recipe, toolchains)
         started["workflow"] = str(top / workflow.PATH)
     if not dry_run:
         for file, text in texts.items():
@@ -100,8 +103,8 @@ def _describe_new(
     )
 
 
-def _describe_existing(path: Path, repository: Repository | None) -> tuple[Started, bool]:
-    """Describe a recipe that exists, and say whether it builds with Go.
+def _describe_existing(path: Path, repository: Repository | None) -> tuple[Started, set[str]]:
+    """Describe a recipe that exists, and name the tools that its builds start.
 
     Its version may come from a tag that does not exist yet.
     """
@@ -126,4 +129,10 @@ def _describe_existing(path: Path, repository: Repository | None) -> tuple[Start
         wrote_recipe=False,
         workflow=None,
     )
-    return started, any(target.build[:1] == ("go",) for target in recipe.targets.values())
+    toolchains = {target.build[0] for target in recipe.targets.values() if target.build} - {
+        "python"
+    }
+    for target in recipe.targets.values():
+        if target.python_version or (target.project and target.interpreter == "python"):
+            toolchains.add("python")
+    return started, toolchains

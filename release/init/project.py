@@ -13,7 +13,7 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import names
 
 _FIRST_VERSION = "0.1.0"
-_PLACEHOLDER = re.compile(r"\{(name|version|platform|archive|scratch|python)\}")
+_PLACEHOLDER = re.compile(r"\{(name|version|platform|archive|scratch|python|os|arch|exe)\}")
 _NAMED_VERSION = re.compile(
     r"(?P<name>.*?)[-_]v?(?P<version>[0-9]+(\.[0-9]+)+([-.]?(alpha|beta|rc|dev|a|b)\.?[0-9]+)?)"
     r"(?![0-9])"
@@ -38,6 +38,9 @@ class Target(NamedTuple):
     interpreter: str | None = None
     man: Sequence[str] = ()
     completions: Mapping[str, Sequence[str]] = {}
+    build_env: Mapping[str, str] = {}
+    is_project: bool = False  # Whether `source` is a project, which Strongroom installs.
+    python_version: str | None = None
 
 
 class Project(NamedTuple):
@@ -88,11 +91,6 @@ def main_command(commands: Collection[str], project_name: str) -> str:
 
 def this_platform() -> str:
     return platforms.runnable_on(machine.this_machine())[0]
-
-
-def program_file(name: str) -> str:
-    """Return the file name that a compiler on this machine gives a program."""
-    return f"{name}.exe" if this_platform().startswith("windows") else name
 
 
 def literal(text: str) -> str:

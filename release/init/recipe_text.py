@@ -16,6 +16,7 @@ from strongroom.system.filesystem import names
 _SBOMS = ("*.cdx.json", "*.cyclonedx.json", "bom.json")
 _WIDTH = 100
 _LICENSE_HINT = '# license = "MIT"  # licence files beside this recipe are shipped by themselves'
+_CHANGELOG = re.compile(r"(?i)(changelog|changes|history|news)(\.md|\.rst)?")
 _URL_HINT = (
     "# Where users fetch the core, if not from beside the lock:",
     '# url = "https://github.com/OWNER/REPO/releases/download/v{version}/{archive}"',
@@ -24,9 +25,14 @@ _URL_HINT = (
 
 def write(project: Project, folder: Path, out: str | None, repository: Repository | None) -> str:
     """Return the recipe's text. `out` is None if a workflow makes the releases."""
+    tables = dict(project.targets)
+    first, *others = tables.values()
+    if others and all(each == first for each in others):
+        tables = {"default": first}
     blocks = [
         [*_top(project, folder, out), *(address_lines(repository) if repository else _URL_HINT)],
-        *(_platform(project, name, target) for name, target in project.targets.items()),
+        [_pair("targets", list(project.targets))] if "default" in tables else [],
+        *(_platform(project, name, target) for name, target in tables.items()),
         _requires(project),
         _profile(project),
     ]
@@ -57,6 +63,10 @@ def _top(project: Project, folder: Path, out: str | None) -> list[str]:
     sboms = sorted(path.name for pattern in _SBOMS for path in folder.glob(pattern))
     if sboms:
         lines.append(_pair("sbom", literal(sboms[0])))
+    if changelogs := sorted(
+        path.name for path in folder.iterdir() if _CHANGELOG.fullmatch(path.name) and path.is_file()
+    ):
+        lines.append(_pair("changelog", changelogs[0]))
     lines.append("update_notice = true")
     lines.append('# self_command = "self"    # adds `self update`, `self uninstall` and more')
     if project.cargo_lock:
@@ -72,7 +82,11 @@ def _platform(project: Project, platform: str, target: Target) -> list[str]:
     lines = [f"[platforms.{platform}]"]
     if target.build:
         lines.append(_pair("build", target.build))
-    lines.append(_pair("from", target.source))
+    if target.build_env:
+        lines.append(_pair("build_env", target.build_env))
+    lines.append(_pair("project" if target.is_project else "from", target.source))
+    if target.python_version:
+        lines.append(_pair("python", {"version": target.python_version}))
     if target.interpreter:
         lines.append(_pair("interpreter", target.interpreter))
     executable = target.commands[project.main]

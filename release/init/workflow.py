@@ -2,32 +2,34 @@
 
 import json
 import re
-from collections.abc import Iterable
+import shlex
+from collections.abc import Container, Iterable
 from pathlib import Path
 
+from strongroom.locks import platforms
+from strongroom.release import extras
 from strongroom.release.init.project import Project
 from strongroom.system.errors import StrongroomError
 
 PATH = ".github/workflows/release.yml"
-# A program needs the glibc that it was built with, so Linux's runners are the oldest on offer.
+# A program needs the glibc that it was built with, so Linux's runners are the oldest that last.
 _RUNNERS = {
-    "linux-x86_64": "ubuntu-22.04",
-    "linux-aarch64": "ubuntu-22.04-arm",
-    "linux-x86_64-musl": "ubuntu-22.04",
-    "linux-aarch64-musl": "ubuntu-22.04-arm",
+    "linux-x86_64": "ubuntu-24.04",
+    "linux-aarch64": "ubuntu-24.04-arm",
+    "linux-x86_64-musl": "ubuntu-24.04",
+    "linux-aarch64-musl": "ubuntu-24.04-arm",
     "macos-x86_64": "macos-15-intel",
     "macos-aarch64": "macos-15",
     "windows-x86_64": "windows-2025",
     "windows-aarch64": "windows-11-arm",
-    "any": "ubuntu-22.04",
+    "any": "ubuntu-24.04",
 }
-_USUAL = ("linux-x86_64", "linux-aarch64", "macos-aarch64", "macos-x86_64", "windows-x86_64")
 _INSTALL = """\
       - uses: actions/setup-python@v6
         with:
           python-version: "3.13"
       - name: Install Strongroom
-        run: python -m pip install "${SOURCE:?Set the variable STRONGROOM_SOURCE.}"
+        run: python -m pip install --prefer-binary "${SOURCE:?Set the variable STRONGROOM_SOURCE.}"
         env:
           SOURCE: ${{ vars.STRONGROOM_SOURCE }}
 """
@@ -43,7 +45,8 @@ _WORKFLOW = r"""# Push a tag such as v1.2.0 to release that version.
 #   TAP_TOKEN                    a secret: a token that may push to them
 #   NPM_TOKEN, PYPI_TOKEN        secrets
 #
-# Strongroom checks this workflow with actionlint, but it has not been run on GitHub.
+# Strongroom checks this workflow with actionlint, which does not know `queue` yet.
+# It has not been run on GitHub.
 name: release
 
 on:
@@ -79,7 +82,7 @@ jobs:
         env:
           RECIPE: <RECIPE>
           PLATFORM: ${{ matrix.platform }}
-      - uses: actions/upload-artifact@v4
+      - uses: actions/upload-artifact@v6
         with:
           name: ${{ matrix.platform }}
           path: ${{ runner.temp }}/part
@@ -88,12 +91,14 @@ jobs:
   # Only this job has the key. It builds nothing, but its rehearsal starts the program.
   publish:
     needs: pack
-    concurrency: publish # Each release adds to the history of the one before.
+    concurrency: # Each release adds to the history of the one before, and none is dropped.
+      group: publish
+      queue: max
     runs-on: ubuntu-24.04
     permissions:
       contents: write
     steps:
-<INSTALL>      - uses: actions/download-artifact@v5
+<INSTALL>      - uses: actions/download-artifact@v7
         with:
           path: parts
           merge-multiple: true
@@ -133,7 +138,7 @@ jobs:
           TWINE_PASSWORD: ${{ secrets.PYPI_TOKEN }}
       - name: Keep the manifests for winget, which `wingetcreate submit` takes on Windows
         if: hashFiles('dist/packages/winget/**') != ''
-        uses: actions/upload-artifact@v4
+        uses: actions/upload-artifact@v6
         with:
           name: winget
           path: dist/packages/winget
@@ -145,34 +150,37 @@ _GO = """\
           go-version: stable
           cache: false
 """
+_PYTHON = f"""\
+      - name: Install what builds Python projects
+        run: python -m pip install --prefer-binary {shlex.join(extras.REQUIREMENTS["python"])}
+"""
+_POETRY = """\
+      - name: Install Poetry, which exports its lockfile
+        run: pipx install poetry && pipx inject poetry poetry-plugin-export
+"""
+_TOOLCHAINS = {"go": _GO, "python": _PYTHON, "poetry": _POETRY}
 
 
 def on_each_runner(project: Project) -> Project:
     """Give a compiled project the usual platforms, each of which builds it on its own runner."""
-    if project.compiler is None:
-        return project
-    (target,) = project.targets.values()
-    targets = {}
-    for platform in _USUAL:
-        suffix = ".exe" if platform.startswith("windows") else ""
-        commands = {name: name + suffix for name in target.commands}
-        folder, _, last = target.source.rpartition("/")
-        is_program = len(commands) == 1 and folder and last in target.commands.values()
-        source = f"{folder}/{commands[project.main]}" if is_program else target.source
-        targets[platform] = target._replace(source=source, commands=commands)
-    return project._replace(targets=targets)
+    target = next(iter(project.targets.values()))
+    return (
+        project._replace(targets=dict.fromkeys(platforms.USUAL, target))
+        if project.compiler
+        else project
+    )
 
 
-def write(platforms: Iterable[str], recipe: Path, *, needs_go: bool) -> str:
+def write(targets: Iterable[str], recipe: Path, toolchains: Container[str]) -> str:
     """Return the workflow's text. `recipe` is relative to the top of the repository."""
     if "${{" in recipe.as_posix() or not recipe.as_posix().isprintable():
         message = f"A workflow cannot name the folder {str(recipe.parent)!r}."
         raise StrongroomError("usage", message, hint="Rename it.")
-    rows = (f"          - {{ platform: {each}, runner: {_RUNNERS[each]} }}" for each in platforms)
+    rows = (f"          - {{ platform: {each}, runner: {_RUNNERS[each]} }}" for each in targets)
     parts = {
         "MATRIX": "\n".join(rows),
         "INSTALL": _INSTALL,
-        "TOOLS": _GO if needs_go else "",
+        "TOOLS": "".join(step for name, step in _TOOLCHAINS.items() if name in toolchains),
         "RECIPE": json.dumps(f"./{recipe.as_posix()}", ensure_ascii=False),
     }
     return re.sub("<([A-Z]+)>", lambda found: parts[found[1]], _WORKFLOW)

@@ -8,12 +8,11 @@ from pathlib import Path
 
 from strongroom.locks.index import STABLE, Package
 from strongroom.release.packages.job import Built, Core, Job, Unsuited, split_version
+from strongroom.release.projects.node import PROCESSORS, SYSTEMS
 from strongroom.system.archives import tar_writer
 from strongroom.system.archives.entries import Entry
 
 TOOLS: dict[str, str] = {}
-_SYSTEMS = {"linux": "linux", "macos": "darwin", "windows": "win32"}
-_PROCESSORS = {"x86_64": "x64", "aarch64": "arm64"}
 _STARTER = r"""'use strict';
 // Start a command from whichever of the platforms' packages npm has installed.
 const { spawn } = require('child_process');
@@ -68,7 +67,7 @@ def default_name(job: Job) -> str:
 
 def build(job: Job) -> list[Built]:
     version = _version_of(job)
-    cores = job.native_by_machine(*_SYSTEMS)
+    cores = job.native_by_machine(*SYSTEMS)
     about = {
         "version": version,
         "description": job.summary,
@@ -101,8 +100,8 @@ def _runs_on(core: Core, machines: list[str]) -> dict[str, object]:
     on_linux = [name for name in machines if name.startswith("linux")]
     libcs = sorted({"musl" if name.endswith("-musl") else "glibc" for name in on_linux})
     return {
-        "os": sorted({_SYSTEMS[name.split("-")[0]] for name in machines}),
-        "cpu": sorted({_PROCESSORS[name.split("-")[1]] for name in machines}),
+        "os": sorted({SYSTEMS[name.split("-")[0]] for name in machines}),
+        "cpu": sorted({PROCESSORS[name.split("-")[1]] for name in machines}),
         "libc": libcs if len(libcs) == 1 and on_linux == machines else None,
         "preferUnplugged": True,  # Yarn must not leave a program inside a ZIP.
         "commands": core.commands(),

@@ -52,6 +52,7 @@ def for_version(
         )
     entry = version.entry
     is_pre_release = entry.channel != STABLE if entry else versions.is_pre_release(first.version)
+    notes = notes or (entry.notes if entry else None)
     wanted = Wanted(
         tags[0], titles[0], selection.files_of(folder, version), is_pre_release, False, notes
     )

@@ -49,6 +49,10 @@ def write(path: Path, description: Description, members: Mapping[str, bytes]) ->
                     writer.add_bytes(f"{TOP}/{name}", content)
         else:
             _write_tar(file, ordered)
+    write_checksum(path)
+
+
+def write_checksum(path: Path) -> None:
     sidecar = checksums.dump(digests.sha256_of_file(str(path)), path.name)
     Path(f"{path}{checksums.SUFFIX}").write_bytes(sidecar)
 

@@ -10,6 +10,21 @@ from strongroom.release.pythons.installation import Installation
 from strongroom.sbom import parts
 from strongroom.sbom.parts import Part
 
+# Each library's licence, and a text that is in its own code and not in Python's module for it.
+_LIBRARIES = {
+    "OpenSSL": ("Apache-2.0", b"OPENSSLDIR: "),
+    "SQLite": ("blessing", b"SQLite format 3"),
+    "zlib": ("Zlib", b"invalid stored block lengths"),
+    "bzip2": ("bzip2-1.0.6", b"bzip2/libbzip2"),
+    "liblzma": ("0BSD", b"lzma_lz_decoder_init"),
+    "libffi": ("MIT", b"/ffiXXXXXX"),
+    "ncurses": ("X11", b"TERMINFO_DIRS"),
+    "libedit": ("BSD-3-Clause", b"EditLine wrapper"),
+    "expat": ("MIT", b"not well-formed (invalid token)"),
+    "mpdecimal": ("BSD-2-Clause", b"mpd_setminalloc: "),
+    "Tcl": ("TCL", b"Tcl_CreateInterp: "),
+}
+
 
 def parts_of(python: Installation, kept: Collection[str]) -> list[Part]:
     """List CPython, each conda package that a kept file came from, and any other library."""
@@ -29,7 +44,27 @@ def parts_of(python: Installation, kept: Collection[str]) -> list[Part]:
             if part and files & unexplained:
                 found.append(part)
                 unexplained -= files
+    if not any(name.startswith("conda-meta/") for name in python.files):
+        found += _linked_in(python, kept)
     return found + [Part(name, posixpath.basename(name)) for name in sorted(unexplained)]
+
+
+def _linked_in(python: Installation, kept: Collection[str]) -> list[Part]:
+    """List the libraries that are inside the Python's own files, as in python-build-standalone."""
+    present = set()
+    for name in filter(pruning.is_compiled, kept):
+        content = python.files[name].read_bytes()
+        present |= {library for library, (_, sign) in _LIBRARIES.items() if sign in content}
+    found = []
+    for library in sorted(present):
+        paths = [
+            path
+            for name, path in sorted(python.files.items())
+            if posixpath.dirname(name) == "licenses" and library.lower() in name.lower()
+        ]
+        texts = tuple(map(parts.text_of, paths))
+        found.append(Part(library, library, licenses=(_LIBRARIES[library][0],), texts=texts))
+    return found
 
 
 def _is_foreign_library(python: Installation, name: str) -> bool:

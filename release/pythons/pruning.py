@@ -27,7 +27,9 @@ _LIBRARY_ENDING = re.compile(rb"(?i)\.(so(\.[0-9]+)*|dylib|dll)(?=\0)")
 
 def needed_files(python: Installation, *, is_whole: bool) -> list[str]:
     # glibc loads libgcc_s by itself when a thread ends, and a bare system may have none.
-    kept = {python.executable, *python.files.keys() & {"lib/libgcc_s.so.1"}}
+    # Without lib-dynload, which may hold nothing but `.empty`, Python warns at each start.
+    wanted = {"lib/libgcc_s.so.1", f"{python.stdlib}/lib-dynload/.empty"}
+    kept = {python.executable, *python.files.keys() & wanted}
     for name in python.files:
         if module := _module_of(python, name):
             if _is_wanted(module, is_whole) and not name.endswith((".pyc", ".pdb", ".a", ".ico")):

@@ -2,6 +2,7 @@
 
 import posixpath
 import re
+from contextlib import suppress
 from pathlib import Path
 from typing import IO, NamedTuple
 
@@ -12,6 +13,11 @@ from strongroom.system import program_headers
 from strongroom.system.program_headers import ELF, MACH_O, PE, UNIVERSAL, Linking
 
 _GLIBC_WITH_RELR = "2.36"
+# What a new Mac or PC lacks: an absolute path outside the system, and the runtimes of compilers.
+_NOT_OF_THE_SYSTEM = re.compile(
+    r"(?i)/(?!usr/lib/|System/).*"
+    r"|((vcruntime|msvc[pr]|vcomp|concrt|mfc|python|qt)[0-9]|lib|zlib|cyg|msys-)[\w.+-]*\.dll"
+)
 
 
 class NotRunnable(Exception):
@@ -82,6 +88,20 @@ def platforms_of(path: Path) -> tuple[str, ...]:
             return ()
 
 
+def glibc_needed_by(path: Path, platform: str) -> str | None:
+    """Return the glibc that a program or a library for this platform needs, if it is one."""
+    with path.open("rb", buffering=0) as file:
+        if file.read(len(ELF)) != ELF:
+            return None
+    with path.open("rb") as file, suppress(program_headers.Unreadable):
+        if program_headers.target_of(file) == ("linux", [platform.split("-")[1]]):
+            needed = program_headers.linking_of(file).symbol_versions
+            return (
+                _lowest_glibc(needed) if any(each.startswith("GLIBC_") for each in needed) else None
+            )
+    return None
+
+
 def _is_shell_script(start: bytes) -> bool:
     # Where Python's path is long, pip writes a script that starts in the shell and is Python too.
     is_pips = b"\n'''exec' " in start
@@ -96,11 +116,10 @@ def inspect(file: IO[bytes]) -> Binary:
     try:
         if target := program_headers.target_of(file):
             binary = _native(*target)
-            return (
-                _with_linking(binary, program_headers.linking_of(file))
-                if start.startswith(ELF)
-                else binary
-            )
+            if start.startswith(ELF):
+                return _with_linking(binary, program_headers.linking_of(file))
+            libraries = filter(_NOT_OF_THE_SYSTEM.fullmatch, program_headers.libraries_of(file))
+            return binary._replace(libraries=tuple(libraries))
     except program_headers.Unreadable as problem:
         raise NotRunnable(str(problem)) from None
     if start.startswith(b"\xef\xbb\xbf#!"):

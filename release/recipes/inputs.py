@@ -13,7 +13,7 @@ from strongroom.system import limits
 from strongroom.system.archives import registry
 from strongroom.system.archives.compression import ZeroPadding
 from strongroom.system.archives.entries import BadArchive, Entry, entry_name
-from strongroom.system.filesystem import digests, litter, names
+from strongroom.system.filesystem import digests, files, litter, names
 from strongroom.system.filesystem.links import BadLink, Resolver
 from strongroom.system.native import disk
 
@@ -57,6 +57,11 @@ class Inputs:
         # The file is kept under a number, so that no name from an archive reaches the disk.
         self.files[name] = self._scratch / str(len(self.tree))
         digests.write_new_file(str(self.files[name]), pieces)
+
+    def replace(self, name: str, data: bytes) -> None:
+        """Give a file other content. The publisher's own file stays as it is."""
+        self.files[name] = Path(files.scratch_name(str(self._scratch)))
+        digests.write_new_file(str(self.files[name]), [data])
 
     def add_generated(self, name: str, data: bytes) -> str:
         """Add a file under that name or, if the input has taken it, in a folder of our own."""

@@ -11,21 +11,19 @@ from pathspec import GitIgnoreSpec
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.installer.launch.invocation import fill
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.locks import plugin, programs, sections, urls
+from strongroom.locks import platforms, plugin, sections, urls
 from strongroom.locks.lock import read_updates
 from strongroom.locks.options import Component, Option, read_components, read_options
-from strongroom.locks.platforms import PLATFORMS
 from strongroom.locks.plugin import Plugin
 from strongroom.locks.sections import Data, Profile, Requires
 from strongroom.locks.table import Table, did_you_mean
-from strongroom.release.recipes import site_settings, version_sources
+from strongroom.release.recipes import changelog, site_settings, targets, version_sources
 from strongroom.release.recipes.site_settings import SiteSettings
+from strongroom.release.recipes.targets import Target
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
 
 FILE_NAME = "strongroom.toml"
-# These may stand at the top, or in a platform's table, which then wins.
-_KEYS_FOR_ANY_PLATFORM = ("links", "commands", "man", "completions")
 _KEYS = (
     *("name", "version", "description", "license", "url", "mirrors", "updates"),
     *(
@@ -43,39 +41,10 @@ _KEYS = (
     ),
     *("sbom", "cargo_lock", "licenses", "exclude", "allow_secrets"),
     *("self_command", "update_notice", "packages", "homepage", "maintainer"),
-    *_KEYS_FOR_ANY_PLATFORM,
+    *("targets", "changelog", "allow_unmet"),
+    *targets.KEYS_FOR_ANY_PLATFORM,
 )
 _URL_PLACEHOLDERS = ("name", "version", "platform", "archive")
-
-
-class Command(NamedTuple):
-    path: str
-    args: tuple[str, ...] = ()
-
-
-class Input(NamedTuple):
-    """A folder, a file or an address."""
-
-    source: str
-    sha256: str | None
-
-
-class Target(NamedTuple):
-    """One `[platforms.NAME]` table."""
-
-    platform: str
-    source: str
-    executable: str | None
-    interpreter: str | None
-    build: tuple[str, ...]
-    sbom: str | None
-    sha256: str | None  # Of the file or the download that `source` names.
-    keeps_links: bool
-    commands: Mapping[str, Command]
-    man: tuple[str, ...]  # Patterns.
-    completions: Mapping[str, tuple[str, ...]]
-    pythons: tuple[Input, ...] = ()  # For users who have none.
-    local_binary: Path | None = None  # A developer's, in place of the build.
 
 
 class Recipe(NamedTuple):
@@ -103,13 +72,15 @@ class Recipe(NamedTuple):
     site: SiteSettings
     exclude: GitIgnoreSpec
     allow_secrets: GitIgnoreSpec
+    allow_unmet: tuple[str, ...]  # Python packages that may be missing, or of another version.
 
     def stem(self, platform: str) -> str:
         return f"{self.name}-{self.version}-{platform}"
 
     def filled(self, template: str, platform: str, **more: str) -> str:
         values = (self.name, self.version, platform, f"{self.stem(platform)}.zip")
-        return fill(template, dict(zip(_URL_PLACEHOLDERS, values, strict=True)) | more)
+        own = dict(zip(_URL_PLACEHOLDERS, values, strict=True))
+        return fill(template, own | platforms.placeholders_of(platform) | more)
 
     def error(
         self, key: str, problem: str, *, hint: str, expected: object = None, found: object = None
@@ -135,7 +106,7 @@ def load(given: str, version: str | None = None) -> Recipe:
         url=table.optional_text("url") or "{archive}",
         mirrors=table.texts("mirrors"),
         updates=read_updates(table),
-        targets=_read_targets(table),
+        targets=targets.read(table),
         profile=table.optional("profile", sections.read_profile),
         requires=sections.read_requires(table.table("requires")),
         env=sections.read_env(table.table("env")),
@@ -149,7 +120,10 @@ def load(given: str, version: str | None = None) -> Recipe:
         site=site_settings.read(table),
         exclude=_read_ignore_patterns(table, "exclude"),
         allow_secrets=_read_ignore_patterns(table, "allow_secrets"),
+        allow_unmet=table.texts("allow_unmet"),
     )
+    notes = changelog.notes_of(table, path.parent, recipe.version)
+    recipe = recipe._replace(site=recipe.site._replace(notes=notes))
     _check_address(recipe, "url", recipe.url)
     for mirror in recipe.mirrors:
         _check_address(recipe, "mirrors", mirror)
@@ -174,14 +148,9 @@ def _given_version(version: str) -> str:
     return given.text("version", sections.VERSION)
 
 
-def _read_patterns(table: Table, key: str) -> tuple[str, ...]:
-    """Read one pattern, or a list of them."""
-    return (table.text(key),) if isinstance(table.values.get(key), str) else table.texts(key)
-
-
 def _read_ignore_patterns(table: Table, key: str) -> GitIgnoreSpec:
     """Read patterns that match paths as those of a .gitignore do."""
-    patterns = _read_patterns(table, key)
+    patterns = targets.read_patterns(table, key)
     for pattern in patterns:
         try:
             GitIgnoreSpec.from_lines([pattern])
@@ -189,97 +158,6 @@ def _read_ignore_patterns(table: Table, key: str) -> GitIgnoreSpec:
             hint = "Write it as in a .gitignore, with / between folders."
             raise table.error(key, "has a bad pattern", found=pattern, hint=hint) from None
     return GitIgnoreSpec.from_lines(patterns)
-
-
-def _read_targets(recipe: Table) -> dict[str, Target]:
-    listed = recipe.table("platforms")
-    listed.allow(*PLATFORMS)
-    if not listed.values:
-        raise recipe.error(
-            "platforms", "is missing", expected="a table such as [platforms.linux-x86_64]"
-        )
-    return {
-        platform: _read_target(recipe, listed.table(platform), platform)
-        for platform in sorted(listed.values)
-    }
-
-
-def _read_target(recipe: Table, table: Table, platform: str) -> Target:
-    table.allow(
-        "from",
-        "sha256",
-        "executable",
-        "interpreter",
-        "build",
-        "sbom",
-        "python",
-        *_KEYS_FOR_ANY_PLATFORM,
-    )
-
-    def holder_of(key: str) -> Table:
-        return table if key in table else recipe
-
-    given = _read_input(table)
-    executable = None
-    if "executable" in table:
-        executable = sections.read_member_path(table, "executable")
-    return Target(
-        platform=platform,
-        source=given.source,
-        executable=executable,
-        interpreter=programs.read_interpreter(table),
-        build=table.texts("build"),
-        sbom=holder_of("sbom").optional_text("sbom"),
-        sha256=given.sha256,
-        keeps_links=sections.read_keeps_links(holder_of("links")),
-        commands=_read_commands(holder_of("commands")),
-        man=_read_patterns(holder_of("man"), "man"),
-        completions=programs.read_completions(holder_of("completions")),
-        pythons=_read_pythons(table),
-    )
-
-
-def _read_input(table: Table) -> Input:
-    source = table.text("from")
-    if urls.is_url(source) and "sha256" not in table:
-        hint = "Add it beside `from`. Take it from the checksum file of that file's publisher."
-        raise table.error("sha256", "is missing", expected="the download's SHA-256", hint=hint)
-    return Input(source, sections.read_sha256(table) if "sha256" in table else None)
-
-
-def _read_pythons(target: Table) -> tuple[Input, ...]:
-    """Read a path, a table with `from` and `sha256`, or a list of those."""
-    given = target.values.get("python", [])
-    pythons = []
-    for each in given if isinstance(given, list) else [given]:
-        holder = target.with_values({"python": each})
-        if isinstance(each, dict):
-            table = holder.table("python")
-            table.allow("from", "sha256")
-            pythons.append(_read_input(table))
-        elif urls.is_url(holder.text("python")):
-            hint = 'Write python = { from = "ADDRESS", sha256 = "DIGEST" }.'
-            raise target.error("python", "is a download without its SHA-256", hint=hint)
-        else:
-            pythons.append(Input(holder.text("python"), None))
-    return tuple(pythons)
-
-
-def _read_commands(parent: Table) -> dict[str, Command]:
-    listed = parent.table("commands")
-    if "commands" in parent and not listed.values:
-        raise parent.error(
-            "commands", "is empty", expected='names and paths, as { demo = "bin/demo" }'
-        )
-    commands = {}
-    for name in programs.command_names(listed):
-        if isinstance(listed.values[name], dict):
-            table = listed.table(name)
-            table.allow(*Command._fields)
-            commands[name] = Command(sections.read_member_path(table, "path"), table.texts("args"))
-        else:
-            commands[name] = Command(sections.read_member_path(listed, name))
-    return commands
 
 
 def _check_address(recipe: Recipe, key: str, template: str) -> None:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import tomli_w
 
 from strongroom.locks import urls
-from strongroom.locks.table import Shape, Table
+from strongroom.locks.table import ANY_TEXT, Shape, Table
 
 _DURATION = Shape(r"[1-9][0-9]{0,9}[dhs]", 'days, hours or seconds, such as "90d"')
 _SECONDS_IN = {"d": 86_400, "h": 3600, "s": 1}
@@ -34,18 +34,19 @@ class SiteSettings(NamedTuple):
     license: str | None = None
     homepage: str | None = None
     maintainer: str | None = None
+    notes: str | None = None  # Empty if the changelog has no section for this version.
 
 
 def read(table: Table) -> SiteSettings:
     homepage = table.prose("homepage")
     if homepage and (not urls.is_url(homepage) or " " in homepage):
         raise table.error("homepage", "is not valid", expected="an address", found=homepage)
-    settings = SiteSettings(_read_expiry(table.table("trust")), _read_patches(table))
-    maintainer = table.prose("maintainer")
-    if packages := _read_packages(table):
-        about = table.prose("description"), table.prose("license"), homepage, maintainer
-        return SiteSettings(settings.expires_after, settings.patches, packages, *about)
-    return settings
+    notes = table.optional_text("notes", ANY_TEXT)  # Only `pack` writes this key.
+    maintainer, packages = table.prose("maintainer"), _read_packages(table)
+    about = (table.prose("description"), table.prose("license"), homepage, maintainer)
+    for_packages = about if packages else (None, None, None, None)
+    expires_after = _read_expiry(table.table("trust"))
+    return SiteSettings(expires_after, _read_patches(table), packages, *for_packages, notes)
 
 
 def dump(settings: SiteSettings) -> bytes:

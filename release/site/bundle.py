@@ -1,4 +1,4 @@
-"""A bundle: all that one platform's users need, in one ZIP. Python is in it only on request."""
+"""A bundle: all that one platform's users need, in one ZIP."""
 
 from pathlib import Path
 

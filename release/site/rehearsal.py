@@ -172,7 +172,9 @@ class _User:
             mode = files.PRIVATE_PROGRAM if entry.is_executable else files.PRIVATE_FILE
             digests.write_new_file(path, entry.content, mode)
         python = KeptPython(os.path.join(self._folder, archives.TOP), bundled.description)
-        self._take("bundled Python", [python.executable, "-I", "-c", _NEEDED_MODULES])
+        done = self._take("bundled Python", [python.executable, "-I", "-c", _NEEDED_MODULES])
+        if done.stderr.strip():  # Users would see it at every start.
+            raise self._failure("bundled Python", "nothing on stderr", done.output_tail())
         self._environment["STRONGROOM_PYTHON"] = python.executable
 
     def install(self) -> None:

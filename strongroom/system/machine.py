@@ -67,6 +67,12 @@ def user_folders() -> dict[str, str]:
     return {"{user_config}": config, "{user_data}": data, "{user_state}": state}
 
 
+def user_cache_folder() -> str:
+    if sys.platform == "win32":
+        return os.path.join(user_data_folder(), "Cache")
+    return _xdg("CACHE", "~/Library/Caches" if sys.platform == "darwin" else "~/.cache")
+
+
 def _xdg(kind: str, default: str) -> str:
     chosen = os.environ.get(f"XDG_{kind}_HOME", "")
     return chosen if os.path.isabs(chosen) else os.path.expanduser(default)

@@ -22,7 +22,7 @@ _PE_MACHINES = {0x8664: "x86_64", 0xAA64: "aarch64"}
 _MACH_O_CPUS = {0x01000007: "x86_64", 0x0100000C: "aarch64"}
 _ELF_WRITABLE, _ELF_WEAK_VERSION = 0x2, 0x2
 _PE_64_BIT, _PE_WRITABLE = 0x20B, 0x80000000
-_MACH_O_SEGMENT, _MACH_O_WRITABLE = 0x19, 0x2
+_MACH_O_SEGMENT, _MACH_O_LIBRARY, _MACH_O_WRITABLE = 0x19, 0xC, 0x2
 
 
 class Unreadable(Exception):
@@ -82,6 +82,43 @@ def linking_of(file: IO[bytes]) -> Linking:
     except Unreadable:
         # No loader reads the sections, and tools that patch a program may spoil them.
         return _linking_of(file, reads_sections=False)
+
+
+def libraries_of(file: IO[bytes]) -> list[str]:
+    """List the libraries that a PE or Mach-O program cannot start without."""
+    names: list[str] = []
+    with suppress(Unreadable):  # A packed program may have no table that can be read.
+        if _magic_of(file).startswith(PE):
+            names += _pe_imports(file)
+        for _cpu, start in () if _magic_of(file).startswith(PE) else _mach_o_programs(file):
+            for command, at in mach_o_commands(file, start):
+                if command == _MACH_O_LIBRARY:
+                    names.append(_text_at(file, at + unpack_at(file, at, "<8xI")[0]))
+    return list(dict.fromkeys(names))
+
+
+def _pe_imports(file: IO[bytes]) -> Iterator[str]:
+    header, segments = _pe_header(file), _pe(file)
+    if header is None:
+        return
+    base, table = unpack_at(file, header + 24, "<24xQ88xI")
+
+    def offset_of(address: int) -> int:
+        for each in segments:
+            if 0 <= base + address - each.address < each.size:
+                return int(each.offset + base + address - each.address)
+        raise Unreadable("names an address outside its sections")
+
+    for number in range(_MOST_HEADERS if table else 0):
+        (name,) = unpack_at(file, offset_of(table) + 20 * number, "<12xI")
+        if not name:
+            return
+        yield _text_at(file, offset_of(name))
+
+
+def _text_at(file: IO[bytes], offset: int) -> str:
+    file.seek(offset)
+    return file.read(1024).partition(b"\0")[0].decode(errors="replace")
 
 
 def size_of(file: IO[bytes]) -> int:
@@ -186,19 +223,23 @@ def _pe(file: IO[bytes]) -> list[Segment]:
     return segments
 
 
-def _mach_o(file: IO[bytes], start: int) -> list[Segment]:
+def mach_o_commands(file: IO[bytes], start: int = 0) -> Iterator[tuple[int, int]]:
+    """Yield the kind and the offset of each load command of the program that starts there."""
     magic, count = unpack_at(file, start, "<4s12xI")
-    if magic != MACH_O:
-        return []
-    segments = []
     at = start + 32
-    for _ in range(min(count, _MOST_HEADERS)):
+    for _ in range(min(count, _MOST_HEADERS) if magic == MACH_O else 0):
         command, length = unpack_at(file, at, "<II")
+        yield command, at
+        at += length
+
+
+def _mach_o(file: IO[bytes], start: int) -> list[Segment]:
+    segments = []
+    for command, at in mach_o_commands(file, start):
         if command == _MACH_O_SEGMENT:
             address, offset, size, protection = unpack_at(file, at, "<24xQ8xQQ4xI")
             is_writable = bool(protection & _MACH_O_WRITABLE)
             segments.append(Segment(address, start + offset, size, is_writable))
-        at += length
     return segments
 
 

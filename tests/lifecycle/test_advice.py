@@ -303,7 +303,7 @@ def test_the_next_lines_that_need_a_persons_hand(site, publisher, user, either_t
     assert "Move that file away, then install" in next_line(user.run("update", "demo"))
     (user.app / "state.json").rename(user.folder / "junk")
     user.command.write_text("theirs")
-    assert "Move that file away" in next_line(user.run("install", site))
+    assert "To take its place, run `mv " in next_line(user.run("install", site))
     user.command.unlink()
     core = next(site.glob("demo-2.0.0-*.zip")).rename(user.folder / "core.zip")
     shutil.rmtree(user.app / "runtimes")

@@ -194,6 +194,7 @@ ENTRIES = st.builds(
     st.dictionaries(st.sampled_from(["any", HERE]), st.just("0" * 64), min_size=1),
     scripts=st.just({}),
     folder=st.none(),
+    notes=st.none() | st.text(st.characters(min_codepoint=1, codec="utf-8"), min_size=1),
     withdrawn=st.sampled_from([None, 'A "bad" one, é']),
     patches=st.sampled_from([(), (Patch("any", "0.0", "1" * 64, 9, "2" * 64, "3" * 64),)]),
     installer=st.sampled_from([None, indexes.Installer("0.3.0", "3.10", 9, "4" * 64)]),

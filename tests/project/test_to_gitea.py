@@ -185,7 +185,8 @@ def test_the_workflows_own_steps_release_a_go_program(gitea, user, tmp_path, too
     monkeypatch.setenv("PATH", f"{BIN}:/usr/bin:/bin")
     assert run("git", "init", "-q", project).returncode == 0
     path = strongroom.init(project / "tool", github=True, repository=repository)["workflow"]
-    checked = run(tool(str(ROOT / "build/tools/actionlint/bin/actionlint")), cwd=project)
+    actionlint = tool(str(ROOT / "build/tools/actionlint/bin/actionlint"))
+    checked = run(actionlint, "-ignore", 'unexpected key "queue"', cwd=project)  # It is too new.
     assert checked.returncode == 0, checked.stdout
     as_json = "import json, sys, yaml; print(json.dumps(yaml.safe_load(open(sys.argv[1]))))"
     jobs = json.loads(

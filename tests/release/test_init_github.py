@@ -40,10 +40,10 @@ def test_the_addresses_come_from_the_origin_and_each_runner_gets_a_platform(proj
     recipe = tomli.loads(started["text"])
     assert recipe["url"] == "https://github.com/acme/hello/releases/download/v{version}/{archive}"
     assert recipe["updates"] == "https://github.com/acme/hello/releases/latest/download/"
-    assert recipe["platforms"]["windows-x86_64"]["from"] == "{scratch}/bin/hello.exe"
-    assert recipe["platforms"]["macos-aarch64"]["from"] == "{scratch}/bin/hello"
+    assert recipe["platforms"]["default"]["from"] == "{scratch}/bin/hello{exe}"
+    assert len(recipe["targets"]) == 5
     workflow = (project / ".github/workflows/release.yml").read_text()
-    assert all(f"platform: {platform}," in workflow for platform in recipe["platforms"])
+    assert all(f"platform: {platform}," in workflow for platform in recipe["targets"])
     assert "not been run on GitHub" in workflow
 
 

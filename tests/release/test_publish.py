@@ -35,17 +35,17 @@ def changes(github):
     return [each.command for each in github.site.requests if each.command != "GET"]
 
 
-def test_a_draft_gets_its_files_with_the_lock_last_and_then_goes_public(github, release, user):
+def test_a_draft_gets_its_files_with_the_timestamp_last_and_then_goes_public(github, release, user):
     dist = release("1.0.0+g1")
     (dist / "notes.txt").write_text("a stranger's")
     assert strongroom.publish(dist, to=REPOSITORY, dry_run=True)["changed"] and not changes(github)
     published = strongroom.publish(dist, to=f"{REPOSITORY}.git/", notes_file=dist / "notes.txt")
     names = [asset["name"] for asset in github.assets.values()]
-    files = [path.name for path in dist.rglob("*.*")]
-    assert sorted([*names, "notes.txt"]) == sorted(files) and names == published["uploaded"]
-    assert names[-2:] == [f"{HERE}.toml.minisig", f"{HERE}.toml"]
+    assert names == published["uploaded"] and names[-1] == "timestamp.json"
+    assert {"SHA256SUMS", "install.sh", f"demo-1.0.0+g1-{HERE}.zip"} <= {*names}
+    assert not [name for name in names if name.endswith((".sha256", "notes.txt"))]
     assert changes(github) == ["POST"] * (1 + len(names)) + ["POST", "PATCH", "DELETE"]
-    assert (published["warnings"], github.releases[0]["body"]) == ([], "a stranger's")
+    assert published["warnings"] == [] and github.releases[0]["body"].startswith("a stranger's")
     assert published["signed_by"] and "/releases/latest/download/install." in published["lines"][0]
     strongroom.install(f"{REPOSITORY}/releases/latest/download/")
     assert user.version() == "1.0.0+g1"
@@ -98,14 +98,11 @@ def test_a_release_that_a_person_made_keeps_its_notes_and_files(github, release)
 
 def test_an_upload_that_failed_is_cleared_and_sent_again(github, release):
     dist = release()
-    github.failing_uploads = [f"{HERE}.toml.minisig"] * 5
+    github.failing_uploads = ["timestamp.json"] * 5
     with refused("publish_failed", "502", "same command to continue"):
         strongroom.publish(dist, to=REPOSITORY)
     assert github.releases[0]["draft"]
-    assert strongroom.publish(dist, to=REPOSITORY)["uploaded"] == [
-        f"{HERE}.toml.minisig",
-        f"{HERE}.toml",
-    ]
+    assert strongroom.publish(dist, to=REPOSITORY)["uploaded"] == ["timestamp.json"]
     assert len(github.releases) == 1 and not github.releases[0]["draft"]
 
 
@@ -113,11 +110,11 @@ def test_an_upload_that_failed_is_cleared_and_sent_again(github, release):
 def test_a_file_is_never_replaced_even_by_one_of_its_length(github, release, gives_digests):
     github.gives_digests = gives_digests
     strongroom.publish(dist := release(), to=REPOSITORY)
-    first, *_, last = github.assets
-    del github.assets[first]
-    github.assets[last]["content"] = github.assets[last]["content"][::-1]
+    del github.assets[next(iter(github.assets))]
+    lock = next(each for each in github.assets.values() if each["name"].endswith(f"{HERE}.toml"))
+    lock["content"] = lock["content"][::-1]
     github.site.requests.clear()
-    with refused("destination_refused", f"another {HERE}.toml", "new version"):
+    with refused("destination_refused", f"another {lock['name']}", "new version"):
         strongroom.publish(dist, to=REPOSITORY)
     assert not changes(github)
 

@@ -319,7 +319,8 @@ def test_a_bundle_works_on_every_supported_python(
         cwd=user.folder,
         env={**os.environ, "STRONGROOM_PYTHON": python},
     )
-    assert (done.returncode, done.stderr, done.stdout[-11:]) == (0, "", "demo 2.0.0\n"), done
+    assert (done.returncode, done.stdout[-11:]) == (0, "demo 2.0.0\n"), done
+    assert done.stderr.startswith("Added ") and done.stderr.count("\n") == 1
     assert f"python{version}" in script_in(user.command)
     (user.app / "state.json").write_text('{"format": ')
     assert "damaged" in user.demo().stderr

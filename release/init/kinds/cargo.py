@@ -15,6 +15,10 @@ _CLAP = Sign(
     r"#\[(command|clap)\(([^\]]*,)?\s*version\s*[,)=]|\bcommand!\(|\.version\([^)]|\bStructOpt\b",
     "it gives clap a version",
 )
+# Otherwise the program needs VCRUNTIME140.dll, which a new Windows lacks.
+_STATIC_ON_WINDOWS = {
+    "CARGO_TARGET_X86_64_PC_WINDOWS_MSVC_RUSTFLAGS": "-C target-feature=+crt-static"
+}
 _OWN_VERSION = re.compile(
     r"#\[(command|clap)\(([^\]]*,)?\s*version\s*[,)]|\bcommand!\(|crate_version!|CARGO_PKG_VERSION"
 )
@@ -79,11 +83,11 @@ def _target(programs: list[Program], folder: Path, has_lock: bool) -> Target:
         if features := sorted({feature for program in own for feature in program.features}):
             step.append(f"--features={literal(','.join(features))}")
         steps.append(step)
-    commands = {program.name: project.program_file(program.name) for program in programs}
+    commands = {program.name: f"{program.name}{{exe}}" for program in programs}
     source = "{scratch}/bin"
     if len(commands) == 1:
         source += f"/{commands[programs[0].name]}"
-    return Target(source, commands, project.in_turn(steps))
+    return Target(source, commands, project.in_turn(steps), build_env=_STATIC_ON_WINDOWS)
 
 
 def _programs_of(packages: list[Manifest]) -> list[Program]:

@@ -3,6 +3,7 @@
 import re
 from pathlib import Path
 
+from strongroom.locks import platforms
 from strongroom.release.init import profiles, project
 from strongroom.release.init.profiles import Sign
 from strongroom.release.init.project import Project, Target, literal
@@ -23,6 +24,10 @@ _VERSION_VARIABLE = re.compile(
     r' *(?:string *(?:$|//)|(?:string *)?= *")',
     re.MULTILINE,
 )
+_FOR_ANY_TARGET = {"GOOS": "{os}", "GOARCH": "{arch}", "CGO_ENABLED": "0"}
+# Without cgo that driver still builds, and fails only when it is used.
+_NEEDS_A_C_COMPILER = re.compile(r'^import "C"|mattn/go-sqlite3 v\S+$', re.MULTILINE)
+_USES_CGO = "It uses cgo, so the recipe is for one platform. Pack each other on its own machine."
 _IGNORED = re.compile(r"^// ?(go:build|\+build) (ignore|tools)\b", re.MULTILINE)
 
 
@@ -48,18 +53,27 @@ def recognise(folder: Path) -> Project | None:
     for path in packages.values():
         relative = literal(path.relative_to(folder).as_posix())
         build.append("." if path == folder else f"./{relative}")
-    commands = {command: project.program_file(command) for command in packages}
+    commands = {command: f"{command}{{exe}}" for command in packages}
     others = [path for path in packages.values() if path != packages[main]]
     if folder in others:
         others = [*others, *folder.glob("*.go")]
     files = profiles.source_files(folder, (".go",), others)
     text = profiles.read_all(path for path in files if not path.name.endswith("_test.go"))
+    target = Target("{scratch}", commands, build)
+    if _NEEDS_A_C_COMPILER.search(text + profiles.read_all([folder / "go.mod"])):
+        targets, notes = {project.this_platform(): target}, [_USES_CGO]
+    else:
+        targets, notes = (
+            dict.fromkeys(platforms.USUAL, target._replace(build_env=_FOR_ANY_TARGET)),
+            [],
+        )
     return Project(
         name=name,
+        notes=notes,
         main=main,
         compiler="go",
         version=project.version_from(version_sources.GIT, folder),
-        targets={project.this_platform(): Target("{scratch}", commands, build)},
+        targets=targets,
         probe=profiles.from_source(text, signs, knows_version=variable is not None),
     )
 

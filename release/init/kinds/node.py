@@ -12,6 +12,7 @@ from strongroom.release.init import profiles, project
 from strongroom.release.init.listing import Listing
 from strongroom.release.init.profiles import Probe, Sign
 from strongroom.release.init.project import Project, Target, Version, literal
+from strongroom.release.projects import lockfiles, node
 from strongroom.release.recipes import version_sources
 
 _FILE_NAME = "package.json"
@@ -45,23 +46,49 @@ def recognise(folder: Path) -> Project | None:
     is_published = is_built and not is_checkout
     scripts = package.table("scripts")
     notes = []
-    if is_published and folder.name == "package" and not _has_dependencies(package):
+    lockfile = lockfiles.for_node(folder)
+    if lockfile and _has_dependencies(package):
+        target = Target(".", commands, is_project=True)
+    elif is_published and folder.name == "package" and not _has_dependencies(package):
         target = Target(".", commands)
     elif is_published and "prepare" in scripts:
         # npm runs `prepare` for a folder, and a published package lacks the tools that it calls.
         target = _installed(package, commands, [], "--ignore-scripts", ".")
         notes.append("Install scripts are not run. If one is needed, run init on the .tgz instead.")
     else:
-        target = _installed(package, commands, [] if is_published else _preparation(package), ".")
+        target = _installed(
+            package, commands, [] if is_published else _preparation(package, folder), "."
+        )
     files = {
         path.relative_to(folder).as_posix(): path
         for path in profiles.source_files(folder, _ENDINGS)
     }
     files |= {path: folder / path for path in commands.values()}
     made = _project(package, target, project.version_from(_FILE_NAME, folder), files)
+    if lockfile and target.is_project:
+        made = _for_what_is_locked(made, lockfile)
     shipped = package.texts("files")
     ships_dist = not shipped or any(re.match(r"(\./|/)?(dist|\*)", name) for name in shipped)
     return made._replace(would_pack_dist=ships_dist, notes=[*made.notes, *notes])
+
+
+def _for_what_is_locked(made: Project, lockfile: Path) -> Project:
+    """Give a project every platform that its locked dependencies can be installed for from here."""
+    if lockfile.name not in lockfiles.FOR_NPM:
+        note = f"Strongroom cannot install from {lockfile.name}. It needs a package-lock.json."
+        return made._replace(notes=[note])
+    if scripted := node.with_install_scripts(lockfile):
+        note = (
+            f"{', '.join(scripted)} must be installed on each platform, so the recipe is for one."
+        )
+        return made._replace(notes=[note])
+    (target,) = made.targets.values()
+    packages = [each for each in lockfiles.packages_in(lockfile) if not each.get("dev")]
+    if any("os" in each or "cpu" in each for each in packages):
+        return made._replace(
+            targets=dict.fromkeys(platforms.USUAL, target), keeps_links=True, notes=[]
+        )
+    return made._replace(targets={platforms.ANY: target}, keeps_links=False, notes=[])
 
 
 def recognise_tarball(path: Path, contents: Listing) -> Project | None:
@@ -129,7 +156,7 @@ def _installed(
     return Target(source, commands, project.in_turn([*first, [*install, *arguments]]))
 
 
-def _preparation(package: Table) -> list[list[str]]:
+def _preparation(package: Table, folder: Path) -> list[list[str]]:
     """Return the steps that build a checkout. npm itself runs only `prepare`."""
     scripts = package.table("scripts")
     steps = []
@@ -139,7 +166,8 @@ def _preparation(package: Table) -> list[list[str]]:
         steps.append(["npm", "run", "build"])
     has_tools = package.table("devDependencies").values or _has_dependencies(package)
     if has_tools and (steps or "prepare" in scripts):
-        steps.insert(0, ["npm", "install", "--no-audit"])
+        is_locked = any((folder / name).is_file() for name in lockfiles.FOR_NPM)
+        steps.insert(0, ["npm", "ci" if is_locked else "install", "--no-audit"])
     return steps
 
 

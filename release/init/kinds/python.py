@@ -6,27 +6,23 @@ from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-from strongroom.locks import platforms
+from strongroom.locks import platforms, versions
 from strongroom.locks.table import Table
 from strongroom.release.init import profiles, project
 from strongroom.release.init.profiles import Probe, Sign
 from strongroom.release.init.project import Project, Target
+from strongroom.release.projects import lockfiles
 from strongroom.release.recipes import version_sources
 from strongroom.system.errors import StrongroomError
 
-PIP_INSTALL = (
-    "{python}",
-    "-m",
-    "pip",
-    "install",
-    "--quiet",
-    "--no-compile",
-    "--target",
-    "{scratch}",
+_USUAL_PYTHONS = ("3.13", "3.12", "3.14", "3.11", "3.10")
+_COMPILES = (
+    "The project's own code is compiled, so the recipe is for one platform. Pack each other on its "
+    "own machine."
 )
-MAY_BE_COMPILED = (
-    "The app or its dependencies may be compiled, so the recipe is for one platform. "
-    "If all is pure Python, rename the platform to `any`."
+_NO_LOCKFILE = (
+    "There is no lockfile, so each release takes the newest dependencies, which you may not have "
+    "tested. Write one with `uv lock`."
 )
 _CLICK = Sign(r"\bversion_option\(", "it uses click's version_option")
 _OWN_VERSION = re.compile(r"\bversion_option\(\)|importlib[._]metadata|importlib import metadata")
@@ -44,8 +40,13 @@ def recognise(folder: Path) -> Project | None:
     main = project.main_command(scripts, name)
     version = project.version_from("pyproject.toml", folder)
     commands = {script: f"bin/{script}" for script in scripts}
-    target = Target("{scratch}", commands, [*PIP_INSTALL, "."], "python")
-    is_pure = _is_pure(table, folder)
+    python_range = _python_range(about, poetry)
+    bundled = _version_to_bundle(folder, python_range)
+    target = Target(".", commands, interpreter="python", is_project=True, python_version=bundled)
+    compiles = _compiles(table, folder)
+    notes = [_COMPILES] if compiles else []
+    if lockfiles.for_python(folder) is None and _has_dependencies(table):
+        notes.append(_NO_LOCKFILE)
     stated_license = about.values.get("license", poetry.values.get("license"))
     if isinstance(stated_license, dict) and len(str(stated_license.get("text"))) < 60:
         stated_license = stated_license.get("text")
@@ -53,12 +54,12 @@ def recognise(folder: Path) -> Project | None:
         name=name,
         main=main,
         version=version,
-        targets={platforms.ANY if is_pure else project.this_platform(): target},
+        targets=dict.fromkeys([project.this_platform()] if compiles else platforms.USUAL, target),
         probe=probe(scripts, main, _modules(folder, scripts[main]), version.text),
         description=about.values.get("description", poetry.values.get("description")),
         license=stated_license,
-        python=_python_range(about, poetry),
-        notes=[] if is_pure else [MAY_BE_COMPILED],
+        python=python_range,
+        notes=notes,
     )
 
 
@@ -114,22 +115,35 @@ def _scripts(table: Table) -> dict[str, str]:
     return scripts
 
 
-def _is_pure(table: Table, folder: Path) -> bool:
-    """Say whether the project is sure to hold no compiled module. Only a build shows the rest."""
-    about, tool = table.table("project"), table.table("tool")
-    poetry = tool.table("poetry")
-    has_dependencies = (
+def _version_to_bundle(folder: Path, allowed: str | None) -> str | None:
+    """Choose the Python that the project is developed with, or else a usual one that it allows."""
+    stated = re.findall(r"(?m)^3\.[1-9][0-9]\b", profiles.read_all([folder / ".python-version"]))
+    fitting = (
+        each
+        for each in (*stated, *_USUAL_PYTHONS)
+        if versions.is_within(f"{each}.99", allowed or "*")
+    )
+    return next(fitting, None)
+
+
+def _has_dependencies(table: Table) -> bool:
+    about, poetry = table.table("project"), table.table("tool").table("poetry")
+    return bool(
         about.texts("dependencies")
         or "dependencies" in about.texts("dynamic")
         or poetry.table("dependencies").values.keys() - {"python"}
     )
-    compiles = (
+
+
+def _compiles(table: Table, folder: Path) -> bool:
+    """Return True if the project's own code is compiled, which one machine cannot do for all."""
+    tool = table.table("tool")
+    return (
         any(_COMPILERS.search(each) for each in table.table("build-system").texts("requires"))
         or "ext-modules" in tool.table("setuptools")
-        or "build" in poetry
+        or "build" in tool.table("poetry")
         or "ext_modules" in profiles.read_all([folder / "setup.py"])
     )
-    return not (has_dependencies or compiles)
 
 
 def _python_range(about: Table, poetry: Table) -> str | None:

@@ -16,6 +16,20 @@ from strongroom.release.init.listing import Listing
 from strongroom.release.init.project import Project, Target, literal
 from strongroom.system.errors import StrongroomError
 
+_PIP_INSTALL = (
+    "{python}",
+    "-m",
+    "pip",
+    "install",
+    "--quiet",
+    "--no-compile",
+    "--target",
+    "{scratch}",
+)
+_MAY_BE_COMPILED = (
+    "The app or its dependencies may be compiled, so the recipe is for one platform. "
+    "If all is pure Python, rename the platform to `any`."
+)
 _SCRIPT = re.compile(r"[^/]+\.data/scripts/([^/]+)")
 _SYSTEMS = {
     "musllinux": "linux-{}-musl",
@@ -59,11 +73,11 @@ def recognise(path: Path, contents: Listing) -> Project | None:
         target = Target(source, commands, interpreter="python")
         # Only pip fetches dependencies, and moves the files in NAME.data to their places.
         if has_dependencies or any(".data/" in file for file in contents.files):
-            build = [*python.PIP_INSTALL, *_foreign_options(wheel_tags), f"./{source}"]
+            build = [*_PIP_INSTALL, *_foreign_options(wheel_tags), f"./{source}"]
             target = target._replace(source="{scratch}", build=build, man=_man_pages(contents))
         if has_dependencies and platform == platforms.ANY:
             platform = project.this_platform()
-            notes.append(python.MAY_BE_COMPILED)
+            notes.append(_MAY_BE_COMPILED)
     if main in scripts:
         probe = python.probe(scripts, main, contents.files, version.text)
     else:

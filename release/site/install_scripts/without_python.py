@@ -16,7 +16,7 @@ quoted() {
 }
 
 read_options() {
-    prefix=$HOME/.local modifies_path=yes is_quiet='' is_dry_run=''
+    prefix=$HOME/.local modifies_path=yes is_quiet='' is_dry_run='' replaces_publisher=''
     while [ $# -gt 0 ]; do
         case $1 in
         --prefix)
@@ -27,9 +27,10 @@ read_options() {
         --no-modify-path) modifies_path='' ;;
         --quiet) is_quiet=yes ;;
         --dry-run) is_dry_run=yes ;;
+        --replace-publisher) replaces_publisher=yes ;;
         -h | --help)
             echo "With no Python here, this installs $app as a plain copy, in ~/.local."
-            echo 'Options: --prefix DIR, --no-modify-path, --quiet, --dry-run'
+            echo 'Options: --prefix DIR, --no-modify-path, --quiet, --dry-run, --replace-publisher'
             exit 0
             ;;
         *)
@@ -40,8 +41,8 @@ read_options() {
         shift
     done
     case $prefix in
-    '') fail 2 usage '--prefix needs a folder.' 'Name one.' ;;
-    \~/*) prefix=$HOME/${prefix#??} ;;
+    '' | -*) fail 2 usage '--prefix needs a folder.' 'Name one.' ;;
+    \~ | \~/*) prefix=$HOME${prefix#?} ;;
     /*) ;;
     *) prefix=$PWD/$prefix ;;
     esac
@@ -86,15 +87,37 @@ link_to() {
     ln -s "${way_up}lib/strongroom/$app_name/current/.strongroom/$1" "$prefix/$1"
 }
 
+has_this_key() {
+    grep -qsF -e "\"$key\"" "$copy/publisher.json" ||
+        { [ "$key" = unsigned ] && ! grep -qs '"key": "' "$copy/publisher.json"; }
+}
+
+apply_guards() {
+    if grep -qs '"key": "' "$copy/publisher.json"; then
+        ! grep -q '"key_is_first_use": false' "$copy/publisher.json" || fail 7 requirement_unmet \
+            "You pinned a key for $app_name, and only Python can check its signatures." \
+            'Install Python, or name one in STRONGROOM_PYTHON.'
+        has_this_key || [ -n "$replaces_publisher" ] || fail 6 publisher_changed \
+            "This script has another key than the $app_name in $prefix." \
+            'If its publisher has changed keys, or you trust this one, add --replace-publisher.'
+    fi
+    if has_this_key && grep -qsF "    \"${app#* }\": \"" "$copy/last-check.json"; then
+        fail 6 withdrawn "Its publisher has withdrawn $app." 'Fetch the present script.'
+    fi
+}
+
 # Takes the unpacked tree. It comes in by one rename, and becomes the active one by another.
 put_in_place() {
     mkdir -p "$copy"
     draft=$(mktemp -d "${copy%/*}/.strongroom-tmp-XXXXXX")
     trap 'rm -rf "$work" "$draft"' EXIT
     mv "$1" "$draft/tree"
-    if [ "$key" != unsigned ] && ! grep -qsF "\"$key\"" "$copy/publisher.json"; then
-        printf '{"format": 1, "key": "%s"}\n' "$key" >"$draft/publisher.json"
-        mv -f "$draft/publisher.json" "$copy/"
+    if ! has_this_key; then
+        rm -f "$copy/publisher.json" "$copy/last-check.json" "$copy/last-index.json"
+        if [ "$key" != unsigned ]; then
+            printf '{"format": 1, "key": "%s"}\n' "$key" >"$draft/publisher.json"
+            mv -f "$draft/publisher.json" "$copy/"
+        fi
     fi
     [ ! -e "$copy/$tree" ] || tree=$tree-${draft##*-}
     sync -f "$draft" 2>/dev/null || :
@@ -103,7 +126,7 @@ put_in_place() {
     ln -s "$tree" "$draft/current"
     mv -f "$draft/current" "$copy/"
     for old in "$copy"/*; do
-        if [ "$old" = "$copy/$tree" ] || [ -L "$old" ]; then continue; fi
+        case ${old##*/} in "$tree" | current | kept-*) continue ;; esac
         [ ! -f "$old/.strongroom/uninstall" ] || sh "$old/.strongroom/uninstall" --replaced
     done
 }
@@ -122,13 +145,10 @@ install_plain_copy() {
     if [ -e "$copy/current" ] && [ ! -L "$copy/current" ]; then
         fail 6 path_taken "$copy/current must be a link." "Move $copy away, then run this again."
     fi
-    ! grep -qs '"key": "' "$copy/publisher.json" ||
-        ! grep -qs '"key_is_first_use": false' "$copy/publisher.json" || fail 7 requirement_unmet \
-        "You pinned a key for $app_name, and only Python can check its signatures." \
-        'Install Python, or name one in STRONGROOM_PYTHON.'
+    apply_guards
     active=$(readlink "$copy/current" || :)
-    if [ "${active#"$tree"}" != "$active" ] && is_our_link "bin/$command" &&
-        [ -e "$prefix/bin/$command" ]; then
+    if [ "${active#"$tree"}" != "$active" ] && has_this_key && is_our_link "bin/$command" &&
+        sh "$copy/current/.strongroom/uninstall" --check 2>/dev/null; then
         say "$app is already installed; nothing changed."
     else
         users_umask=$(umask)

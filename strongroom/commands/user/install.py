@@ -28,6 +28,7 @@ from strongroom.commands import (
     pair,
 )
 from strongroom.commands.host_wording import host_failure, next_steps
+from strongroom.commands.notes_wording import describe_notes
 from strongroom.commands.process_wording import describe_outdated, describe_stopped
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.installer.launch import advice
@@ -187,6 +188,7 @@ def render(result: Installed, home: str) -> str:
     headlines = _DRY_RUN_HEADLINES if result["dry_run"] else _HEADLINES
     keeps_version = result["action"] == "update" and result["was"] == result["version"]
     lines = [headlines["adjust" if keeps_version else result["action"]].format(app=app)]
+    lines += describe_notes(result["notes"])
     if result["dry_run"] or not result["changed"]:
         return "\n".join(lines + steps)
     if result["held"]:
@@ -200,7 +202,7 @@ def render(result: Installed, home: str) -> str:
             f"  {result['pinned_key']}",
         ]
     if result["prefix"]:
-        lines.append(f"It is a plain copy in {result['prefix']}. Installing again updates it.")
+        lines.append(f"It is a plain copy in {result['prefix']}. To update it, install it again.")
     elif result["data_paths"] or result["vouched_by"] is None:
         lines.append(f"Its data is in {', '.join(result['data_paths']) or result['data_dir']}")
     if result["vouched_by"] is not None:

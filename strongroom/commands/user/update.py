@@ -12,6 +12,7 @@ from typing import cast
 from strongroom import api
 from strongroom.commands import add_dry_run, all_apps, by_name
 from strongroom.commands.host_wording import next_steps
+from strongroom.commands.notes_wording import describe_notes
 from strongroom.commands.process_wording import describe_outdated
 from strongroom.commands.user import install
 from strongroom.installer.launch import advice
@@ -118,7 +119,12 @@ def _render_one(result: Installed | CheckedWith, home: str) -> str:
             [*result["warnings"], f"`update` will move to {result['available']}.", f"Run: {update}"]
         )
     return "\n".join(
-        [*result["warnings"], f"{app} can be updated to {result['available']}.", f"Run: {update}"]
+        [
+            *result["warnings"],
+            f"{app} can be updated to {result['available']}.",
+            *describe_notes(result["notes"]),
+            f"Run: {update}",
+        ]
     )
 
 

@@ -1,5 +1,6 @@
 """Add, find and remove Strongroom's line in the shells' start-up files."""
 
+import errno
 import os
 import stat
 import subprocess
@@ -41,6 +42,8 @@ def remove() -> None:
         rest = b"".join(line for line in _lines(path) if not _is_ours(line))
         real = os.path.realpath(path)
         found = os.stat(real)
+        if not found.st_mode & stat.S_IWUSR:
+            raise PermissionError(errno.EACCES, "This start-up file is read-only", path)
         if not rest and real.endswith(FISH_FILE):
             files.remove_file(real)
         elif found.st_nlink > 1 or found.st_uid != os.geteuid():  # A new file would differ.

@@ -94,6 +94,9 @@ def test_files_that_were_added_or_changed_are_kept(how, publisher, prefix):
     current = prefix / "lib/strongroom/demo/current"
     (current / "share/config.json").write_text("mine")
     (current / "share/data").write_text("edited")
+    (prefix / "bin/other").write_text("my script")
+    shutil.move(current / "doc", outside := publisher.folder / "outside")
+    (current / "doc").symlink_to(outside)
     with refused("runtime_changed", "share/config.json is added", "share/data is changed"):
         strongroom.verify("demo", prefix=prefix)
     if how == "update":
@@ -104,11 +107,9 @@ def test_files_that_were_added_or_changed_are_kept(how, publisher, prefix):
         said = run("sh", current / ".strongroom/uninstall").stderr
     (kept,) = prefix.glob("lib/strongroom/demo/kept-*")
     assert str(kept) in said
-    assert sorted(content for _, content, _ in tree(kept).values() if content) == [
-        b"edited",
-        b"mine",
-    ]
-    assert how == "update" or len(leaves(prefix)) == 2
+    contents = {content for _, content, _ in tree(kept).values() if content}
+    assert contents == {b"edited", b"mine", b"my script", str(outside)}
+    assert (outside / "demo.1").exists() and (how == "update" or len(leaves(prefix)) == 4)
 
 
 def test_it_replaces_no_file_that_it_did_not_write(publisher, prefix):
@@ -246,7 +247,18 @@ def test_a_full_install_takes_the_copy_over(publisher, serve, monkeypatch, user)
             site.folder / f"demo-1.0.0-{next(site.folder.glob('locks/*.toml')).name}",
             key=site.public("first"),
         )
-    strongroom.install(site.url, key=site.public("first"))
+    with refused("not_installed", "--prefix ~/.local"):
+        strongroom.uninstall("demo")
+    site.release("1.2.0", **RICH)
+    stale = site.copy()
+    site.withdraw("1.2.0")
+    strongroom.install("demo", prefix=user.folder / ".local")
+    with refused("withdrawn"):
+        strongroom.install(stale, first_use_key=site.public("first"))
+    strongroom.install(site.url, first_use_key=site.public("first"))
+    assert not strongroom.status("demo")["key_is_first_use"]
+    with refused("path_taken", "strongroom uninstall demo"):
+        strongroom.install(site.url, prefix=user.folder / ".local")
     assert not user.command.is_symlink() and user.shell("echo $STRONGROOM_DATA_DIR").strip()
     assert not (user.folder / ".local/lib/strongroom").exists()
     assert (user.folder / ".local/share/man/man1/demo.1").resolve().is_relative_to(user.app)
@@ -300,3 +312,11 @@ def test_an_interrupted_update_leaves_the_old_or_the_new(fault, publisher, prefi
         assert cli.main(arguments) == 0
         assert len(leaves(prefix)) == len(whole), (call, number)
     assert "demo 1.0.0" in seen and ("KILL" not in fault or "demo 2.0.0" in seen)
+
+
+def test_the_script_in_a_copy_removes_nothing_when_given_an_option(publisher, prefix):
+    strongroom.install(publisher.release(), prefix=prefix)
+    before = tree(prefix)
+    script = prefix / "lib/strongroom/demo/current/.strongroom/uninstall"
+    codes = [run("sh", script, option).returncode for option in ("--dry-run", "--help", "-f")]
+    assert codes == [0, 0, 2] and tree(prefix) == before

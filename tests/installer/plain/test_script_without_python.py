@@ -46,6 +46,8 @@ def test_it_installs_updates_and_removes_a_plain_copy(shell, server, publisher, 
     assert (user.folder / ".local/share/man/man1/a.1").read_text() == "page"
     assert strongroom.verify("demo", prefix=user.folder / ".local")["verified"]
     assert "nothing changed" in machine.line(server).stdout
+    (user.folder / ".local/lib/strongroom/demo/current/bin/demo").unlink()
+    assert "Installed" in machine.line(server).stdout and machine.ok("demo", "version")
     release_at(server, publisher, "1.1.0")
     second = machine.line(server)
     assert (second.stderr, machine.ok("demo", "version")) == ("", "demo 1.1.0\n")
@@ -205,3 +207,25 @@ def test_quiet_prints_only_errors(server, publisher, machine, user):
     assert (done.returncode, done.stdout, done.stderr) == (0, "", "")
     assert machine.ok("strongroom", "--quiet", "update", "demo") == ""
     assert "not_installed" in machine.run("strongroom", "update", "other", "--quiet").stderr
+
+
+def test_another_key_and_a_known_withdrawal_are_refused(server, serve, publisher, machine, user):
+    ours, theirs = (strongroom.keygen(out=publisher.folder / name)["secret_key"] for name in "ab")
+    release_at(server, publisher, sign=ours)
+    release_at(server, publisher, "1.1.0", sign=ours)
+    saved = (server.folder / "install.sh").read_text()
+    strongroom.withdraw(server.folder, version="1.1.0", reason="Bad", sign=ours)
+    machine.line(server)
+    strongroom.install("demo", prefix=user.folder / ".local")
+    assert "(withdrawn)" in machine.run("sh", text=saved).stderr
+    release_at(other := serve(publisher.new_folder()), publisher, "0.5.0", sign=theirs)
+    assert machine.line(other).returncode == 6 and machine.ok("demo", "version") == "demo 1.0.0\n"
+    assert machine.line(other, "--replace-publisher").returncode == 0
+    assert machine.ok("demo", "version") == "demo 0.5.0\n"
+
+
+def test_self_uninstall_leaves_the_line_that_a_plain_copy_needs(server, publisher, machine, user):
+    release_at(server, publisher)
+    machine.line(server, PATH=str(machine.bin))
+    assert not strongroom.self_uninstall()["path_lines"]
+    assert MARK in (user.folder / ".profile").read_bytes()

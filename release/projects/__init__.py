@@ -1,0 +1,1 @@
+"""Install a Python or Node project for a target, with the dependencies that its lockfile pins."""
