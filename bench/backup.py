@@ -48,7 +48,7 @@ def main(folder: Path) -> None:
     )
     (folder / "demo").write_text("#!/bin/sh\n")
     (folder / "strongroom.toml").write_text(RECIPE)
-    data = Path(strongroom.install(folder)["data_dir"])
+    data = Path(str(strongroom.install(folder)["data_dir"]))
     fill(data / "0")
     file = folder / "backup"
     backup: Command = [BIN / "strongroom", "backup", "demo", "--destination", file]

@@ -31,7 +31,7 @@ class Data:
         self._folder = folder
         self._versions = count(1)
         (folder / "demo").write_text("#!/bin/sh\n")
-        self.path = Path(strongroom.install(self.next_release())["data_dir"])
+        self.path = Path(str(strongroom.install(self.next_release())["data_dir"]))
         self.app = App(str(folder / "home"), "demo")
         fill(self.path / "0")
         self._files = sorted(path for path in self.path.rglob("*") if path.is_file())

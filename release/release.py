@@ -336,7 +336,16 @@ def _rehearse(
         rehearsed = rehearsal.rehearse(folder / lock.bundle_name, lock)
     if python := rehearsal.python_for_here(lock, bundled):
         reporter.note(f"Rehearsing it with {python.path.name}")
-        again = rehearsal.rehearse(folder / lock.bundle_name, lock, python)
+        try:
+            again = rehearsal.rehearse(folder / lock.bundle_name, lock, python)
+        except StrongroomError as error:
+            works = ".".join((rehearsed.python or "").split(".")[:2])
+            if works and not python.description.version.startswith(f"{works}."):
+                error.hint = (
+                    f"It works on Python {works}, and not on {python.description.version}. Put "
+                    f'python = {{ version = "{works}" }} into the recipe, or update its packages.'
+                )
+            raise
         if not rehearsed.steps:
             return again._replace(steps=[*again.steps, "all on the bundled Python"])
         versions = " and ".join(filter(None, dict.fromkeys([rehearsed.python, again.python])))

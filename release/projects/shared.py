@@ -11,6 +11,7 @@ from strongroom.release.projects import conda, node, python
 from strongroom.release.recipes.recipe import Recipe
 from strongroom.release.recipes.targets import Target
 from strongroom.system import machine
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
@@ -25,6 +26,7 @@ class Shared:
         self._reporter = reporter
         self._here = platforms.runnable_on(machine.this_machine())[0]
         self._lock = threading.Lock()
+        self._failure: StrongroomError | None = None  # It would only be repeated.
         self._prepared: dict[object, python.Prepared | node.Prepared] = {}
         wanted = {(each.python_version, each.platform) for each in targets if each.python_version}
         for target in filter(self._builds_with_pinned_python, targets):
@@ -38,8 +40,14 @@ class Shared:
         """Install the target's project, with its dependencies, into an empty folder."""
         key = (target.project, target.interpreter, target.python_version)
         with self._lock:
-            if key not in self._prepared:
-                self._prepared[key] = self._prepare(target)
+            if self._failure:
+                raise self._failure
+            try:
+                if key not in self._prepared:
+                    self._prepared[key] = self._prepare(target)
+            except StrongroomError as error:
+                self._failure = error
+                raise
         prepared = self._prepared[key]
         self._reporter.note(f"Installing the dependencies for {target.platform}")
         if isinstance(prepared, python.Prepared):

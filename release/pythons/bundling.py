@@ -96,7 +96,7 @@ def _write_pinned(
 ) -> list[str]:
     """Write the archive of a pinned Python. One that this Strongroom has made before is reused."""
     kind = "whole" if pythons.is_needed(lock) else "pruned"
-    cached = conda.cache_of(packages) / f"{kind}-{strongroom.__version__}"
+    cached = conda.cache_of(packages) / f"{kind}-{_digest_of_own_code()[:16]}"
     path = folder / archives.file_name(lock, lock.platform)
     if about := records.read(f"{cached}.json", 1):
         _require_fit(about["version"], lock.platform, lock)
@@ -112,6 +112,12 @@ def _write_pinned(
     about = {"version": made.description.version, "sha256": digests.sha256_of([content])}
     records.write(f"{cached}.json", {"format": 1, **about, "name": path.name, "warnings": warnings})
     return warnings
+
+
+def _digest_of_own_code() -> str:
+    """Tell apart the Strongrooms that might pack a Python differently, even under one version."""
+    modules = sorted(Path(__file__).parent.glob("*.py"))
+    return digests.sha256_of([strongroom.__version__.encode(), *map(Path.read_bytes, modules)])
 
 
 def _gather(source: Path, scratch: Path) -> Inputs:
