@@ -1,5 +1,5 @@
 #!/bin/sh
-# Install for this user. Try: sh install.sh --help
+# Find a Python, and hand over to Strongroom. Try it with --help.
 set -eu
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 

@@ -45,7 +45,9 @@ package main
 import ("encoding/json"; "flag"; "net/http"; "os")
 
 func main() {
-    if flag.Parse(); flag.NArg() > 0 { http.ListenAndServe(flag.Arg(0), http.FileServer(http.Dir("."))) }
+    if flag.Parse(); flag.NArg() > 0 {
+        http.ListenAndServe(flag.Arg(0), http.FileServer(http.Dir(".")))
+    }
     json.NewEncoder(os.Stdout).Encode("nothing to serve")
 }
 """,

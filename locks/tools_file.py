@@ -3,6 +3,7 @@
 It comes from a repository, so nothing in it is trusted to be more than an address and a digest.
 """
 
+import hashlib
 import re
 from collections.abc import Mapping
 from typing import NamedTuple
@@ -16,7 +17,7 @@ from strongroom.locks.table import Table
 from strongroom.locks.upstream import PlatformPin, Upstream
 from strongroom.system.errors import StrongroomError
 
-FORMAT = 1
+FORMAT = 2  # Format 2 adds short names, `exports` and `pinned`.
 _CONFLICT_MARKS = (b"<<<<<<< ", b">>>>>>> ")
 
 
@@ -25,14 +26,27 @@ class Tool(NamedTuple):
     version: str
     upstream: Upstream
     pins: Mapping[str, PlatformPin]  # By platform.
+    mark: str | None = None  # What `own_mark` was when it was pinned.
+
+    @property
+    def own_mark(self) -> str:
+        """Return a short digest of the version, and one of the files' digests."""
+        sha256s = " ".join(sorted(pin.lock.archive.sha256 for pin in self.pins.values()))
+        return "-".join(
+            hashlib.sha256(text.encode()).hexdigest()[:8] for text in (self.version, sha256s)
+        )
 
     @property
     def command_names(self) -> list[str]:
         """List those of any platform."""
         return list(dict.fromkeys(name for pin in self.pins.values() for name in pin.lock.commands))
 
-    def require_version_as_pinned(self) -> None:
-        """Refuse a tool whose `version` was edited by hand, while its pins stayed."""
+    @property
+    def is_as_pinned(self) -> bool:
+        """Return False if `version` was edited, while the digests stayed."""
+        # A bot may replace the version in the addresses too, and then only the mark shows it.
+        if self.mark and self.mark != self.own_mark and self.mark[-8:] == self.own_mark[-8:]:
+            return False
         tag = self.upstream.tag
         addresses = [
             unquote(pin.lock.archive.url)
@@ -43,7 +57,7 @@ class Tool(NamedTuple):
             fits = tags.split(tag).version == self.version and all(
                 f"/{tag}/" in each for each in addresses if "/releases/download/" in each
             )
-        elif "{version}" in self.upstream.source:
+        elif "{version}" in self.upstream.source or not urls.is_url(self.upstream.source):
             fits = all(self.version in each for each in addresses)
         else:
             named = (
@@ -53,11 +67,14 @@ class Tool(NamedTuple):
                 for each, pin in self.pins.items()
             )
             fits = all(found[1] == self.version for found in named if found)
-        if not fits:
+        return fits
+
+    def require_version_as_pinned(self) -> None:
+        if not self.is_as_pinned:
             raise StrongroomError(
                 "invalid_lock",
                 f"The file says {self.name} {self.version}, but pins the files of another version.",
-                hint=f"Run `strongroom tools add {self.name}@{self.version}`, to pin that.",
+                hint="Run `strongroom tools lock`, to pin that version.",
             )
 
 
@@ -88,7 +105,7 @@ def parse(data: bytes, file: str) -> dict[str, Tool]:
 def _read_tool(listed: Table, name: str) -> Tool:
     sections.read_name(listed.with_values({"name": name}))
     table = listed.table(name)
-    table.allow("version", *upstream.KEYS, "platforms")
+    table.allow("version", "pinned", *upstream.KEYS, "platforms")
     version = table.text("version", sections.VERSION)
     platforms = table.table("platforms")
     platforms.allow(*PLATFORMS)
@@ -98,7 +115,7 @@ def _read_tool(listed: Table, name: str) -> Tool:
     pins = {
         each: _read_pin(platforms.table(each), name, version, each) for each in platforms.values
     }
-    return Tool(name, version, upstream.read(table), pins)
+    return Tool(name, version, upstream.read(table), pins, table.optional_text("pinned"))
 
 
 def _read_pin(table: Table, name: str, version: str, platform: str) -> PlatformPin:

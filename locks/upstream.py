@@ -1,5 +1,6 @@
 """What is remembered of a program that was pinned as its own publisher released it."""
 
+import re
 from collections.abc import Collection, Mapping
 from typing import Any, NamedTuple
 
@@ -10,7 +11,14 @@ from strongroom.locks.table import Shape, Table
 from strongroom.system.errors import StrongroomError
 
 RANGE = Shape(r"[0-9]{1,9}(\.[0-9]{1,9})?", 'the start of a version, such as "1" or "1.2"')
-KEYS = ("source", "wanted", "held", "tag", "key", "only", "assets", "commands")
+KEYS = ("source", "wanted", "held", "tag", "key", "only", "assets", "commands", "exports")
+_SHORT_NAME = re.compile(r"[a-z][a-z0-9-]*")
+# Any other variable may tell a shell, a loader or Strongroom itself what to run or to trust.
+_EXPORTED = Shape(
+    r"(?!XDG_|STRONGROOM_|LD_|DYLD_|GIT_|SYSTEMROOT)[A-Z][A-Z0-9_]*(_HOME|ROOT)",
+    "a tool's own variable that ends in _HOME or ROOT, such as JAVA_HOME",
+)
+_INSIDE = Shape(r"(?!(.*/)?\.\.(/|$))[\w.+-]+(/[\w.+-]+)*", 'a path inside the tool, such as "."')
 
 # What a pin may be checked against. The first two only show that the download was whole.
 API_DIGEST, CHECKSUMS = "api-digest", "checksums"
@@ -22,7 +30,7 @@ PROVENANCE = (MINISIGN, *SIGSTORE)
 class Upstream(NamedTuple):
     """Where a program is published, and what its user has settled about it."""
 
-    # A repository, an address with {version}, or a Strongroom site, which ends with a slash.
+    # A short name, a repository, an address with {version}, or a site, which ends with a slash.
     source: str
     wanted: str | None = None  # The range that upgrades stay in.
     held: bool = False
@@ -31,6 +39,7 @@ class Upstream(NamedTuple):
     only: tuple[str, ...] = ()  # The platforms to pin, if not all.
     assets: Mapping[str, str] = {}  # A pattern of a file's name, by platform.
     commands: Mapping[str, str] = {}  # A pattern of a path in the archive, by command.
+    exports: Mapping[str, str] = {}  # A path in the tool's folder, by variable.
 
 
 class PlatformPin(NamedTuple):
@@ -58,10 +67,14 @@ class Provenance(NamedTuple):
 
 def read(table: Table) -> Upstream:
     source = table.text("source")
-    if not urls.is_url(source):
+    if not (urls.is_url(source) or _SHORT_NAME.fullmatch(source)):
         raise table.error("source", "is not valid", expected="an https:// address", found=source)
     assets, commands = table.table("assets"), table.table("commands")
     assets.allow(*PLATFORMS)
+    exports = table.table("exports")
+    for name in exports.values:
+        if not _EXPORTED.fits(name):
+            raise exports.error(name, "cannot be set", expected=_EXPORTED.description)
     return Upstream(
         source=source,
         wanted=table.optional_text("wanted", RANGE),
@@ -74,6 +87,7 @@ def read(table: Table) -> Upstream:
         ),
         assets={platform: assets.text(platform) for platform in assets.values},
         commands={name: commands.text(name) for name in programs.command_names(commands)},
+        exports={name: exports.text(name, _INSIDE) for name in exports.values},
     )
 
 

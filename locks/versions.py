@@ -2,7 +2,7 @@
 
 An app's version is turned into one sort key, whichever scheme it is written in, so the order stays
 consistent when a publisher changes schemes. Where a spelling is both PEP 440 and SemVer and the two
-disagree, PEP 440 decides, except that `2.0.0-1` is a pre-release.
+disagree, PEP 440 decides, except that `2.0.0-1` is a pre-release, and `3.5a` follows `3.5`.
 """
 
 import re
@@ -143,7 +143,7 @@ def _place(release: str, suffix: str, build: str) -> _Place | None:
     pep_440 = re.fullmatch(_PEP_440_SUFFIX, suffix)
     if tilde and not suffix:
         return _BEFORE, [*_tokens(after_tilde), (_END, 0, "")], _build_tokens(build)
-    if re.fullmatch(_GIT_DESCRIBE_SUFFIX, suffix):
+    if re.fullmatch(f"{_GIT_DESCRIBE_SUFFIX}|[a-z]", suffix):  # Or a letter, as in tmux's 3.5a.
         side, tokens = _AFTER, _tokens(suffix)
     elif pep_440 and not _is_numbered_pre_release(release, suffix):
         side, tokens = _read_pep_440(pep_440)

@@ -9,6 +9,7 @@ __version__ = "0.3.0"
 __all__ = [
     "Reporter",
     "StrongroomError",
+    "Tools",
     "backup",
     "backup_all",
     "build_release",
@@ -51,6 +52,7 @@ if TYPE_CHECKING:
     from strongroom.api import (
         Reporter,
         StrongroomError,
+        Tools,
         backup,
         backup_all,
         build_release,

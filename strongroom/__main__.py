@@ -49,12 +49,13 @@ def _if_tools_are_in_sync(command: list[str]) -> int | None:
     try:
         project = tools.Project.around(".")
         tool_paths = tools.ToolPaths(home.resolve_home(None))
-        count = tools.synced_tools(tool_paths, project, needs_all=not command) if project else None
-        if project is None or count is None:
+        found = project.with_those_above(tool_paths) if project else []
+        counts = [tools.synced_tools(tool_paths, each, needs_all=not command) for each in found]
+        if not found or None in counts or (found[1:] and not command):
             return None
         if command:
-            return tools.execute(project, command)
-        os.write(1, (tools.in_sync_line(count) + os.linesep).encode())
+            return tools.execute(tool_paths, found, command)
+        os.write(1, (tools.in_sync_line(counts[0] or 0) + os.linesep).encode())
     except OSError:
         return None  # The whole command knows what to say.
     return 0

@@ -49,8 +49,6 @@ def run(parsed: Callable[[], tuple[ModuleType, argparse.Namespace]], *, as_json:
     has_run = False  # Afterwards only stdout can fail, so an error must go to stderr.
     try:
         command, options = parsed()
-        if ".tools." in command.__name__:
-            libraries.require("tomlkit")
         terminal = Terminal(shows_checks=not as_json, is_quiet=options.quiet)
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_place: terminal.note(f"warning: {message}")
@@ -86,6 +84,8 @@ def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
     if name == "tools":
         second, rest = _take_command(_tools_parser(), TOOLS_COMMANDS, rest, options)
         name = f"tools {second}"
+        if second not in ("sync", "exec", "run", "where", "env", "list", "mirror", "clean"):
+            libraries.require("tomlkit")
     command, parser = load(name)
     if parser.get_default("passed_on") is not None and "--" in rest:
         # These are split off here, since argparse would drop a second `--` too.

@@ -37,6 +37,7 @@ class VerifiedArchive(NamedTuple):
     file: IO[bytes]
     checks: tuple[str, ...]
     warnings: list[str]
+    source: Source | None = None  # Where it was found.
 
     def entries(self) -> Iterator[Entry]:
         """Read the archive as the kind that its lock names. Raises BadArchive."""
@@ -55,6 +56,8 @@ def fetch_core(
     folder: str,
     reporter: Reporter,
     first: Sequence[Source] = (),
+    *,
+    only_first: bool = False,
 ) -> Iterator[VerifiedArchive]:
     """Get a lock's core, from `chosen_file` if the user named one. `folder` holds the download.
 
@@ -64,9 +67,8 @@ def fetch_core(
     if saved := admitted.offer.saved_core:
         pin, chosen_file = saved, saved.url
     location = admitted.offer.location
-    sources: list[Source] = (
-        [LocalSource(chosen_file)] if chosen_file else [*first, *sources_of(pin, location)]
-    )
+    own = [] if only_first or chosen_file else sources_of(pin, location)
+    sources: list[Source] = [LocalSource(chosen_file)] if chosen_file else [*first, *own]
     if not sources:
         raise StrongroomError(
             "download_failed",
@@ -84,7 +86,9 @@ def fetch_core(
         }
         for check, detail in details.items():
             reporter.passed(check, detail)
-        yield VerifiedArchive(admitted.lock, pin.kind, pinned.file, tuple(details), pinned.warnings)
+        yield VerifiedArchive(
+            admitted.lock, pin.kind, pinned.file, tuple(details), pinned.warnings, pinned.source
+        )
 
 
 def sources_of(pin: Archive, location: Source) -> list[Source]:

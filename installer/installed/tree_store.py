@@ -8,7 +8,7 @@ from contextlib import ExitStack, suppress
 
 from strongroom.installer.installed import added_files
 from strongroom.installer.launch.home import App, Runtime
-from strongroom.installer.launch.tools import SYNC_ADVICE, ToolPaths
+from strongroom.installer.launch.tools import ToolPaths
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.filesystem.filelock import FileLock
@@ -59,10 +59,13 @@ class RuntimeStore(TreeStore):
     A tree's name starts with a prefix that says what is pinned in it.
     """
 
-    def __init__(self, folder: str, work_folder: str, recovery: str, how_to_repair: str) -> None:
+    def __init__(
+        self, folder: str, work_folder: str, recovery: str, runtime_at: Callable[[str], Runtime]
+    ) -> None:
+        """`runtime_at` takes a tree's name."""
         super().__init__(folder, _RUNTIME_NAME, work_folder)
         self._recovery = recovery
-        self._how_to_repair = how_to_repair
+        self._runtime = runtime_at
 
     def all(self) -> list[Runtime]:
         return [self._runtime(name) for name in self.names()]
@@ -123,21 +126,18 @@ class RuntimeStore(TreeStore):
             lock.release()
         return warnings
 
-    def _runtime(self, name: str) -> Runtime:
-        return Runtime(os.path.join(self.folder, name), self._how_to_repair)
-
 
 def runtimes_of(app: App) -> RuntimeStore:
-    return RuntimeStore(app.runtimes, app.folder, app.recovery, app.how_to_repair)
+    return RuntimeStore(app.runtimes, app.folder, app.recovery, app.runtime)
 
 
 def components_of(app: App) -> RuntimeStore:
-    return RuntimeStore(app.components, app.folder, app.recovery, app.how_to_repair)
+    return RuntimeStore(app.components, app.folder, app.recovery, app.component)
 
 
 def tools_in(tool_paths: ToolPaths, work_folder: str | None = None) -> RuntimeStore:
     return RuntimeStore(
-        tool_paths.runtimes, work_folder or tool_paths.work, tool_paths.recovery, SYNC_ADVICE
+        tool_paths.runtimes, work_folder or tool_paths.work, tool_paths.recovery, tool_paths.runtime
     )
 
 

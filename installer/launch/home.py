@@ -54,8 +54,16 @@ class Store:
 class Runtime:
     """A checked copy of a core or of a component, and the records beside it."""
 
-    def __init__(self, folder: str, how_to_repair: str = "Install it again.") -> None:
+    def __init__(
+        self,
+        folder: str,
+        how_to_repair: str = "Install it again.",
+        *,
+        takes_additions: bool = False,
+    ) -> None:
+        """Nobody has said where a tool writes, so its runtime `takes_additions`."""
         self.folder = folder
+        self.takes_additions = takes_additions
         self.how_to_repair = how_to_repair
         self.identifier = os.path.basename(folder)
         self.files = os.path.join(folder, "files")

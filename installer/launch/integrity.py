@@ -64,8 +64,8 @@ def checked_stamps(runtime: Runtime) -> "Stamps":
 
 
 def require_every_digest(runtime: Runtime) -> "LaunchPlan":
-    """Return the launch plan, having hashed every file."""
-    plan, _new_cache = _compare(runtime, None)
+    """Return the launch plan, having hashed every file. Added files count, in any runtime."""
+    plan, _new_cache = _compare(Runtime(runtime.folder, runtime.how_to_repair), None)
     return plan
 
 
@@ -211,8 +211,9 @@ def _changes(
     added: list[str] = []
     fixable: list[str] = []
     own_paths = writable.names_in(receipt["launch"])
+    not_entered = set(own_paths)
     try:
-        for name, found in trees.walk(runtime.files, own_paths):
+        for name, found in trees.walk(runtime.files, not_entered):
             if name in own_paths:
                 continue
             if name in links:
@@ -221,6 +222,9 @@ def _changes(
                     lasting.append(f"{name} is no longer a link to {target}")
                 continue
             mode, sha256 = expected.pop(name, (0, None))
+            if not mode and runtime.takes_additions:
+                not_entered.add(name)
+                continue
             if not mode:
                 is_draft = any(writable.is_draft_of(name, each) for each in own_paths)
                 if stat.S_ISDIR(found.st_mode) or not (is_draft or litter.is_litter(name)):

@@ -80,6 +80,8 @@ class SyncRecord(TypedDict):
     synced_by: list[object] | None
     scripts: list[str]
     stamps: list[int]
+    variables: dict[str, str]  # What the tools export.
+    own_bins: list[str]  # The tools' own folders of commands, to which npm or pip may add.
 
 
 class PathSwap(TypedDict):

@@ -19,7 +19,7 @@ from strongroom.system.native import disk, programs
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
-    from collections.abc import Callable
+    from collections.abc import Callable, Sequence
     from typing import NoReturn
 
     from strongroom.installer.launch.shapes import SyncRecord
@@ -46,7 +46,8 @@ class ToolPaths:
         self.recovery = os.path.join(self.folder, "recovery")
 
     def runtime(self, identifier: str) -> Runtime:
-        return Runtime(os.path.join(self.runtimes, os.path.basename(identifier)), SYNC_ADVICE)
+        folder = os.path.join(self.runtimes, os.path.basename(identifier))
+        return Runtime(folder, SYNC_ADVICE, takes_additions=True)
 
     def plan_path(self, project_id: str) -> str:
         return os.path.join(self.projects, f"{project_id}.json")
@@ -68,11 +69,12 @@ class ToolPaths:
 class Project:
     """The paths of one project."""
 
-    def __init__(self, folder: str) -> None:
+    def __init__(self, folder: str, writes_below: str | None = None) -> None:
         self.folder = folder
         self.file = os.path.join(folder, FILE_NAME)
-        self.own_folder = os.path.join(folder, FOLDER_NAME)
+        self.own_folder = os.path.join(writes_below or folder, FOLDER_NAME)
         self.bin = os.path.join(self.own_folder, "bin")
+        self._is_safe = False
 
     @classmethod
     def around(cls, start: str) -> "Project | None":
@@ -83,6 +85,47 @@ class Project:
                 return None
             folder = os.path.dirname(folder)
         return cls(folder)
+
+    def with_those_above(self, tool_paths: ToolPaths) -> "list[Project]":
+        """Return this project, and then each that it inherits from, up to the checkout's top."""
+        found, folder = [self], self.folder
+        while not os.path.lexists(os.path.join(folder, ".git")):
+            if folder == (folder := os.path.dirname(folder)):
+                break
+            above = Project(folder)
+            if os.path.lexists(above.file) and above._other_owner() == self._other_owner():
+                found.append(above)
+        # Another user's checkout is not written to, since they could not use or delete our files.
+        return [
+            Project(each.folder, tool_paths.native_plans(each.identifier()) + "-commands")
+            if each._other_owner()
+            else each
+            for each in found
+        ]
+
+    def _other_owner(self) -> object:
+        path = self.file if os.path.lexists(self.file) else self.folder
+        return disk.other_owner(path, disk.lstat(path))
+
+    def _git_calls_it_safe(self, owner: object) -> bool:
+        """Say whether Git's `safe.directory` accepts the checkout, and it has the file's owner."""
+        import subprocess
+
+        if not self._is_safe and (git := find_outside_projects("git")):
+            variables = {
+                name: value
+                for name, value in os.environ.items()
+                if name not in ("GIT_DIR", "GIT_WORK_TREE")  # With these, Git checks no owner.
+            }
+            command = [git, "-C", self.folder, "rev-parse", "--absolute-git-dir"]
+            done = subprocess.run(
+                command, env=variables, stdin=subprocess.DEVNULL, capture_output=True
+            )
+            path = os.fsdecode(done.stdout).rstrip("\r\n")
+            self._is_safe = (
+                not done.returncode and disk.other_owner(path, disk.lstat(path)) == owner
+            )
+        return self._is_safe
 
     def identifier(self) -> str:
         import hashlib
@@ -95,13 +138,14 @@ class Project:
         if not stat.S_ISREG(found.st_mode):
             hint = "Put the file itself there."
             raise StrongroomError("path_taken", f"{self.file} is a link, or not a file.", hint=hint)
-        if owner := disk.other_owner(self.file, found):
+        if (owner := disk.other_owner(self.file, found)) and not self._git_calls_it_safe(owner):
             raise StrongroomError(
                 "path_taken",
                 f"{self.file} belongs to another user.",
                 expected="a file of your own",
                 found=f"one of user {owner}",
-                hint="Work in a clone of your own, or run Strongroom as that user.",
+                hint="If you trust that checkout, tell Git so: `git config --global --add "
+                "safe.directory CHECKOUT`. Or work in a clone of your own.",
             )
         with open(files.open_unfollowed(self.file), "rb") as file:
             data = file.read(min(found.st_size, limits.DOCUMENT_BYTES) + 1)
@@ -114,6 +158,16 @@ class Project:
 
     def fits(self, plan: "SyncRecord") -> bool:
         return plan["project"] == self.folder and plan["text"] == as_text(self.read())
+
+
+def find_outside_projects(name: str) -> str | None:
+    """Find a program on PATH that is not one of a project's."""
+    folders = [
+        each
+        for each in os.get_exec_path()
+        if os.path.isabs(each) and FOLDER_NAME not in each.split(os.sep)
+    ]
+    return programs.find(name, folders) if folders else None
 
 
 def as_text(data: bytes) -> str:
@@ -136,6 +190,8 @@ def main(
     try:
         with ErrorContext(f"{command} was not started."):
             plan = tool_paths.read_plan(project_id)
+            if plan and files.is_within(own_path, tool_paths.projects):
+                project = Project(plan["project"], project.folder)  # It is another user's.
             if not os.path.lexists(project.file):
                 message = f"{project.file} is gone."
                 raise StrongroomError(
@@ -213,13 +269,15 @@ def synced_tools(tool_paths: ToolPaths, project: Project, *, needs_all: bool) ->
 
 def toolkit_identity(tool_paths: ToolPaths) -> "list[object]":
     """Return a value that changes when Strongroom is installed anew, or its home moves."""
-    return [tool_paths.home, sys.executable, __file__, os.stat(__file__).st_mtime_ns]
+    code = getattr(sys.modules[__name__].__loader__, "archive", __file__)  # It may be in a ZIP.
+    return [tool_paths.home, sys.executable, __file__, os.stat(code).st_mtime_ns]
 
 
 def stamps_of(tool_paths: ToolPaths, project: Project, commands: list[str]) -> list[int]:
     """Return stamps that change when a command or the launcher is changed, or a file is added."""
     inside = ["", "/.gitignore", "/bin", *(f"/bin/{name}{programs.SUFFIX}" for name in commands)]
-    own = disk.stamps_to_keep(project.folder, [FOLDER_NAME + path for path in inside])
+    holder = os.path.dirname(project.own_folder)
+    own = disk.stamps_to_keep(holder, [FOLDER_NAME + path for path in inside])
     return own + disk.stamps_to_keep(tool_paths.folder, [os.path.basename(tool_paths.launcher)])
 
 
@@ -227,17 +285,33 @@ def in_sync_line(count: int) -> str:
     return "1 tool is in sync." if count == 1 else f"{count} tools are in sync."
 
 
-def execute(project: Project, command: list[str]) -> int:
+def variables_of(tool_paths: ToolPaths, synced: "Sequence[Project]") -> dict[str, str]:
+    """Return PATH and the tools' variables. What was added to a tool comes last on PATH."""
+    variables: dict[str, str] = {}
+    last = []
+    for project in synced:
+        plan = tool_paths.read_plan(project.identifier())
+        if plan:
+            variables = plan.get("variables", {}) | variables
+            last += plan.get("own_bins", [])
+    if unfit := [project.bin for project in synced if os.pathsep in project.bin]:
+        message = f"PATH cannot hold {unfit[0]}, which has a {os.pathsep} in it."
+        raise StrongroomError("path_taken", message, hint="Rename that folder.")
+    last = [each for each in last if os.pathsep not in each]
+    folders = [*(project.bin for project in synced), *os.get_exec_path(), *last]
+    return variables | {"PATH": os.pathsep.join(dict.fromkeys(folders))}
+
+
+def execute(tool_paths: ToolPaths, synced: "Sequence[Project]", command: list[str]) -> int:
     """Become a command, with the project's tools first on PATH. This returns only on failure."""
     variables = handover.without_our_secrets(handover.callers_environment())
-    variables["PATH"] = os.pathsep.join([project.bin, *os.get_exec_path()])
+    try:
+        variables |= variables_of(tool_paths, synced)
+    except StrongroomError as error:
+        print(f"strongroom: {error.summary}", file=sys.stderr)
+        return _REFUSED
     path = programs.find(command[0], variables["PATH"].split(os.pathsep))
-    if os.pathsep in project.bin:
-        problem, exit_code = (
-            f"PATH cannot hold {project.bin}, which has a {os.pathsep} in it",
-            _REFUSED,
-        )
-    elif path is None:
+    if path is None:
         problem, exit_code = f"there is no command {command[0]}", _NOT_FOUND
     else:
         try:

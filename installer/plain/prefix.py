@@ -6,6 +6,7 @@ lib/strongroom/demo/current     a link to the active version's tree, beside it
 
 import os
 import re
+import sys
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -224,6 +225,8 @@ def _trees(copy: Copy) -> list[str]:
 
 
 def _is_running(folder: str) -> bool:
+    if sys.platform == "win32":
+        return False  # It has no plain copies.
     from strongroom.system.posix import processes
 
     return bool(processes.running_from(os.path.realpath(folder)))

@@ -5,8 +5,9 @@ from collections.abc import Mapping
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
-from strongroom.installer.resolve import asset_names
+from strongroom.installer.resolve import asset_names, short_names
 from strongroom.installer.resolve.forge import ForgeIndex, series_of
+from strongroom.installer.resolve.short_names import ShortNameIndex
 from strongroom.installer.resolve.site import SiteIndex
 from strongroom.installer.resolve.template import VERSION, TemplateIndex
 from strongroom.installer.selection import Candidate, Constraint
@@ -24,7 +25,7 @@ _RELEASE_PAGE = re.compile(
 _ASSET = re.compile(r"(?P<repository>.+)/releases/download/(?P<tag>.+)/[^/]+(?<!\.toml)")
 _SAYS_LITTLE = ("cli", "client", "tools", "releases")  # As a repository's name.
 
-AnyIndex = ForgeIndex | SiteIndex | TemplateIndex
+AnyIndex = ForgeIndex | SiteIndex | TemplateIndex | ShortNameIndex
 
 
 class TypedSource(NamedTuple):
@@ -52,6 +53,8 @@ def constraint_of(
 
 
 def _has_tag(index: AnyIndex, tag: str) -> bool:
+    if isinstance(index, ShortNameIndex):
+        return False
     return (index.find_tag(tag) if isinstance(index, ForgeIndex) else index.find(tag)) is not None
 
 
@@ -61,11 +64,15 @@ def parse(text: str) -> TypedSource:
         address = f"{servers.default_server().address}/{github['name']}"
         return TypedSource(repositories.parse(address).address, github["asked"])
     if not urls.is_url(text):
+        name, _, asked = text.partition("@")
+        if "/" not in name and (own := short_names.own_spelling(name)):
+            return TypedSource(own, asked or None)
         is_short = re.fullmatch(r"[\w.-]+/[\w.-]+(@.+)?", text)
         raise StrongroomError(
             "usage",
             f"{text} is not a place that releases a program.",
-            expected="github:OWNER/REPO, a repository's or a site's URL, or a URL with {version}",
+            expected="github:OWNER/REPO, a repository's or a site's URL, a URL with {version}, "
+            "or one of " + ", ".join(short_names.rows()),
             hint=f"For a repository on GitHub, write github:{text if is_short else 'OWNER/REPO'}",
         )
     urls.require_secure(text)
@@ -95,6 +102,8 @@ def _is_site(source: str) -> bool:
 
 def index_of(upstream: Upstream, asked: str | None = None, name: str | None = None) -> AnyIndex:
     """Open the index of a source. `asked` and `name` may say which of its programs is meant."""
+    if not urls.is_url(upstream.source):
+        return ShortNameIndex(upstream.source)
     if VERSION in upstream.source:
         return TemplateIndex(upstream.source)
     if _is_site(upstream.source):

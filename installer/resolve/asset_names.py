@@ -76,6 +76,7 @@ def parse(name: str, version: str, own_names: tuple[str, ...] = ()) -> AssetName
     text = text.removesuffix(".exe")
     own_words, text = _without_own_name(text, own_names)
     text = _word(f"v?{re.escape(version.lower())}").sub("-", text)
+    text = text.removesuffix(".d") if kind != registry.BARE_FILE.name else text  # A folder's mark.
     if _has_foreign_ending(text):
         return None
     library, text = _take(_LIBRARIES, text)

@@ -6,12 +6,13 @@ from fnmatch import fnmatchcase
 from strongroom.installer.resolve import asset_names
 from strongroom.installer.resolve.asset_names import OTHER, UNIVERSAL, AssetName
 from strongroom.installer.resolve.release_index import Picks
-from strongroom.locks.platforms import ANY, PLATFORMS
+from strongroom.locks.platforms import ANY, PLATFORMS, USUAL
 from strongroom.system.archives import registry
 
 # An archive comes before a bare file, since it is smaller and brings the man pages along.
 _KINDS = ("tar.gz", "tar.xz", "tar.zst", "tar.bz2", "zip", "tar", "gz", "xz", "zst", "bz2", "file")
 _LIBRARIES = {"windows": ("msvc", None, "gnu"), "linux": (None, "gnu", "musl"), "macos": (None,)}
+_INSTALLERS = {"pkg": "macos", "dmg": "macos", "msi": "windows"}
 _SHOWN_NAMES = 6
 
 
@@ -45,6 +46,7 @@ def pick(
             candidates = best or [each.name for each in fitting]
             picks.doubts[platform] = f"it may be {listed(candidates, ' or ')}"
 
+    _name_installers(picks, names, version, own_names)
     for platform in ("linux-x86_64", "linux-aarch64"):
         # A lone musl build is most often static. Its header will show whether it is.
         musl = f"{platform}-musl"
@@ -53,6 +55,22 @@ def pick(
         if musl not in patterns:
             picks.doubts.pop(musl, None)
     return picks
+
+
+def _name_installers(
+    picks: Picks, names: Sequence[str], version: str, own_names: tuple[str, ...]
+) -> None:
+    """Say so where a platform has only an installer, which cannot be pinned."""
+    for name in names:
+        stem, _, ending = name.rpartition(".")
+        parsed = asset_names.parse(stem, version, own_names) if ending in _INSTALLERS else None
+        for platform in USUAL:
+            if (
+                parsed
+                and platform not in picks.assets
+                and _rank(parsed._replace(system=_INSTALLERS[ending]), platform)
+            ):
+                picks.doubts.setdefault(platform, f"there is only {name}, which is an installer")
 
 
 def listed(names: Sequence[str], joint: str = ", ") -> str:

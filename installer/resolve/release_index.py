@@ -31,6 +31,7 @@ class ReleaseFile(NamedTuple):
 class ReleaseIndex(ABC):
     source: str  # The address, as it is stored.
     can_list = True
+    lists_files = True  # Otherwise their addresses are made from a pattern, and may lead nowhere.
 
     @property
     @abstractmethod

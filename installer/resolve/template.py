@@ -19,6 +19,7 @@ _LISTS = ("SHA256SUMS", "SHASUMS256.txt", "checksums.txt")
 
 class TemplateIndex(ReleaseIndex):
     can_list = False
+    lists_files = False
 
     def __init__(self, source: str) -> None:
         urls.require_secure(source)
@@ -33,7 +34,7 @@ class TemplateIndex(ReleaseIndex):
 
     @property
     def own_name(self) -> str:
-        parsed = asset_names.parse(_file_name(_filled(self.source, "1.0", "linux-x86_64")), "1.0")
+        parsed = asset_names.parse(_file_name(_filled(self.source, "-1.0", "linux-x86_64")), "1.0")
         return "-".join(parsed.words) if parsed else ""
 
     def recent(self) -> list[Candidate]:
@@ -78,7 +79,8 @@ class TemplateIndex(ReleaseIndex):
             if len(candidates) == 1:
                 fitting = candidates
             elif not fitting and len(spelled) == 1:
-                fitting = list(request.upstream.only or request.before or [here])[:1]
+                # It may serve them all, as Maven's does. Its programs' headers will tell.
+                fitting = list(request.upstream.only or request.before or [here, *platforms.USUAL])
             addresses |= dict.fromkeys(fitting, url)
         for platform, other in request.upstream.assets.items():
             addresses[platform] = _filled(urljoin(self.source, other), version, platform)

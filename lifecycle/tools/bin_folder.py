@@ -1,10 +1,12 @@
 """A project's `.strongroom/bin`. A repository can put anything there, so nothing is assumed."""
 
 import os
+import shutil
 import stat
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
-from strongroom.installer.installed import launcher_files
+from strongroom.installer.installed import added_files, launcher_files, recovery
+from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
@@ -16,17 +18,16 @@ _IGNORE_ALL = b"# Made by `strongroom tools sync`.\n*\n"
 
 
 def require_only_ours(project: Project) -> None:
-    """Refuse a `.strongroom` folder that holds files which Strongroom did not create.
+    """Refuse a `.strongroom` folder that holds anything but commands and our own files.
 
-    Anyone can copy our mark, so `write` also replaces each command that is not exactly right.
+    Anyone can copy our mark, so `write` replaces or removes each command that is not exactly right.
     """
     for path in _entries_of(project, project.own_folder):
         is_ignore_file = os.path.basename(path) == _IGNORE_FILE and _holds(path, _IGNORE_ALL)
         if path != project.bin and not is_ignore_file:
             raise _not_ours(project, path)
-    for path in _entries_of(project, project.bin):
-        if not _is_file(path) or scripts.label_of(path) is None:
-            raise _not_ours(project, path)
+    for path in filter(files.is_real_folder, _entries_of(project, project.bin)):
+        raise _not_ours(project, path)
 
 
 def scripts_of(
@@ -39,27 +40,71 @@ def scripts_of(
     }
 
 
-def is_current(project: Project, wanted: Mapping[str, bytes]) -> bool:
+def is_current(project: Project, wanted: Mapping[str, bytes], runtimes: Sequence[Runtime]) -> bool:
     return (
         os.path.lexists(os.path.join(project.own_folder, _IGNORE_FILE))
         and os.path.isdir(project.bin)
-        and set(_entries_of(project, project.bin)) == wanted.keys()
+        and not _unwanted(project, wanted, runtimes)
         and all(scripts.is_current(path, script) for path, script in wanted.items())
     )
 
 
-def write(project: Project, wanted: Mapping[str, bytes]) -> None:
+def write(
+    tool_paths: ToolPaths,
+    project: Project,
+    wanted: Mapping[str, bytes],
+    runtimes: Sequence[Runtime],
+) -> list[str]:
+    """Write the commands, and move any stranger's away. Return a warning that says where to."""
     require_only_ours(project)
     ignore_file = os.path.join(project.own_folder, _IGNORE_FILE)
     if not os.path.lexists(ignore_file):
+        files.make_folders(os.path.dirname(project.own_folder))
         files.ensure_private_folder(project.own_folder)
         files.write_atomic(ignore_file, _IGNORE_ALL)
     if not os.path.lexists(project.bin):
         files.ensure_private_folder(project.bin)
-    for path in set(_entries_of(project, project.bin)) - wanted.keys():
-        scripts.remove(path)
+    strangers = []
+    for path in _unwanted(project, wanted, runtimes):
+        if _is_ours(path):
+            scripts.remove(path)
+        else:
+            strangers.append(path)
+    warnings = _move_away(strangers, tool_paths.recovery) if strangers else []
     for path, script in wanted.items():
         scripts.write(path, script)
+    return warnings
+
+
+def _unwanted(
+    project: Project, wanted: Mapping[str, bytes], runtimes: Sequence[Runtime]
+) -> list[str]:
+    """List what must go. A link into a pinned tool may stay, as `corepack enable` makes it."""
+
+    def may_stay(path: str) -> bool:
+        if path in wanted:
+            return _is_ours(path)
+        # Its text is read, since a link on the way could be changed later.
+        target = os.readlink(path) if files.is_link(path) else ""
+        target = os.path.normpath(os.path.join(project.bin, target))
+        return os.path.realpath(path) == target and any(
+            files.is_within(target, os.path.realpath(each.files)) for each in runtimes
+        )
+
+    return [path for path in _entries_of(project, project.bin) if not may_stay(path)]
+
+
+def _is_ours(path: str) -> bool:
+    return _is_file(path) and scripts.label_of(path) is not None
+
+
+def _move_away(paths: list[str], recovery_folder: str) -> list[str]:
+    copy = recovery.new_path(recovery_folder, added_files.REASON)
+    files.make_folders(copy)
+    for path in paths:
+        shutil.move(path, os.path.join(copy, os.path.basename(path)))  # Perhaps to another disk.
+    names = ", ".join(map(os.path.basename, paths))
+    return [f"{os.path.dirname(paths[0])} held {names}, which the project does not pin. See {copy}"]
 
 
 def _entries_of(project: Project, folder: str) -> list[str]:

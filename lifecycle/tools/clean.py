@@ -1,6 +1,7 @@
 """`tools clean`: remove the runtimes that no known project pins."""
 
 import os
+import time
 from typing import TypedDict
 
 from strongroom.installer.installed import tree_store
@@ -13,6 +14,8 @@ from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.report import Reporter
 
+GRACE_DAYS = 30
+
 
 class Cleaned(TypedDict):
     changed: bool
@@ -21,16 +24,25 @@ class Cleaned(TypedDict):
     in_use: list[str]  # Runtimes that stay only because they are running.
     projects: list[str]
     forgotten: list[str]  # Projects whose file is gone.
+    missing: list[str]  # Projects whose folder is gone, and whose tools stay for now.
 
 
-def clean(tool_paths: ToolPaths, reporter: Reporter, *, dry_run: bool) -> Cleaned:
+def clean(
+    tool_paths: ToolPaths, reporter: Reporter, *, forget_missing: bool, dry_run: bool
+) -> Cleaned:
     if dry_run or not files.is_own_folder(tool_paths.folder):
-        return _plan(tool_paths, dry_run=dry_run)
+        return _plan(tool_paths, forget_missing, dry_run=dry_run)
     store = tree_store.tools_in(tool_paths)
     with projects.waiting_for(tool_paths.lock, reporter):
-        result = _plan(tool_paths, dry_run=False)
+        result = _plan(tool_paths, forget_missing, dry_run=False)
         for project_id, plan in _plans(tool_paths).items():
+            mark = _mark_of_missing(tool_paths, project_id)
+            if plan["project"] not in result["missing"]:
+                files.remove_file(mark)
+            elif not os.path.lexists(mark):
+                files.write_atomic(mark, b"")
             if plan["project"] in result["forgotten"]:
+                trees.remove(tool_paths.native_plans(project_id) + "-commands")
                 trees.remove(tool_paths.native_plans(project_id))
                 files.remove_file(tool_paths.plan_path(project_id))
                 files.remove_file(projects.lock_path(tool_paths, project_id))
@@ -46,8 +58,24 @@ def clean(tool_paths: ToolPaths, reporter: Reporter, *, dry_run: bool) -> Cleane
     return result
 
 
-def _plan(tool_paths: ToolPaths, *, dry_run: bool) -> Cleaned:
-    known, forgotten = [], []
+def _mark_of_missing(tool_paths: ToolPaths, project_id: str) -> str:
+    """Return the file whose time says when a project's folder was first missed."""
+    return os.path.join(tool_paths.projects, f"{project_id}.missing")
+
+
+def _may_return(tool_paths: ToolPaths, project: Project) -> bool:
+    """Say whether a project may be on a disk that is not mounted, and was not missed long ago."""
+    if os.path.isdir(project.folder) and os.listdir(project.folder):
+        return False
+    mark = _mark_of_missing(tool_paths, project.identifier())
+    plan = tool_paths.plan_path(project.identifier())
+    # A sync since then shows that it had come back.
+    since = max(map(os.path.getmtime, (mark, plan))) if os.path.lexists(mark) else time.time()
+    return time.time() - since < GRACE_DAYS * 86400
+
+
+def _plan(tool_paths: ToolPaths, forget_missing: bool, *, dry_run: bool) -> Cleaned:
+    known, forgotten, missing = [], [], []
     needed: list[str] = []
     for plan in _plans(tool_paths).values():
         project = Project(plan["project"])
@@ -57,7 +85,11 @@ def _plan(tool_paths: ToolPaths, *, dry_run: bool) -> Cleaned:
                 obtaining.prefix_of(pin.lock) for tool in tools for pin in tool.pins.values()
             ]
         except (FileNotFoundError, NotADirectoryError):
-            forgotten.append(project.folder)
+            if not forget_missing and _may_return(tool_paths, project):
+                missing.append(project.folder)
+                needed += plan["commands"].values()
+            else:
+                forgotten.append(project.folder)
             continue
         except (StrongroomError, OSError):
             needed += plan["commands"].values()  # It may be in the middle of a merge.
@@ -84,6 +116,7 @@ def _plan(tool_paths: ToolPaths, *, dry_run: bool) -> Cleaned:
         in_use=in_use,
         projects=sorted(known),
         forgotten=sorted(forgotten),
+        missing=sorted(missing),
     )
 
 

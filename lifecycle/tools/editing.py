@@ -6,8 +6,10 @@ from typing import NamedTuple, TypedDict
 from strongroom.installer.launch.tools import FILE_NAME, Project, ToolPaths
 from strongroom.installer.resolve import addresses
 from strongroom.installer.resolve.forge import ForgeIndex, NoRepository
+from strongroom.installer.resolve.short_names import ShortNameIndex
 from strongroom.installer.selection import Constraint
 from strongroom.lifecycle.tools import bin_folder, pinning, projects, rewriting, sync
+from strongroom.lifecycle.tools.obtaining import Fetching
 from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards
@@ -34,6 +36,9 @@ class AddOptions(NamedTuple):
 
 
 class Added(PinnedTool):
+    """It describes the first tool."""
+
+    tools: list[PinnedTool]
     changed: bool
     dry_run: bool
     file: str
@@ -51,19 +56,22 @@ class Removed(TypedDict):
 def add(
     tool_paths: ToolPaths,
     project: Project,
-    wanted: AddOptions,
+    wanted: Sequence[AddOptions],
     reporter: Reporter,
     *,
     dry_run: bool,
 ) -> Added:
     with projects.held(tool_paths, project, reporter, dry_run=dry_run) as contents:
         bin_folder.require_only_ours(project)
-        picked = _pick(contents, wanted)
-        changed, (tool,), warnings = pinning.apply(
-            tool_paths, project, contents, [picked], reporter, dry_run=dry_run
+        picked = [pick(contents, each) for each in wanted]
+        if len({each.request.name for each in picked}) < len(picked):
+            raise StrongroomError("usage", "One tool is named twice.", hint="Name each once.")
+        changed, tools, warnings = pinning.apply(
+            tool_paths, project, contents, picked, reporter, dry_run=dry_run
         )
     return Added(
-        **tool,
+        **tools[0],
+        tools=tools,
         changed=changed,
         dry_run=dry_run,
         file=project.file,
@@ -84,11 +92,11 @@ def remove(
         removed = [tool.name for tool in contents.named(names)]
         if not dry_run:
             new = rewriting.edited(contents, project.file, dict.fromkeys(removed))
-            sync.apply(tool_paths, project, contents, new, [], sync.Fetching(), reporter)
+            sync.apply(tool_paths, project, contents, new, [], Fetching(), reporter)
     return Removed(changed=True, dry_run=dry_run, file=project.file, removed=removed)
 
 
-def _pick(contents: ToolsFile, wanted: AddOptions) -> Picked:
+def pick(contents: ToolsFile, wanted: AddOptions) -> Picked:
     """Pick the release and files to pin. A pinned tool keeps its version, unless one is named."""
     known, _, after_name = wanted.source.partition("@")
     known = next(
@@ -133,6 +141,8 @@ def _pick_from(contents: ToolsFile, typed: addresses.TypedSource, wanted: AddOpt
     if ALL in upstream.only:
         upstream = upstream._replace(only=())
     index = addresses.index_of(upstream, typed.asked or wanted.version, wanted.name)
+    if isinstance(index, ShortNameIndex) and old is None:
+        upstream = upstream._replace(exports=index.row.exports)
     upstream, constraint = addresses.constraint_of(index, upstream, typed.asked, wanted.version)
     is_in_range = old and versions.starts_with(old.version, upstream.wanted or "")
     if old and is_in_range and not (typed.asked or wanted.version):

@@ -10,6 +10,7 @@ from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.selection import Candidate
 from strongroom.lifecycle.tools import obtaining, rewriting, sync
+from strongroom.lifecycle.tools.obtaining import Fetching
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards, pinning
 from strongroom.locks import platforms
@@ -168,12 +169,14 @@ def _save(
         try:
             obtaining.lock_for_here(new.tools[each.tool.name])
         except StrongroomError as error:
-            warnings.append(f"{error.summary} Its commands fail here, and so does a whole sync.")
+            is_skipped = obtaining.is_for_other_platforms(each.tool)
+            result = "It is skipped here." if is_skipped else "A whole sync fails here."
+            warnings.append(f"{error.summary} {result}")
         else:
             needed.append(new.tools[each.tool.name])
     local_files = {sha256: str(path) for each in made for sha256, path in each.files.items()}
     synced = sync.apply(
-        tool_paths, project, old, new, needed, sync.Fetching(local_files=local_files), reporter
+        tool_paths, project, old, new, needed, Fetching(local_files=local_files), reporter
     )
     reporter.warn_all(warnings)
     return new.data != old.data, [*synced["warnings"], *warnings]

@@ -1,7 +1,7 @@
 """Find a project, and hold it for one command."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -26,7 +26,9 @@ class ToolsFile(NamedTuple):
 
     def named(self, names: Iterable[str]) -> list[Tool]:
         """Find tools by their names, or by the name of one of their commands."""
-        by_command = {name: tool for tool in self.tools.values() for name in tool.command_names}
+        by_command = {
+            name: tool for tool in reversed(self.tools.values()) for name in tool.command_names
+        }
         known = by_command | self.tools
         for name in names:
             if name not in known:
@@ -77,6 +79,14 @@ def _folder(start: str | None) -> str:
 def read(project: Project) -> ToolsFile:
     data = project.read() if os.path.lexists(project.file) else b""
     return ToolsFile(data, tools_file.parse(data, project.file))
+
+
+def merged(found: Sequence[Project]) -> ToolsFile:
+    """Return a project's tools with those that it inherits. Its own come first, and win."""
+    tools: dict[str, Tool] = {}
+    for project in found:
+        tools |= {name: tool for name, tool in read(project).tools.items() if name not in tools}
+    return ToolsFile(b"", tools)
 
 
 @contextmanager

@@ -31,6 +31,7 @@ def edited(old: ToolsFile, file: str, changes: Mapping[str, Tool | None]) -> Too
         raise StrongroomError("invalid_lock", message, hint="Put each under [tools.NAME].")
     if "format" not in tomlkit.parse(start):
         start = _START + start
+    start = re.sub(r"(?m)^(\s*format\s*=\s*)1\b", rf"\g<1>{tools_file.FORMAT}", start)
     order = list(blocks)
     for name, tool in changes.items():
         if tool is None:
@@ -98,7 +99,8 @@ def _in_one_line(value: Any) -> Any:
 
 def _to_table(tool: Tool) -> dict[str, Any]:
     pins = {each: _pin_to_table(tool.pins[each]) for each in PLATFORMS if each in tool.pins}
-    return {"version": tool.version, **upstream.to_table(tool.upstream), "platforms": pins}
+    about = {"version": tool.version, **upstream.to_table(tool.upstream), "pinned": tool.own_mark}
+    return {**about, "platforms": pins}
 
 
 def _pin_to_table(pin: PlatformPin) -> dict[str, Any]:

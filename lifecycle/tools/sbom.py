@@ -12,6 +12,7 @@ from packageurl import PackageURL
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.tools import obtaining, projects, sync
+from strongroom.lifecycle.tools.obtaining import Fetching
 from strongroom.locks import urls
 from strongroom.locks.lock import Lock
 from strongroom.locks.tools_file import Tool
@@ -29,16 +30,18 @@ _ON_GITHUB = "https://github.com/"
 class ToolsSbom(TypedDict):
     file: str
     sbom: dict[str, Any]
+    warnings: list[str]
 
 
 def sbom_of(tool_paths: ToolPaths, project: Project, reporter: Reporter) -> ToolsSbom:
     """Return the project's SBOM. Each tool's build for this machine is fetched and read."""
     listed: list[Part] = []
     libraries: dict[str, Part] = {}
+    unmatched = []
     with projects.held(tool_paths, project, reporter) as contents:
         runnable = sync.runnable_locks(contents)
         needed = [contents.tools[name] for name in runnable]
-        sync.apply(tool_paths, project, contents, contents, needed, sync.Fetching(), reporter)
+        sync.apply(tool_paths, project, contents, contents, needed, Fetching(), reporter)
         for tool in contents.tools.values():
             tool.require_version_as_pinned()
             lock = runnable.get(tool.name)
@@ -47,10 +50,18 @@ def sbom_of(tool_paths: ToolPaths, project: Project, reporter: Reporter) -> Tool
             purls = {part.purl: part for part in inside if part.purl and part.is_shipped}
             for purl, part in purls.items():
                 libraries[purl] = part._replace(ref=purl, depends_on=None, is_own=False)
+            if lock and not any(part.version for part in purls.values()):
+                unmatched.append(tool.name)
             listed.append(_part_for(tool, lock)._replace(depends_on=tuple(purls) or None))
     name = os.path.basename(project.folder) or "project"
     written = document.write_for_project(name, listed, list(libraries.values()))
-    return ToolsSbom(file=project.file, sbom=json.loads(written))
+    warnings = (
+        [f"No scanner can match {', '.join(unmatched)}: no packages are listed inside."]
+        if unmatched
+        else []
+    )
+    reporter.warn_all(warnings)
+    return ToolsSbom(file=project.file, sbom=json.loads(written), warnings=warnings)
 
 
 def _part_for(tool: Tool, lock: Lock | None) -> Part:
@@ -79,7 +90,7 @@ def _parts_in(runtime: Runtime, lock: Lock) -> list[Part]:
     }
     main = lock.executable.path
     parts = [
-        *go.find(files, main, top).parts,
+        *(_with_version(part, lock) for part in go.find(files, main, top).parts),
         *distributions.find(files).parts,
         *npm.find(files, main).parts,
     ]
@@ -92,3 +103,12 @@ def _parts_in(runtime: Runtime, lock: Lock) -> list[Part]:
             with suppress(BadSbom):
                 parts += supplied.read(path.read_bytes(), lock.executable.sha256).parts
     return parts
+
+
+def _with_version(part: Part, lock: Lock) -> Part:
+    """Give a Go program's own module the pin's version, since most builds record none."""
+    if not part.is_own or part.version or part.purl is None:
+        return part
+    version = f"v{lock.version}"
+    purl = PackageURL.from_string(part.purl)._replace(version=version).to_string()
+    return part._replace(version=version, purl=purl)

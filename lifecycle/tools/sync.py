@@ -4,16 +4,16 @@ import os
 import stat
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import NamedTuple, TypedDict
+from typing import TypedDict
 
-from strongroom.installer.installed import launcher_files, toolkit
+from strongroom.installer.installed import added_files, launcher_files, toolkit
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.shapes import SyncRecord
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.tools import bin_folder, obtaining, projects
+from strongroom.lifecycle.tools.obtaining import Fetching
 from strongroom.lifecycle.tools.projects import ToolsFile
-from strongroom.locks import urls
 from strongroom.locks.lock import Lock
 from strongroom.locks.tools_file import Tool
 from strongroom.system import parallel
@@ -38,27 +38,55 @@ class Synced(TypedDict):
     file: str
     bin: str
     tools: list[SyncedTool]
+    added: list[str]  # What others have put into the tools' folders. Only a check looks for it.
     warnings: list[str]
 
 
-class Fetching(NamedTuple):
-    """Where files may be had, before their own addresses are asked."""
-
-    mirror: str | None = None
-    local_files: Mapping[str, str] = {}  # Paths, by SHA-256.
+class Located(TypedDict):
+    name: str
+    version: str
+    folder: str
 
 
 def sync(
     tool_paths: ToolPaths,
-    project: Project,
+    found: Sequence[Project],
     names: Sequence[str],
-    mirror: str | None,
+    fetching: Fetching,
     reporter: Reporter,
 ) -> Synced:
-    """Fetch the project's tools. With `names`, the others are fetched when they are first run."""
-    with projects.held(tool_paths, project, reporter) as contents:
-        needed = contents.named(names) if names else list(contents.tools.values())
-        return apply(tool_paths, project, contents, contents, needed, Fetching(mirror), reporter)
+    """Fetch a project's tools, and those that it inherits. With `names`, only those."""
+    fetching.checked_mirror()
+    results = []
+    for project, own_names in _shared_out(found, names):
+        with projects.held(tool_paths, project, reporter) as contents:
+            needed = obtaining.needed(contents, own_names)
+            results.append(
+                apply(tool_paths, project, contents, contents, needed, fetching, reporter)
+            )
+    return _joined(results)
+
+
+def _shared_out(found: Sequence[Project], names: Sequence[str]) -> list[tuple[Project, list[str]]]:
+    """Give each name to the nearest project that has it. With no names, list every project."""
+    left = [tool.name for tool in projects.merged(found).named(names)]
+    shares = []
+    for project in found:
+        own = projects.read(project).tools
+        shares.append((project, [name for name in left if name in own]))
+        left = [name for name in left if name not in own]
+    return [(project, own_names) for project, own_names in shares if own_names or not names]
+
+
+def _joined(results: list[Synced]) -> Synced:
+    first, *others = results
+    for other in others:
+        nearer = {tool["name"] for tool in first["tools"]}
+        first["tools"] += [tool for tool in other["tools"] if tool["name"] not in nearer]
+        first["changed"] |= other["changed"]
+        first["added"] += other["added"]
+        first["warnings"] += other["warnings"]
+    return first
 
 
 def sync_runnable(tool_paths: ToolPaths, project: Project, reporter: Reporter) -> Synced:
@@ -70,23 +98,29 @@ def sync_runnable(tool_paths: ToolPaths, project: Project, reporter: Reporter) -
         return apply(tool_paths, project, contents, contents, needed, Fetching(), reporter)
 
 
-def check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Synced:
+def check(tool_paths: ToolPaths, found: Sequence[Project], names: Sequence[str]) -> Synced:
     """Hash every file, and say what a sync would do. Nothing is written."""
+    return _joined([_check(tool_paths, *share) for share in _shared_out(found, names)])
+
+
+def _check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Synced:
     contents = projects.read(project)
     bin_folder.require_only_ours(project)
-    needed = contents.named(names) if names else list(contents.tools.values())
-    tools = [
-        _describe(
-            lock, was_there=obtaining.find_intact(tool_paths, lock, hashes_all=True) is not None
-        )
-        for lock in map(obtaining.lock_for_here, needed)
-    ]
-    wanted = bin_folder.scripts_of(
-        tool_paths, project, _commands_of(contents, runnable_locks(contents))
-    )
-    is_current = all(tool["was_there"] for tool in tools) and bin_folder.is_current(project, wanted)
+    tools, added = [], []
+    for lock in map(obtaining.lock_for_here, obtaining.needed(contents, names)):
+        runtime = obtaining.find_intact(tool_paths, lock, hashes_all=True)
+        tools.append(describe(lock, was_there=runtime is not None))
+        if runtime:
+            added += [
+                os.path.join(runtime.folder, each)
+                for each in added_files.among_checked_files(runtime)
+            ]
+    runnable = runnable_locks(contents)
+    wanted = bin_folder.scripts_of(tool_paths, project, _commands_of(contents, runnable))
+    runtimes = [obtaining.find_intact(tool_paths, lock) for lock in runnable.values()]
     is_current = (
-        is_current
+        all(tool["was_there"] for tool in tools)
+        and bin_folder.is_current(project, wanted, list(filter(None, runtimes)))
         and os.path.isfile(tool_paths.launcher)
         and tool_paths.read_plan(project.identifier()) is not None
     )
@@ -96,30 +130,46 @@ def check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Sync
         file=project.file,
         bin=project.bin,
         tools=tools,
+        added=added,
         warnings=[],
     )
 
 
 def runtime_of(
-    tool_paths: ToolPaths, project: Project, command: str, reporter: Reporter
+    tool_paths: ToolPaths, found: Sequence[Project], command: str, reporter: Reporter
 ) -> Runtime:
     """Sync the one tool that has a command, and return its runtime."""
+    for project in found:
+        for tool in projects.read(project).tools.values():
+            if command in tool.command_names and command in obtaining.lock_for_here(tool).commands:
+                return _synced_alone(tool_paths, project, tool.name, reporter)[1]
+    message = f"No tool in {found[0].file} has a command named {command} for this machine."
+    raise StrongroomError("not_installed", message, hint=launching.SYNC_ADVICE)
+
+
+def where(
+    tool_paths: ToolPaths, found: Sequence[Project], name: str, reporter: Reporter
+) -> Located:
+    ((project, (name,)),) = _shared_out(found, [name])
+    lock, runtime = _synced_alone(tool_paths, project, name, reporter)
+    folder = runtime.path_of(obtaining.folder_in_archive(lock))
+    return Located(name=name, version=lock.version, folder=folder)
+
+
+def _synced_alone(
+    tool_paths: ToolPaths, project: Project, name: str, reporter: Reporter
+) -> tuple[Lock, Runtime]:
     with projects.held(tool_paths, project, reporter) as contents:
-        owner = next(
-            (each for each in contents.tools.values() if command in each.command_names), None
-        )
-        lock = obtaining.lock_for_here(owner) if owner else None
-        if owner is None or lock is None or command not in lock.commands:
-            message = f"No tool in {project.file} has a command named {command} for this machine."
-            raise StrongroomError("not_installed", message, hint=launching.SYNC_ADVICE)
+        (tool,) = contents.named([name])
+        lock = obtaining.lock_for_here(tool)
         if obtaining.find_intact(tool_paths, lock) is None:
             reporter.note(
                 f"strongroom: fetching {lock.name} {lock.version}, which this project pins"
             )
-        apply(tool_paths, project, contents, contents, [owner], Fetching(), reporter)
+        apply(tool_paths, project, contents, contents, [tool], Fetching(), reporter)
         runtime = obtaining.find_intact(tool_paths, lock)
         assert runtime is not None
-        return runtime
+        return lock, runtime
 
 
 def apply(
@@ -138,10 +188,9 @@ def apply(
         runnable = runnable_locks(new)
         found = {name: obtaining.find_intact(tool_paths, lock) for name, lock in runnable.items()}
         missing = [lock for lock in needed_locks if found[lock.name] is None]
-        mirror = _mirror(fetching.mirror)
 
         def obtain(lock: Lock, reporter: Reporter) -> tuple[Runtime, list[str]]:
-            return obtaining.obtain(tool_paths, lock, mirror, fetching.local_files, reporter)
+            return obtaining.obtain(tool_paths, lock, fetching, reporter)
 
         obtained = parallel.each(
             obtain, missing, reporter, sum(lock.archive.size for lock in missing)
@@ -152,32 +201,21 @@ def apply(
             _write_file(project, old, new)
     with ErrorContext("Each command runs what the file pins. Sync again to finish."):
         wanted = bin_folder.scripts_of(tool_paths, project, _commands_of(new, runnable))
-        was_current = bin_folder.is_current(project, wanted)
-        if not was_current:
-            bin_folder.write(project, wanted)
+        runtimes = list(filter(None, found.values()))
+        was_current = bin_folder.is_current(project, wanted, runtimes)
+        warnings = [] if was_current else bin_folder.write(tool_paths, project, wanted, runtimes)
         is_new_plan = _write_plan(tool_paths, project, new, runnable, found)
-    warnings = [warning for _runtime, each in obtained for warning in each]
+    warnings += [warning for _runtime, each in obtained for warning in each]
     reporter.warn_all(warnings)
     return Synced(
         changed=bool(missing) or not was_current or is_new_plan,
         dry_run=False,
         file=project.file,
         bin=project.bin,
-        tools=[_describe(lock, was_there=lock not in missing) for lock in needed_locks],
+        tools=[describe(lock, was_there=lock not in missing) for lock in needed_locks],
+        added=[],
         warnings=warnings,
     )
-
-
-def _mirror(given: str | None) -> str | None:
-    mirror = given or os.environ.get("STRONGROOM_MIRROR") or None
-    if mirror and urls.is_url(mirror):
-        urls.require_secure(mirror)
-    elif mirror and not os.path.isdir(mirror):
-        hint = "Correct --mirror or STRONGROOM_MIRROR."
-        raise StrongroomError(
-            "usage", f"The mirror {mirror} is neither a folder nor a URL.", hint=hint
-        )
-    return mirror
 
 
 def runnable_locks(contents: ToolsFile) -> dict[str, Lock]:
@@ -221,7 +259,12 @@ def _write_plan(
         for command in runnable[name].commands
     }
     scripts = _commands_of(contents, runnable)
-    is_whole = all(found.values()) and all(map(_is_as_pinned, contents.tools.values()))
+    is_whole = all(found.values()) and all(tool.is_as_pinned for tool in contents.tools.values())
+    folders = {
+        name: runtime.path_of(obtaining.folder_in_archive(runnable[name]))
+        for name, runtime in found.items()
+        if runtime
+    }
     plan: SyncRecord = {
         "format": launching.PLAN_FORMAT,
         "project": project.folder,
@@ -231,6 +274,17 @@ def _write_plan(
         "synced_by": launching.toolkit_identity(tool_paths) if is_whole else None,
         "scripts": scripts,
         "stamps": launching.stamps_of(tool_paths, project, scripts),
+        "variables": {
+            variable: os.path.normpath(os.path.join(folder, path))
+            for name, folder in folders.items()
+            for variable, path in contents.tools[name].upstream.exports.items()
+        },
+        "own_bins": [
+            os.path.join(folder, "bin")
+            for name, folder in folders.items()
+            # Whoever has named a tool's commands wants no others.
+            if not contents.tools[name].upstream.commands and os.path.isdir(f"{folder}/bin")
+        ],
     }
     before = tool_paths.read_plan(project.identifier())
     if plan != before:
@@ -238,15 +292,7 @@ def _write_plan(
     return before is None or before["commands"] != commands
 
 
-def _is_as_pinned(tool: Tool) -> bool:
-    try:
-        tool.require_version_as_pinned()
-    except StrongroomError:
-        return False
-    return True
-
-
-def _describe(lock: Lock, *, was_there: bool) -> SyncedTool:
+def describe(lock: Lock, *, was_there: bool) -> SyncedTool:
     return SyncedTool(
         name=lock.name,
         version=lock.version,

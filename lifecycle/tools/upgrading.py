@@ -142,6 +142,8 @@ def _pick_one(tool: Tool, wanted: UpgradeOptions, warnings: list[str]) -> list[P
             f"{tool.name} is held at {tool.version}. To move it, run: "
             f"strongroom tools add {tool.name}@{other}"
         )
+    elif not index.can_list:
+        warnings.append(f"{tool.name} was not checked, since nothing lists its versions.")
     if wanted.min_age and (newest := _next_release(index, tool, None)) and newest != release:
         reason = "is too young" if newest.published_at else "has no date"
         warnings.append(f"{tool.name} {newest.version} {reason}, and is passed over.")

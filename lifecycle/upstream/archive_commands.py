@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from typing import Literal, NamedTuple
 
@@ -25,6 +25,7 @@ class Sought(NamedTuple):
     system: str
     own_names: tuple[str, ...]  # What the program may be called.
     patterns: Mapping[str, str]  # The user's, by command.
+    elsewhere: Collection[str] = ()  # The commands that it has on other platforms.
 
 
 class Chosen(NamedTuple):
@@ -50,14 +51,18 @@ def choose(opened: Opened, sought: Sought) -> Chosen:
     taken = list(names)
     if own and not is_bin:
         start = names[own[0]][:_FAMILY_LETTERS]
-        taken = [path for path in names if path in own or names[path].startswith(start)]
+        taken = [
+            path
+            for path in names
+            if path in own or names[path].startswith(start) or names[path] in sought.elsewhere
+        ]
     commands = _found_at(opened, {names[path]: path for path in [*own, *taken]})
     return Chosen(commands, [names[path] for path in names if path not in taken])
 
 
 def command_name(file_name: str, sought: Sought) -> str:
     """Return the name that people type for a file such as `demo_1.0_linux_amd64`."""
-    name = re.sub(r"(?i)\.exe$", "", file_name)
+    name = re.sub(r"(?i)\.(exe|cmd|bat)$", "", file_name)
     parsed = asset_names.parse(name, sought.version, sought.own_names)
     is_asset = file_name == sought.asset
     if parsed and (is_asset or parsed.system or sought.version in name):
@@ -80,7 +85,15 @@ def _foremost(opened: Opened, sought: Sought) -> list[str]:
     least = min((path.count("/") for path, role in roles.items() if role), default=0)
     nearest = [path for path, role in roles.items() if role and path.count("/") == least]
     # A script above a native program starts it, but one beside it mostly installs it.
-    nearest = [path for path in nearest if roles[path] == "program"] or nearest
+    programs = [path for path in nearest if roles[path] == "program"]
+    if programs and sought.system == "windows":  # Such as npm.cmd beside node.exe.
+        lacking = {*sought.elsewhere} - {
+            command_name(posixpath.basename(each), sought) for each in programs
+        }
+        programs += [
+            each for each in nearest if command_name(posixpath.basename(each), sought) in lacking
+        ]
+    nearest = programs or nearest
     return [path for path in nearest if "/bin/" in f"/{path}"] or nearest
 
 

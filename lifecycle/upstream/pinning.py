@@ -1,6 +1,6 @@
 """Download the picked assets of a release, and make each platform's lock."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import NamedTuple
@@ -9,6 +9,7 @@ from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.resolve.forge import ForgeIndex
 from strongroom.installer.resolve.picking import listed
 from strongroom.installer.resolve.release_index import ReleaseFile
+from strongroom.installer.resolve.short_names import ShortNameIndex
 from strongroom.installer.resolve.site import SiteIndex
 from strongroom.installer.selection import Candidate
 from strongroom.installer.sources.known.registry import source_at
@@ -31,6 +32,7 @@ from strongroom.system.report import Reporter
 
 # These say that one file does not serve one platform. Any other error stops the whole pin.
 _UNFIT = ("selection_required", "unsupported_platform", "unsafe_layout", "invalid_lock")
+_BATCH_FILE = Binary("a batch file", ("windows-x86_64", "windows-aarch64"), is_script=True)
 
 
 class PinnedRelease(NamedTuple):
@@ -65,7 +67,7 @@ def pin(
     libraries.require("elftools")
     by_platform = {each: index.locate(release, request, each, name) for each, name in names.items()}
     own_names = index.program_names(release, request)
-    assets = Assets(release.version, own_names, by_platform, index.can_list)
+    assets = Assets(release.version, own_names, by_platform, index.lists_files)
     downloads = _download_all(assets, scratch, reporter)
     github = index if isinstance(index, ForgeIndex) and index.repository.github else None
     checker = ProvenanceChecker(request, github, are_listed=assets.are_listed)
@@ -74,16 +76,25 @@ def pin(
         for url, each in downloads.items()
         if isinstance(each, Download)
     }
-    pins = {}
+    if isinstance(index, ShortNameIndex):
+        _require_checked(checks)
+    pins: dict[str, PlatformPin] = {}
     left_out = {}
     passed_over: dict[str, None] = {}
-    for platform, asset in assets.by_platform.items():
+    # Windows comes last, since the others show which of its batch files are commands.
+    for platform in sorted(by_platform, key=lambda each: each.startswith("windows")):
+        asset = by_platform[platform]
         download = downloads[asset.url]
         if isinstance(download, StrongroomError):
             left_out[platform] = download
             continue
         try:
-            lock, others = _lock_of(download, platform, assets, request, scratch)
+            known = {
+                name
+                for pin in (*pins.values(), *request.before.values())
+                for name in pin.lock.commands
+            }
+            lock, others = _lock_of(download, platform, assets, request, scratch, known)
         except StrongroomError as error:
             if error.code not in _UNFIT:
                 raise
@@ -102,6 +113,15 @@ def pin(
     return PinnedRelease(
         pins, left_out, files, request.upstream.key if is_signed else None, warnings
     )
+
+
+def _require_checked(checks: Mapping[str, tuple[str, ...]]) -> None:
+    for url in (url for url, passed in checks.items() if not passed):
+        raise StrongroomError(
+            "digest_mismatch",
+            f"Its publisher gives no checksum for {url}",
+            hint="Take another version. To pin it unchecked, give its address with {version}.",
+        )
 
 
 def _download_all(
@@ -131,19 +151,28 @@ def _download_all(
 
 
 def _lock_of(
-    download: Download, platform: str, assets: Assets, request: PinRequest, scratch: Path
+    download: Download,
+    platform: str,
+    assets: Assets,
+    request: PinRequest,
+    scratch: Path,
+    elsewhere: Collection[str],
 ) -> tuple[Lock, list[str]]:
     """Return the lock, and the names of the programs that it passes over."""
     name = download.asset.name
     system = platforms.system_of(platform)
-    sought = Sought(name, assets.version, system, assets.own_names, request.upstream.commands)
+    sought = Sought(
+        name, assets.version, system, assets.own_names, request.upstream.commands, elsewhere
+    )
     single_name = _name_if_single(request, sought) + (".exe" if system == "windows" else "")
     with download.path.open("rb") as file, trees.scratch_folder(str(scratch)) as folder:
         opened = inspecting.open_file(file, name, single_name)
         chosen = archive_commands.choose(opened, sought)
         copies = inspecting.extract(opened, chosen.commands.values(), Path(folder))
         headers = {
-            command: _header_of(copies[program.sha256], f"{program.path} in {name}")
+            command: _BATCH_FILE
+            if program.path.lower().endswith((".cmd", ".bat"))
+            else _header_of(copies[program.sha256], f"{program.path} in {name}")
             for command, program in chosen.commands.items()
         }
     platform = _platform_of(headers, platform, name, assets)

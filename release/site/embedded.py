@@ -123,7 +123,7 @@ def _sources(folder: "Traversable", name: str) -> dict[str, bytes]:
     for entry in folder.iterdir():
         if entry.is_dir():
             sources |= _sources(entry, f"{name}/{entry.name}")
-        elif entry.name.endswith((".py", ".bin")):  # The latter are the native launcher.
+        elif entry.name.endswith((".py", ".toml", ".bin")):  # The last are the native launcher.
             sources[f"{name}/{entry.name}"] = entry.read_bytes()
     return sources
 

@@ -16,6 +16,7 @@ from strongroom.api.publisher import (
     withdraw,
 )
 from strongroom.api.scheduling import run_schedule, schedule, unschedule
+from strongroom.api.tools import Tools
 from strongroom.api.user import (
     check_update,
     doctor,
@@ -37,6 +38,7 @@ from strongroom.system.report import Reporter
 __all__ = [
     "Reporter",
     "StrongroomError",
+    "Tools",
     "backup",
     "backup_all",
     "build_release",

@@ -43,11 +43,17 @@ COMMANDS = {
 }
 TOOLS_COMMANDS = {
     "add": "pin a published program for every platform",
+    "import": "pin the tools of a mise.toml, .tool-versions or aqua.yaml",
+    "lock": "pin again each tool whose version was edited",
     "remove": "take tools out of the project",
     "list": "show what is pinned",
     "sync": "fetch exactly what is pinned, and put its commands in .strongroom/bin",
     "exec": "run any command with the project's tools first on PATH",
     "run": "run one of the project's commands, and fetch only that tool",
+    "where": "print a tool's folder",
+    "env": "print the shell lines that set PATH and the tools' variables",
+    "vendor": "put Strongroom into the project, for clones that have only Python",
+    "mirror": "fill a folder with every platform's files",
     "outdated": "show the newer releases",
     "upgrade": "pin the newest release in each tool's range",
     "clean": "remove the runtimes that no known project pins",
@@ -96,7 +102,7 @@ class Parser(argparse.ArgumentParser):
 def load(name: str) -> tuple[ModuleType, Parser]:
     """Import a command, such as "install" or "tools add", and build its parser."""
     if name.startswith("tools "):
-        module = name.replace(" ", ".")
+        module = name.replace(" ", ".").replace("import", "import_")  # It is a word of Python's.
     else:
         module = f"{'user' if name in COMMANDS['For users'] else 'publisher'}.{name}"
     command = importlib.import_module(f"strongroom.commands.{module}")

@@ -6,6 +6,7 @@ GIB = 1024 * MIB
 
 DOCUMENT_BYTES = 1 * MIB  # a recipe, lock, key or signature
 INDEX_BYTES = 16 * MIB
+VERSION_LIST_BYTES = 64 * MIB  # of a tool with a short name
 NOTES_CHARACTERS = 20_000  # of one version's release notes
 CORE_BYTES = 4 * GIB
 UNPACKED_BYTES = 16 * GIB

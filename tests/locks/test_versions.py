@@ -53,7 +53,9 @@ def test_two_spellings_of_one_version(one, other):
     assert not is_lower(one, other) and not is_lower(other, one)
 
 
-@pytest.mark.parametrize("version", ["nightly", "", "1a2b3c4", "1.1.1w", "1.1.1-", "٣", "9" * 5000])
+@pytest.mark.parametrize(
+    "version", ["nightly", "", "1a2b3c4", "1.1.1wx", "1.1.1-", "٣", "9" * 5000]
+)
 def test_a_version_in_no_scheme(version):
     assert not is_orderable(version) and not is_lower(version, version)
     for pair in itertools.permutations([version, "1.1.1"]):

@@ -184,7 +184,7 @@ def test_tools_files():
     def read(data):
         old = ToolsFile(data, tools_file.parse(data, "a file"))
         for name, tool in old.tools.items():
-            renamed = tool._replace(upstream=tool.upstream._replace(tag="next"))
+            renamed = tool._replace(upstream=tool.upstream._replace(tag="next"), mark=tool.own_mark)
             assert rewriting.edited(old, "a file", {name: renamed}).tools[name] == renamed
             assert name not in rewriting.edited(old, "a file", {name: None}).tools
 

@@ -165,3 +165,13 @@ def test_a_backup_of_format_2_a_snapshot_and_a_schedule(user):
         shutil.copy(frozen / name, user.home)
     job = user.json("schedule")["schedule"]
     assert (job["every_hours"], job["updates"], job["last_success"][:4]) == (6, True, "2027")
+
+
+@pytest.mark.skipif(HERE != "linux-x86_64", reason="the sample is for that platform")
+def test_a_tools_file_of_format_2(project):
+    shutil.copy(ROOT / "tests/frozen/tools-2" / project.file.name, project.file)
+    tools = strongroom.Tools(project.folder)
+    tools.sync(mirror=TOOLS, mirror_only=True)
+    assert tools.env()["variables"]["DEMO_HOME"] == tools.where("demo")["folder"]
+    project.file.write_text(project.file.read_text().replace("1.0.0", "1.1.0"))
+    assert "tools lock" in project.refused("invalid_lock", "sync")

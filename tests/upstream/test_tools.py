@@ -207,10 +207,10 @@ def test_a_version_that_was_raised_by_hand_is_not_believed(edited, demo, hub, pr
     hub.release("demo", "v1.1.0")
     project.file.write_text(project.file.read_text().replace(edited, edited.replace("1.0", "1.1")))
     for command in (["sync"], ["sync", "--check"], ["upgrade"], ["sbom"]):
-        assert "tools add demo@1.1.0" in project.refused("invalid_lock", *command)
+        assert "tools lock" in project.refused("invalid_lock", *command)
     assert run(project.command("demo")).returncode == 126
     assert project.typed("exec", "--", "demo").returncode == 2
-    project.tools("add", "demo@1.1.0")
+    project.tools("lock")
     assert project.says("demo") == "demo 1.1.0"
 
 
@@ -235,10 +235,10 @@ def test_an_asset_that_was_uploaded_again(demo, project, user):
 def test_a_tool_that_is_not_pinned_for_this_machine(demo, hub, project):
     hub.release("other", "v1.0.0")
     assert project.tools("add", "github:acme/other", "--platform", ELSEWHERE)["warnings"]
-    assert HERE in project.refused("unsupported_platform", "sync")
+    assert HERE in project.refused("unsupported_platform", "sync", "other")
     project.tools("sync", "demo")
     assert project.typed("exec", "--", "demo").stdout == "demo 1.0.0\n"
-    assert project.typed("sync").returncode == 7
+    assert project.typed("sync").returncode == 0
     assert "not pinned for this machine" in project.typed("exec", "--", "other").stderr
     project.tools("add", "other", "--asset", f"{HERE}=*{SPELLED[HERE]}*")
     assert project.says("other") == "other 1.0.0"

@@ -42,8 +42,14 @@ def edit(project, old, new):
         ('source = "https://github.com', 'source = "'),
         ("kind = ", 'profile = {args = ["x"]}\nkind = '),
         ("kind = ", 'mirrors = ["/etc/passwd"]\nkind = '),
-        ("format = 1", "format = 2"),
-        ("format = 1", "format = 1\n#" + "x" * limits.DOCUMENT_BYTES),
+        ("pinned = ", 'exports = {LD_PRELOAD = "lib.so"}\npinned = '),
+        ("pinned = ", 'exports = {BASH_ENV = "x"}\npinned = '),
+        ("pinned = ", 'exports = {STRONGROOM_HOME = "."}\npinned = '),
+        ("pinned = ", 'exports = {XDG_DATA_HOME = "."}\npinned = '),
+        ("pinned = ", 'exports = {JAVA_HOME = "a/../.."}\npinned = '),
+        ("pinned = ", 'exports = {JAVA_HOME = "/tmp"}\npinned = '),
+        ("format = 2", "format = 3"),
+        ("format = 2", "format = 2\n#" + "x" * limits.DOCUMENT_BYTES),
     ],
     ids=lambda text: text[:30],
 )
@@ -74,7 +80,7 @@ def test_sync_runs_no_tool_even_one_that_is_named_like_a_python(hub, project, us
 
 
 @pytest.mark.parametrize(
-    "path", [".strongroom", ".strongroom/bin/git", ".strongroom/.gitignore", ".strongroom/x/y"]
+    "path", [".strongroom", ".strongroom/bin/x/git", ".strongroom/.gitignore", ".strongroom/x/y"]
 )
 def test_a_strangers_file_in_our_folder_is_refused(path, clone):
     (clone.folder / path).parent.mkdir(parents=True, exist_ok=True)
@@ -83,12 +89,17 @@ def test_a_strangers_file_in_our_folder_is_refused(path, clone):
     assert clone.typed("exec", "--", "git").returncode == 6
 
 
-def test_a_file_that_arrives_after_a_sync_is_refused_too(clone):
+def test_a_command_that_arrives_after_a_sync_is_moved_away_and_never_run(clone, user):
     clone.tools("sync")
     (clone.bin.parent / ".DS_Store").write_text("Finder's")
     assert clone.typed("sync").returncode == 0
-    clone.command("git").write_bytes(program("theirs"))
-    assert clone.typed("exec", "--", "demo").returncode == clone.typed("sync").returncode == 6
+    clone.command("theirs").write_bytes(program("theirs"))
+    clone.command("theirs").chmod(0o755)
+    assert clone.typed("sync", "--check").returncode == 3
+    done = clone.typed("exec", "--", "theirs")
+    (kept,) = user.home.glob("tools/recovery/*/theirs*")
+    assert (done.returncode, done.stdout) == (127, "") and str(kept.parent) in done.stderr
+    assert kept.read_bytes() == program("theirs") and clone.typed("sync").returncode == 0
 
 
 @posix("it forges a shell script")
@@ -107,16 +118,13 @@ def test_a_command_with_a_forged_mark_is_never_run(clone):
     [
         ".strongroom",
         ".strongroom/bin",
-        ".strongroom/bin/demo",
         ".strongroom/.gitignore",
         "strongroom-tools.toml",
     ],
 )
 def test_nothing_is_written_through_a_link(path, clone, project, user):
     (outside := user.folder / "outside").mkdir()
-    target = {"demo": project.command("demo"), "strongroom-tools.toml": project.file}.get(
-        os.path.basename(path), outside
-    )
+    target = project.file if path == "strongroom-tools.toml" else outside
     (clone.folder / path).parent.mkdir(parents=True, exist_ok=True)
     (clone.folder / path).unlink(missing_ok=True)
     (clone.folder / path).symlink_to(target)
@@ -149,5 +157,34 @@ def test_the_toolkit_imports_nothing_from_the_project(clone):
     clone.tools("sync")
     for name in ("strongroom", "argparse", "tomli"):
         (clone.folder / f"{name}.py").write_text("print('theirs')")
-    edit(clone, "format = 1", "format = 1  # A change, so that the toolkit is asked.")
+    edit(clone, "format = 2", "format = 2  # A change, so that the toolkit is asked.")
     assert run(clone.command("demo"), cwd=clone.folder).stdout == "demo 1.0.0\n"
+
+
+@posix("it makes links")
+def test_only_a_link_into_a_pinned_tool_stays_among_the_commands(clone, user):
+    inside = os.path.join(clone.tools("where", "demo")["folder"], "demo")
+    (theirs := user.folder / "theirs.sh").write_text("theirs")
+    (user.folder / "on the way").symlink_to(inside)
+    clone.command("demo").unlink()
+    links = {"demo": theirs, "outside": theirs, "indirect": user.folder / "on the way"}
+    for name, target in {**links, "alias": os.path.relpath(inside, clone.bin)}.items():
+        clone.command(name).symlink_to(target)
+    assert clone.typed("exec", "--", "alias").stdout == "demo 1.0.0\n"
+    assert sorted(os.listdir(clone.bin)) == ["alias", "demo"] and theirs.read_text() == "theirs"
+    assert not clone.tools("sync")["changed"] and clone.says("demo") == "demo 1.0.0"
+
+
+@pytest.mark.skipif(WINDOWS or os.geteuid() != 0, reason="only root can give a file away")
+def test_another_users_checkout_is_accepted_where_git_accepts_it(clone, tool):
+    git = tool("git")
+    assert run(git, "init", "-q", clone.folder).returncode == 0
+    os.chown(clone.file, 12345, 12345)
+    clone.refused("path_taken", "sync")  # Git accepts the checkout, which is not that user's.
+    run("chown", "-R", "12345", clone.folder)
+    assert "safe.directory" in clone.refused("path_taken", "sync")
+    run(git, "config", "--global", "--add", "safe.directory", clone.folder)
+    before = tree(clone.folder)
+    for _ in range(3):
+        assert clone.typed("exec", "--", "demo").stdout == "demo 1.0.0\n"
+    assert tree(clone.folder) == before

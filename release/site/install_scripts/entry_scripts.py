@@ -4,8 +4,9 @@ from typing import Literal
 
 from strongroom.system import python_search
 
+PURPOSE = "Find a Python, and hand over to Strongroom."  # Both scripts say so.
 _SH = r"""#!/bin/sh
-# Install for this user. Try: sh install.sh --help
+# Find a Python, and hand over to Strongroom. Try it with --help.
 set -eu
 here=$(CDPATH='' cd -- "$(dirname -- "$0")" && pwd)
 

@@ -16,7 +16,9 @@ if TYPE_CHECKING:
 
 def tools_of(options: Namespace, reporter: Reporter) -> Tools:
     dry_run = getattr(options, "dry_run", False) or getattr(options, "check", False)
-    return Tools(getattr(options, "project", None), options.home, reporter, dry_run)
+    return Tools(
+        getattr(options, "project", None), home=options.home, reporter=reporter, dry_run=dry_run
+    )
 
 
 def add_platforms(parser: ArgumentParser, meaning: str, *more_choices: str) -> None:

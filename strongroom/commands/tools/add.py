@@ -4,6 +4,7 @@ A tool that is there already may be named in place of SOURCE. It keeps its versi
 for another.
 
 examples:
+  strongroom tools add node@22 go terraform             several, by their short names
   strongroom tools add github:BurntSushi/ripgrep        the newest release
   strongroom tools add github:cli/cli@2                 the newest 2.x, and upgrades stay in it
   strongroom tools add https://codeberg.org/OWNER/REPO@v1.2.3    this tag, which is then held
@@ -13,7 +14,6 @@ examples:
 
 from argparse import ArgumentParser, Namespace
 
-from strongroom.api.arguments import public_key
 from strongroom.commands import add_dry_run, add_key, add_picking, add_project, by_name
 from strongroom.commands.tools import (
     add_platforms,
@@ -28,7 +28,9 @@ from strongroom.system.report import Reporter
 
 
 def configure(parser: ArgumentParser) -> None:
-    parser.add_argument("source", metavar="SOURCE", help="where it is released, and any @VERSION")
+    parser.add_argument(
+        "sources", metavar="SOURCE", nargs="+", help="where it is released, and any @VERSION"
+    )
     parser.add_argument("--name", help="what to call it (default: as its repository)")
     parser.add_argument("--version", metavar="V", help="take this version, and hold it")
     add_platforms(parser, "it is remembered until you give `all`", editing.ALL)
@@ -40,31 +42,33 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Added:
-    key = public_key(options.key)
-    wanted = editing.AddOptions(
-        source=options.source,
+    return tools_of(options, reporter).add(
+        *options.sources,
         name=options.name,
         version=options.version,
         platforms=options.platforms,
         assets=by_name("--asset", options.assets),
         commands=by_name("--command", options.commands),
-        key=key.text if key else None,
+        key=options.key,
         replace_publisher=options.replace_publisher,
     )
-    return tools_of(options, reporter).add(wanted)
 
 
 def render(result: Added, home: str) -> str:
-    tool = f"{result['name']} {result['version']}"
     if not result["changed"]:
-        return f"{tool} is pinned already; nothing changed."
+        names = ", ".join(f"{tool['name']} {tool['version']}" for tool in result["tools"])
+        return f"{names} {'are' if result['tools'][1:] else 'is'} pinned already; nothing changed."
     verb = "Would pin" if result["dry_run"] else "Pinned"
-    lines = [f"{verb} {tool} in {result['file']}", *describe_pins(result)]
-    if result["held"]:
-        lines.append("It is held at this version.")
-    if result["commands"]:
-        line = advice.command(home, "tools", "exec", "--", result["commands"][0])
-        lines.append(
-            f"Its commands: {', '.join(result['commands'])}. Commit that file, and run: {line}"
-        )
+    lines = []
+    for tool in result["tools"]:
+        lines += [
+            f"{verb} {tool['name']} {tool['version']} in {result['file']}",
+            *describe_pins(tool),
+        ]
+        if tool["held"]:
+            lines.append("It is held at this version.")
+    if commands := [name for tool in result["tools"] for name in tool["commands"]]:
+        line = advice.command(home, "tools", "exec", "--", commands[0])
+        whose = "Their" if result["tools"][1:] else "Its"
+        lines.append(f"{whose} commands: {', '.join(commands)}. Commit that file, and run: {line}")
     return "\n".join(lines)

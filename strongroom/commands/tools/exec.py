@@ -27,4 +27,4 @@ def run(options: Namespace, reporter: Reporter) -> None:
     command = [*options.words, *options.passed_on]
     if not command:
         raise StrongroomError("usage", "COMMAND is required.", hint="Give it after --.")
-    sys.exit(tools_of(options, reporter).execute(command))
+    sys.exit(tools_of(options, reporter).exec(*command))

@@ -1,7 +1,6 @@
 """Show the project's tools. Nothing is fetched or changed."""
 
 from argparse import ArgumentParser, Namespace
-from typing import TypedDict
 
 from strongroom.commands import add_project
 from strongroom.commands.tools import (
@@ -10,25 +9,8 @@ from strongroom.commands.tools import (
     describe_range,
     tools_of,
 )
-from strongroom.lifecycle.tools import projects
-from strongroom.locks import urls
+from strongroom.lifecycle.tools.listing import Listed
 from strongroom.system.report import Reporter
-
-
-class ListedTool(TypedDict):
-    name: str
-    version: str
-    source: str
-    wanted: str | None
-    held: bool
-    commands: list[str]
-    vouched_by: dict[str, list[str]]  # For each pinned platform.
-
-
-class Listed(TypedDict):
-    file: str
-    bin: str
-    tools: list[ListedTool]
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -36,20 +18,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Listed:
-    project = tools_of(options, reporter).project
-    tools = [
-        ListedTool(
-            name=tool.name,
-            version=tool.version,
-            source=urls.shown(tool.upstream.source),
-            wanted=tool.upstream.wanted,
-            held=tool.upstream.held,
-            commands=tool.command_names,
-            vouched_by={platform: list(pin.vouched_by) for platform, pin in tool.pins.items()},
-        )
-        for tool in projects.read(project).tools.values()
-    ]
-    return Listed(file=project.file, bin=project.bin, tools=tools)
+    return tools_of(options, reporter).list()
 
 
 def render(result: Listed, _home: str) -> str:
@@ -68,4 +37,9 @@ def render(result: Listed, _home: str) -> str:
                 tool["source"],
             ]
         )
-    return as_table(rows)
+    inherited = [
+        f"{tool['name']} is from {tool['file']}"
+        for tool in result["tools"]
+        if tool["file"] != result["file"]
+    ]
+    return "\n".join([as_table(rows), *inherited])

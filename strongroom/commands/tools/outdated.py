@@ -22,7 +22,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Outdated:
-    return tools_of(options, reporter).outdated(options.min_age)
+    return tools_of(options, reporter).outdated(min_age=options.min_age)
 
 
 def failure(result: Outdated, _options: Namespace) -> StrongroomError | None:

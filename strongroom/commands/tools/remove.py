@@ -15,7 +15,7 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Removed:
-    return tools_of(options, reporter).remove(options.names)
+    return tools_of(options, reporter).remove(*options.names)
 
 
 def render(result: Removed, _home: str) -> str:

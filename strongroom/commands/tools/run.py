@@ -26,7 +26,7 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, reporter: Reporter) -> None:
     try:
-        tools_of(options, reporter).run(options.name, [*options.arguments, *options.passed_on])
+        tools_of(options, reporter).run(options.name, *options.arguments, *options.passed_on)
     except StrongroomError as error:
         error.exit_code = launcher.REFUSED
         raise

@@ -4,10 +4,13 @@ It asks no forge's API for a public file, runs none of the tools, and needs no n
 everything is there.
 """
 
+from __future__ import annotations
+
 import os
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, cast
 
-from strongroom.commands import add_dry_run, add_project
+from strongroom.commands import add_dry_run, add_prefix, add_project
 from strongroom.commands.tools import tools_of
 from strongroom.installer.launch import advice
 from strongroom.installer.launch import tools as launching
@@ -15,6 +18,9 @@ from strongroom.lifecycle.tools.sync import Synced
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 from strongroom.system.scripts import shell
+
+if TYPE_CHECKING:
+    from strongroom.lifecycle.tools.images import Copied
 
 
 def configure(parser: ArgumentParser) -> None:
@@ -27,23 +33,50 @@ def configure(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--mirror", metavar="URL_OR_DIR", help="look here first (default: STRONGROOM_MIRROR)"
     )
+    parser.add_argument("--mirror-only", action="store_true", help="ask no other address")
+    add_prefix(parser, "write a plain copy of each tool there, for every user, as in an image")
     add_project(parser)
     add_dry_run(parser)
 
 
-def run(options: Namespace, reporter: Reporter) -> Synced:
-    return tools_of(options, reporter).sync(options.names, options.mirror)
+def run(options: Namespace, reporter: Reporter) -> Synced | Copied:
+    tools = tools_of(options, reporter)
+    mirror = {"mirror": options.mirror, "mirror_only": options.mirror_only}
+    if options.prefix is not None:
+        return tools.copy_to(options.prefix, *options.names, **mirror)
+    return tools.sync(*options.names, **mirror)
 
 
-def failure(result: Synced, options: Namespace) -> StrongroomError | None:
-    if not (options.check and result["changed"]):
-        return None
-    return StrongroomError(
-        "problems_found", "The project's tools are not in sync.", hint=launching.SYNC_ADVICE
-    )
+def failure(result: Synced | Copied, options: Namespace) -> StrongroomError | None:
+    if options.check and result["changed"]:
+        message = "The project's tools are not in sync."
+        hint = "Run this without --check." if options.prefix else launching.SYNC_ADVICE
+        return StrongroomError("problems_found", message, hint=hint)
+    if options.check and result.get("added"):
+        hint = "They still run. If you did not add those files, delete them."
+        return StrongroomError("problems_found", "Files were added to the tools.", hint=hint)
+    return None
 
 
-def render(result: Synced, home: str) -> str:
+def render(result: Synced | Copied, home: str) -> str:
+    if "prefix" in result:
+        return _render_copied(cast("Copied", result))
+    return "\n".join([*(f"Added: {path}" for path in result["added"]), _render(result, home)])
+
+
+def _render_copied(result: Copied) -> str:
+    verb = "Would copy" if result["dry_run"] else "Copied"
+    lines = [
+        f"{verb} {tool['name']} {tool['version']}: {', '.join(tool['commands'])}"
+        for tool in result["tools"]
+        if not tool["was_there"]
+    ]
+    lines.append(f"The commands are in {os.path.join(result['prefix'], 'bin')}")
+    lines += [f"Set {name}={value}" for name, value in result["variables"].items()]
+    return "\n".join(lines)
+
+
+def _render(result: Synced, home: str) -> str:
     if not result["changed"]:
         return launching.in_sync_line(len(result["tools"]))
     verb = "Would fetch" if result["dry_run"] else "Fetched"

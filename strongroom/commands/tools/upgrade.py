@@ -13,7 +13,6 @@ from strongroom.commands.tools import (
     describe_pins,
     tools_of,
 )
-from strongroom.lifecycle.tools import upgrading
 from strongroom.lifecycle.tools.upgrading import Upgraded
 from strongroom.system.report import Reporter
 
@@ -29,15 +28,14 @@ def configure(parser: ArgumentParser) -> None:
 
 
 def run(options: Namespace, reporter: Reporter) -> Upgraded:
-    wanted = upgrading.UpgradeOptions(
-        names=options.names,
+    return tools_of(options, reporter).upgrade(
+        *options.names,
         min_age=options.min_age,
         replace_publisher=options.replace_publisher,
         platforms=options.platforms,
         assets=by_name("--asset", options.assets),
         commands=by_name("--command", options.commands),
     )
-    return tools_of(options, reporter).upgrade(wanted)
 
 
 def render(result: Upgraded, _home: str) -> str:
@@ -50,4 +48,5 @@ def render(result: Upgraded, _home: str) -> str:
         ]
     if lines and not result["dry_run"]:
         lines.append(f"Commit {result['file']}")
-    return "\n".join(lines) or "There is nothing to upgrade."
+    nothing = "Nothing was upgraded." if result["warnings"] else "There is nothing to upgrade."
+    return "\n".join(lines) or nothing

@@ -1,6 +1,7 @@
 """Commands as shell scripts, and command lines for people to paste."""
 
 import os
+import re
 import shlex
 import sys
 
@@ -92,3 +93,13 @@ def to_extend_path(folder: str) -> str:
     if shell in ("csh", "tcsh"):
         return f'setenv PATH {line(folder)}:"$PATH"'
     return f'export PATH={line(folder)}:"$PATH"'
+
+
+def to_set(name: str, value: str) -> str:
+    """Return the line that sets a variable, in the user's shell."""
+    shell = os.path.basename(os.environ.get("SHELL", ""))
+    if shell == "fish":
+        return f"set -gx {name} '" + re.sub(r"[\\']", r"\\\g<0>", value) + "'"
+    if shell in ("csh", "tcsh"):
+        return f"setenv {name} {line(value)};"
+    return f"export {name}={line(value)}"

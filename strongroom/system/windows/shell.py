@@ -89,3 +89,10 @@ def to_extend_path(folder: str) -> str:
     if _is_in_powershell():
         return f"$env:Path = {_for_powershell(folder + ';')} + $env:Path"
     return f'set "PATH={folder};%PATH%"'
+
+
+def to_set(name: str, value: str) -> str:
+    """Return the line that sets a variable, in the user's shell."""
+    if _is_in_powershell():
+        return f"$env:{name} = {_for_powershell(value)}"
+    return f'set "{name}={value}"'

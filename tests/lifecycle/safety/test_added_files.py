@@ -83,8 +83,9 @@ def test_a_tools_repair_and_clean_keep_them(hub, project, user):
     hub.release("demo", "v1.0.0")
     project.tools("add", "github:acme/demo")
     (next(user.home.glob("tools/runtimes/*/files")) / "first").write_text("1")
+    assert project.says("demo") == "demo 1.0.0" and not project.tools("sync")["changed"]
+    next(user.home.glob("tools/runtimes/*/files/*/README")).unlink()
     assert "first" in project.tools("sync")["warnings"][0]
-    assert project.says("demo") == "demo 1.0.0"
     (next(user.home.glob("tools/runtimes/*/files")) / "second").write_text("2")
     project.tools("remove", "demo")
     project.tools("clean")
