@@ -1,4 +1,4 @@
-"""`tools sync` of ten real programs, against mise on the same files; and with nothing to do."""
+"""`tools sync` of ten real programs against mise, with nothing to do, and a large tool's launch."""
 
 import hashlib
 import os
@@ -12,7 +12,7 @@ from functools import partial
 from pathlib import Path
 
 from history import Handler, Server
-from measure import BIN, paired, report, seconds
+from measure import BIN, hyperfine, paired, report, seconds
 
 PROGRAMS = ("actionlint", "bat", "fd", "fzf", "hyperfine", "just", "restic", "rg", "shfmt", "yq")
 _FOR_MISE = '[tools."http:{name}"]\nversion = "1.0"\nurl = "{url}"\nchecksum = "sha256:{sha256}"\n'
@@ -67,6 +67,33 @@ def main(folder: Path) -> None:
         60, {name: partial(seconds, command, environment) for name, command in contenders.items()}
     )
     report("A sync with nothing to do", times, "a bare Python", 3.0)
+    launch_of_a_large_tool(folder, url, environment)
+
+
+def launch_of_a_large_tool(folder: Path, url: str, environment: dict[str, str]) -> None:
+    """It has as many files as Go's toolchain."""
+    (folder / "large").mkdir()
+    os.chdir(folder / "large")
+    archive = folder / "site/large-1.0-linux-amd64.tar.gz"
+    with tarfile.open(archive, "w:gz", dereference=True) as writer:
+        writer.add(shutil.which("rg") or "rg", "large/bin/large")
+        for number in range(15_000):
+            writer.addfile(tarfile.TarInfo(f"large/src/{number // 12}/{number}.txt"))
+    sha256 = hashlib.sha256(archive.read_bytes()).hexdigest()
+    pin = _FOR_MISE.format(name="large", url=f"{url}/{archive.name}", sha256=sha256)
+    Path("mise.toml").write_text(pin)
+    source = f"{url}/large-{{version}}-linux-amd64.tar.gz@1.0"
+    seconds([BIN / "strongroom", "tools", "add", source], environment)
+    seconds(["mise", "install"], environment)
+    commands = {
+        "ours": Path(".strongroom/bin/large").absolute(),
+        "mise's shim": Path(environment["HOME"], ".local/share/mise/shims/large"),
+    }
+    contenders = {
+        name: partial(hyperfine, [path, "--version"], environment, 5)
+        for name, path in commands.items()
+    }
+    report("Launch of a tool with 15,000 files", paired(9, contenders), "mise's shim", 1.0)
 
 
 if __name__ == "__main__":

@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import sys
 import time
 from pathlib import Path
 
@@ -10,7 +11,7 @@ import pytest
 import strongroom
 from strongroom.installer.resolve import picking
 from strongroom.locks import versions
-from support.machine import posix, refused, run
+from support.machine import WINDOWS, posix, refused, run
 from support.publisher import HERE
 from support.servers.upstream import SPELLED, Project, asset_for_here, usual_assets
 
@@ -167,18 +168,21 @@ def test_a_letter_follows_its_version():
     assert all(map(versions.is_lower, order, order[1:])) and not versions.is_pre_release("3.5a")
 
 
-@posix("the script is for sh")
 def test_a_clone_with_only_python_uses_the_vendored_installer(demo, project, user):
     project.tools("vendor")
     clone = user.folder / "clone"
     shutil.copytree(project.folder, clone, ignore=shutil.ignore_patterns(".strongroom"))
     variables = {**os.environ, "HOME": str(clone), "PATH": "/usr/bin:/bin"}
+    script = ["./strongroom"]
+    if WINDOWS:
+        script = ["cmd", "/c", "strongroom.cmd"]
+        variables |= {"LOCALAPPDATA": str(clone), "PATH": os.path.dirname(sys._base_executable)}
     for words, said in (
         (["exec", "--", "demo"], "demo 1"),
         (["sync"], "1 tool"),
-        (["where", "demo"], "/files/"),
+        (["where", "demo"], "files"),
     ):
-        done = run("./strongroom", "tools", *words, cwd=clone, env=variables)
+        done = run(*script, "tools", *words, cwd=clone, env=variables)
         assert done.returncode == 0 and said in done.stdout, done.stderr
-    done = run("./strongroom", "tools", "lock", cwd=clone, env=variables)
+    done = run(*script, "tools", "lock", cwd=clone, env=variables)
     assert "toolkit_required" in done.stderr

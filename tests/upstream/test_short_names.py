@@ -57,6 +57,7 @@ def test_one_without_its_checksum_is_refused_and_so_are_all_beside_it(publishers
         "node",
         "npm",
     ]
+    assert project.says("npm").startswith("node 22.1.0")
     assert "node, python" in str(project.tools("add", "nod", code=2))
 
 

@@ -43,7 +43,7 @@ class Publishers:
             content = program(f"{name} {version}", platform)
             members = [(path + (".exe" if is_windows else ""), content) for path in paths]
             if name == "node":
-                script = b"@echo off\r\n" if is_windows else content
+                script = f"@echo node {version}\r\n".encode() if is_windows else content
                 names = ("npm.cmd", "nodevars.bat") if is_windows else ("bin/npm",)
                 members = [
                     (f"node/{'node.exe' if is_windows else 'bin/node'}", content),
