@@ -64,8 +64,8 @@ def checked_stamps(runtime: Runtime) -> "Stamps":
 
 
 def require_every_digest(runtime: Runtime) -> "LaunchPlan":
-    """Return the launch plan, having hashed every file. Added files count, in any runtime."""
-    plan, _new_cache = _compare(Runtime(runtime.folder, runtime.how_to_repair), None)
+    """Return the launch plan, having hashed every file."""
+    plan, _new_cache = _compare(runtime, None)
     return plan
 
 

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TypedDict
 
 from strongroom.installer import copying
-from strongroom.installer.chain.probe import ProvenRuntime
+from strongroom.installer.chain import reuse
 from strongroom.installer.launch.tools import ToolPaths
 from strongroom.installer.plain import prefix, receipts
 from strongroom.lifecycle import plain_copy
@@ -80,6 +80,6 @@ def _copy(
             throwaway = ToolPaths(scratch)
             files.make_folders(throwaway.work)
             runtime, warnings = obtaining.obtain(throwaway, lock, fetching, reporter)
-        entries = copying.entries_of(ProvenRuntime(lock, runtime), scratch)
+        entries = copying.entries_of(reuse.prove_again(runtime, lock), scratch)
         prefix.switch_to(copy, receipts.without_secrets(lock), entries, scratch)
         return warnings + prefix.remove_unused(copy)

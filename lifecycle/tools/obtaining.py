@@ -3,7 +3,7 @@
 import os
 import posixpath
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
@@ -109,11 +109,7 @@ def prefix_of(lock: Lock) -> str:
 
 
 def find_intact(tool_paths: ToolPaths, lock: Lock, *, hashes_all: bool = False) -> Runtime | None:
-    def prove(runtime: Runtime) -> None:
-        with suppress(integrity.OnlyAdded):
-            reuse.prove_again(runtime, lock)
-
-    check = prove if hashes_all else integrity.require_intact
+    check = partial(reuse.prove_again, lock=lock) if hashes_all else integrity.require_intact
     found = tree_store.tools_in(tool_paths).find(prefix_of(lock), check)
     return None if found is None or virtual_environment.has_lost_its_python(found) else found
 

@@ -122,6 +122,9 @@ def test_a_team_and_its_five_tools(published, gitea, user, project, monkeypatch,
     schema.require_schema(sbom)
     assert {"ripgrep", *published, "stdlib"} <= {each["name"] for each in sbom["components"]}
     assert "TEST-1" in scanned(user.folder, "github.com/fatih/color")
+    # Its build records no version of its own module, so the pin's stands in.
+    assert "TEST-1" in scanned(user.folder, "github.com/rhysd/actionlint")
+    assert "minisign" in clone.tools("sbom")["warnings"][0]
 
 
 def scanned(folder, module):
@@ -130,7 +133,7 @@ def scanned(folder, module):
     affected = {"package": {"ecosystem": "Go", "name": module}, "ranges": [every_version]}
     fault = {"id": "TEST-1", "modified": "2026-01-01T00:00:00Z", "affected": [affected]}
     for ecosystem in ("Go", "crates.io"):
-        (folder / "osv/osv-scanner" / ecosystem).mkdir(parents=True)
+        (folder / "osv/osv-scanner" / ecosystem).mkdir(parents=True, exist_ok=True)
         (folder / "osv/osv-scanner" / ecosystem / "all.zip").write_bytes(
             make_zip([("TEST-1.json", json.dumps(fault))])
         )
