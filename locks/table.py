@@ -42,7 +42,7 @@ class Table:
             return cls(tomli.loads(text), file, code)
         except (ValueError, RecursionError) as error:
             hint = "Fix the file. Text needs quotes, and a backslash needs 'single quotes'."
-            if text.lstrip().startswith("<"):
+            if text.lstrip().startswith("<") and not text.startswith("<<<"):
                 hint = "This is a web page, perhaps a sign-in page. Check the address."
             raise StrongroomError(code, f"{file} is not valid TOML: {error}", hint=hint) from None
 

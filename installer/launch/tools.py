@@ -298,7 +298,9 @@ def variables_of(tool_paths: ToolPaths, synced: "Sequence[Project]") -> dict[str
         message = f"PATH cannot hold {unfit[0]}, which has a {os.pathsep} in it."
         raise StrongroomError("path_taken", message, hint="Rename that folder.")
     last = [each for each in last if os.pathsep not in each]
-    folders = [*(project.bin for project in synced), *os.get_exec_path(), *last]
+    # An earlier `env` may have left the folders of versions that are no longer pinned.
+    inherited = [each for each in os.get_exec_path() if not each.startswith(tool_paths.runtimes)]
+    folders = [*(project.bin for project in synced), *inherited, *last]
     return variables | {"PATH": os.pathsep.join(dict.fromkeys(folders))}
 
 

@@ -16,8 +16,8 @@ FILE_NAMES = (
     *(".config/mise.toml", ".config/mise/config.toml", "mise.lock", ".tool-versions"),
     *("aqua.yaml", "aqua.yml", ".aqua.yaml", ".aqua.yml", "aqua/aqua.yaml", ".aqua/aqua.yaml"),
 )
-# Any other option may choose another program or another file.
-_HARMLESS_OPTIONS = {"version", "os", "depends", "install_env"}
+# Any other option may choose another program, file or platform.
+_HARMLESS_OPTIONS = {"version", "depends", "install_env"}
 _NOT_TOOLS = {
     "tasks": "Its tasks are not imported. They stay with make, npm or uv.",
     "env": "Its [env] is not imported.",
@@ -107,6 +107,9 @@ def _is_locked_by(wanted: Wanted, locked: Wanted) -> bool:
 
 def _mise_entry(name: str, given: Any) -> Wanted:
     options = given if isinstance(given, Mapping) else {"version": given}
+    options = {
+        key: value for key, value in options.items() if (key, value) != ("version_prefix", "v")
+    }
     version, obstacle = options.get("version", "latest"), None
     if isinstance(version, float):
         obstacle = "Its version is a number, so 1.2 may mean 1.20. Put it in quotes."

@@ -22,6 +22,7 @@ from strongroom.system.report import Reporter
 _ON_GITHUB = re.compile(
     r"(aqua|github|ubi):(?P<repository>[\w-]+/[\w.-]+)(/(?P<program>[\w./-]+))?"
 )
+_BUILT_INTO_MISE = {"bun": "github:oven-sh/bun", "deno": "github:denoland/deno"}
 _OWN_TOOL = {
     "npm": "npm",
     "pipx": "uv",
@@ -116,6 +117,8 @@ def source_of(entry: Wanted) -> tuple[str, str | None]:
     """Return what `add` takes for an entry: its SOURCE, and any --name."""
     if entry.obstacle:
         raise _left_out(entry.obstacle)
+    if source := _BUILT_INTO_MISE.get(entry.name.removeprefix("core:")):
+        return source, None
     is_bare = ":" not in entry.name and not short_names.own_spelling(entry.name)
     backends = _ask_mise(entry.name) if is_bare else [entry.name]
     for backend in backends:

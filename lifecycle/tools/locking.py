@@ -1,5 +1,7 @@
 """`tools lock`: pin again each tool whose `version` was edited, by a person or a bot."""
 
+from collections.abc import Sequence
+
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve import addresses
 from strongroom.installer.selection import Constraint
@@ -13,14 +15,29 @@ from strongroom.system.report import Reporter
 _EARLIER = "an earlier version"
 
 
-def lock(tool_paths: ToolPaths, project: Project, reporter: Reporter, *, dry_run: bool) -> Upgraded:
+def lock(
+    tool_paths: ToolPaths, found: Sequence[Project], reporter: Reporter, *, dry_run: bool
+) -> Upgraded:
+    """Do so for a project, and for those that it inherits from."""
+    result, *others = (_lock_one(tool_paths, each, reporter, dry_run) for each in found)
+    for other in others:
+        if other["changed"] and not result["changed"]:
+            result["changed"], result["file"] = True, other["file"]
+        result["upgraded"] += other["upgraded"]
+        result["warnings"] += other["warnings"]
+    return result
+
+
+def _lock_one(
+    tool_paths: ToolPaths, project: Project, reporter: Reporter, dry_run: bool
+) -> Upgraded:
     """Pin them all or none. No other tool is touched, so a replaced file is never accepted here."""
     with projects.held(tool_paths, project, reporter, dry_run=dry_run) as contents:
         bin_folder.require_only_ours(project)
         picked = []
         for tool in contents.tools.values():
             if not tool.is_as_pinned:
-                with pinning.about_tool(tool.name):
+                with projects.about_tool(tool.name):
                     picked.append(_pick(tool))
         _changed, tools, warnings = pinning.apply(
             tool_paths, project, contents, picked, reporter, dry_run=dry_run

@@ -7,7 +7,7 @@ from typing import TypedDict
 from strongroom.installer.chain import fetch
 from strongroom.installer.plain import tree
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.lifecycle.tools import obtaining, pinning
+from strongroom.lifecycle.tools import obtaining, projects
 from strongroom.locks import urls
 from strongroom.locks.lock import Archive
 from strongroom.locks.tools_file import Tool
@@ -40,7 +40,7 @@ def fill(tools: Sequence[Tool], folder: str, reporter: Reporter, *, dry_run: boo
     for path in () if dry_run else missing:
         name, archive = wanted[path]
         tree.make_folders(os.path.dirname(path))
-        with pinning.about_tool(name), trees.scratch_folder(os.path.dirname(path)) as scratch:
+        with projects.about_tool(name), trees.scratch_folder(os.path.dirname(path)) as scratch:
             draft, downloads = os.path.join(scratch, "file"), os.path.join(scratch, "downloads")
             with fetch.fetch_pinned(archive, [source_at(archive.url)], downloads, reporter) as got:
                 digests.write_new_file(draft, digests.pieces_of(got.file), tree.PUBLIC_FILE)

@@ -22,6 +22,7 @@ from strongroom.installer.launch.tools import ToolPaths
 from strongroom.installer.sources.known.local import LocalSource
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.installer.sources.source import Offer, Source
+from strongroom.installer.sources.spool import NotAsPinned
 from strongroom.installer.trust.policies import NoKey
 from strongroom.lifecycle.tools import projects
 from strongroom.locks import lock as locks
@@ -151,6 +152,15 @@ def obtain(
             except StrongroomError as error:
                 error.summary = f"{lock.name}: {error.summary}"
                 error.subject = lock.name
+                if fetching.mirror_only and isinstance(error, NotAsPinned):
+                    hint = "Delete that file, and fill the mirror with `strongroom tools mirror`."
+                    raise StrongroomError(
+                        error.code,
+                        error.summary,
+                        expected=error.expected,
+                        found=error.found,
+                        hint=hint,
+                    ) from None
                 raise
             runtime, kept_files = store.add(scratch, prefix_of(lock))
         for old in damaged:

@@ -1,7 +1,6 @@
 """Pin one release of a tool for all of its platforms, and save pins in a project."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple, TypedDict
 
@@ -9,7 +8,7 @@ from strongroom.installer.guards import withdrawn
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.selection import Candidate
-from strongroom.lifecycle.tools import obtaining, rewriting, sync
+from strongroom.lifecycle.tools import obtaining, projects, rewriting, sync
 from strongroom.lifecycle.tools.obtaining import Fetching
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards, pinning
@@ -98,20 +97,10 @@ def apply(
         made = []
         for each in picked:
             (folder := Path(scratch, each.request.name)).mkdir()
-            with about_tool(each.request.name):
+            with projects.about_tool(each.request.name):
                 made.append(_pin(each, folder, reporter))
         changed, warnings = _save(tool_paths, project, contents, made, reporter)
     return changed, [each.described for each in made], warnings
-
-
-@contextmanager
-def about_tool(name: str) -> Iterator[None]:
-    """Record in any error which tool it is about."""
-    try:
-        yield
-    except StrongroomError as error:
-        error.subject = name
-        raise
 
 
 def _describe(picked: Picked) -> PinnedTool:

@@ -1,6 +1,7 @@
 """Find a project, and hold it for one command."""
 
 import os
+import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
@@ -36,7 +37,8 @@ class ToolsFile(NamedTuple):
                     "not_installed",
                     f"This project has no tool named {name}{did_you_mean(name, known)}.",
                     found=", ".join(self.tools) or None,
-                    hint="See them with `strongroom tools list`.",
+                    hint="See them with `strongroom tools list`. "
+                    "Change an inherited one in its own folder.",
                 )
         return list({known[name].name: known[name] for name in names}.values())
 
@@ -106,6 +108,25 @@ def held(
         waiting_for(lock_path(tool_paths, project.identifier()), reporter),
     ):
         yield read(project)
+
+
+@contextmanager
+def about_tool(name: str) -> Iterator[None]:
+    """Record in any error which tool it is about."""
+    try:
+        yield
+    except StrongroomError as error:
+        error.subject = name
+        raise
+
+
+def write_into(project: Project, path: str, data: bytes, mode: int) -> None:
+    """Write one of the project's committed files. Root leaves it to the folder's owner."""
+    with files.AtomicFile(path, mode) as target:
+        target.file.write(data)
+        if sys.platform != "win32" and os.geteuid() == 0:
+            owned = os.stat(project.folder)
+            os.fchown(target.file.fileno(), owned.st_uid, owned.st_gid)
 
 
 def lock_path(tool_paths: ToolPaths, project_id: str) -> str:

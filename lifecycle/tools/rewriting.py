@@ -43,6 +43,8 @@ def edited(old: ToolsFile, file: str, changes: Mapping[str, Tool | None]) -> Too
         blocks[name] = _rewritten(blocks.get(name), tool)
     texts = [start, *(blocks[name] for name in order)]
     data = ("\n\n".join(text.strip("\n") for text in texts) + "\n").encode()
+    if b"\r\n" in old.data:
+        data = data.replace(b"\n", b"\r\n")
     if len(data) > limits.DOCUMENT_BYTES:
         raise documents.too_large(file, "invalid_lock", limits.DOCUMENT_BYTES)
     new = ToolsFile(data, tools_file.parse(data, file))

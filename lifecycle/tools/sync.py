@@ -18,7 +18,7 @@ from strongroom.locks.lock import Lock
 from strongroom.locks.tools_file import Tool
 from strongroom.system import parallel
 from strongroom.system.errors import ErrorContext, StrongroomError
-from strongroom.system.filesystem import files, records
+from strongroom.system.filesystem import records
 from strongroom.system.report import Reporter
 
 _NEW_FILE_MODE = 0o644  # It is the project's, and is committed.
@@ -241,7 +241,7 @@ def _write_file(project: Project, old: ToolsFile, new: ToolsFile) -> None:
         message = f"{project.file} was changed while this command ran."
         raise StrongroomError("busy", message, hint="Run the command again.")
     mode = stat.S_IMODE(os.lstat(project.file).st_mode) if exists else _NEW_FILE_MODE
-    files.write_atomic(project.file, new.data, mode)
+    projects.write_into(project, project.file, new.data, mode)
 
 
 def _write_plan(

@@ -123,7 +123,7 @@ def _pick_all(
     picked = []
     warnings: list[str] = []
     for tool in tools:
-        with pinning.about_tool(tool.name):
+        with projects.about_tool(tool.name):
             picked += _pick_one(tool, wanted, warnings)
     reporter.warn_all(warnings)
     return picked, warnings

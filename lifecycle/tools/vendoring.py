@@ -6,6 +6,7 @@ from typing import TypedDict
 
 from strongroom.installer.installed import toolkit
 from strongroom.installer.launch.tools import Project
+from strongroom.lifecycle.tools import projects
 from strongroom.release.site import embedded
 from strongroom.release.site.install_scripts import entry_scripts
 from strongroom.system.errors import StrongroomError
@@ -30,16 +31,29 @@ def vendor(project: Project, *, dry_run: bool) -> Vendored:
         if not _is_ours(path):
             message = f"{path} is there, and `tools vendor` did not write it."
             raise StrongroomError("path_taken", message, hint="Move it away.")
+    wanted |= _attributes(project)
     outdated = [
         path
         for path, (content, _mode) in wanted.items()
         if not os.path.lexists(path) or files.read_unfollowed(path) != content
     ]
     for path in () if dry_run else outdated:
-        files.write_atomic(path, *wanted[path])
+        projects.write_into(project, path, *wanted[path])
     return Vendored(
         changed=bool(outdated), dry_run=dry_run, files=list(wanted), version=embedded.VERSION
     )
+
+
+def _attributes(project: Project) -> dict[str, tuple[bytes, int]]:
+    """Return a .gitattributes that keeps Git from changing the scripts' line ends."""
+    path = os.path.join(project.folder, ".gitattributes")
+    if files.is_link(path):
+        return {}  # Git does not read it.
+    text = files.read_unfollowed(path) if os.path.lexists(path) else b""
+    for line in (b"/strongroom -text", b"/strongroom.cmd -text", b"/strongroom.pyz binary"):
+        if line not in text.splitlines():
+            text += (b"\n" if text[-1:] not in (b"", b"\n") else b"") + line + b"\n"
+    return {path: (text, 0o644)}
 
 
 def _is_ours(path: str) -> bool:

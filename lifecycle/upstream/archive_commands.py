@@ -34,6 +34,29 @@ class Chosen(NamedTuple):
 
 
 def choose(opened: Opened, sought: Sought) -> Chosen:
+    chosen = _choose(opened, sought)
+    commands = {
+        name: _with_own_interpreter(opened, program, chosen.commands)
+        for name, program in chosen.commands.items()
+    }
+    return chosen._replace(commands=commands)
+
+
+def _with_own_interpreter(
+    opened: Opened, script: Executable, commands: Mapping[str, Executable]
+) -> Executable:
+    """Start a script such as npm with the node beside it, and not with the first one on PATH."""
+    found = re.match(rb"#! ?/usr/bin/env ([\w.]+)\r?\n", opened.starts[script.sha256])
+    interpreter = commands.get(found[1].decode()) if found else None
+    if interpreter is None or not binaries.is_native(opened.starts[interpreter.sha256]):
+        return script
+    top = script.path.partition("/")[0] + "/"
+    has_top = all(name.startswith(top) for name in opened.contents.sha256s)
+    path = (script.link or script.path).removeprefix(top if has_top else "")
+    return interpreter._replace(args=(f"{{runtime}}/{path}",))
+
+
+def _choose(opened: Opened, sought: Sought) -> Chosen:
     if opened.kind.is_one_file:
         wanted = list(sought.patterns) or [opened.single_name.removesuffix(".exe")]
         return Chosen(_found_at(opened, dict.fromkeys(wanted, opened.single_name)), [])

@@ -59,3 +59,10 @@ def for_upgrade_of_several(error: StrongroomError) -> str:
 
 def pin_again(tool: str | None) -> str:
     return f"`strongroom tools add {tool} --replace-publisher`"
+
+
+def for_lock(error: StrongroomError) -> str:
+    """`tools lock` takes no flags, so send its user to the command that does."""
+    if error.subject and error.code in _NEED_AN_OPTION:
+        return f"Go on with `strongroom tools add {error.subject}@VERSION`. {error.hint}"
+    return for_sync(error)

@@ -105,11 +105,11 @@ class Tools:
             )
 
     def lock(self) -> Upgraded:
-        from strongroom.lifecycle.tools import locking
+        from strongroom.lifecycle.tools import locking, projects
 
-        with _advising():
+        with advice.advising(advice.for_lock), ErrorContext(projects.UNTOUCHED):
             return locking.lock(
-                self._paths(), self._projects()[0], self._reporter, dry_run=self._dry_run
+                self._paths(), self._projects(), self._reporter, dry_run=self._dry_run
             )
 
     def sync(

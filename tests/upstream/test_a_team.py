@@ -117,6 +117,12 @@ def test_from_a_mise_toml_to_a_clone_a_bot_and_an_image(released, hub, project, 
             done = run("sh", "-ec", script, env=variables, cwd="/", **other)
             assert done.returncode == 0 and "ripgrep" in done.stdout, done
             assert bool(hub.site.requests) != is_offline
+        # By its path alone, npm runs on the pinned Node, and not on the system's.
+        for npm, top in (
+            (project.command("npm"), project.folder.parent),
+            (image / "usr/local/bin/npm", image),
+        ):
+            assert ok(npm, "prefix", "--global").startswith(str(top))
         assert list(image.glob("usr/local/lib/strongroom/rg/15.0.0*"))
     finally:
         shutil.rmtree(image)

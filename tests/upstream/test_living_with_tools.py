@@ -57,6 +57,12 @@ def test_a_file_inherits_from_those_above_it_in_its_checkout(demo, project, hub,
         listed = {each["name"]: each["version"] for each in inner.tools(command)["tools"]}
         assert listed == {"other": "2.0.0", "demo": "1.0.0"}
     assert inner.tools("where", "demo")["folder"] == str(demo)
+    hub.release("demo", "v3.0.0")
+    project.file.write_text(
+        project.file.read_text().replace('version = "1.0.0"', 'version = "3.0.0"', 1)
+    )
+    assert inner.tools("lock")["file"] == str(project.file)
+    assert inner.typed("exec", "--", "demo").stdout == "demo 3.0.0\n"
 
 
 def test_a_tool_for_another_system_is_skipped(demo, project, hub):
@@ -77,6 +83,18 @@ def test_a_bot_raises_a_version(demo, project, hub, count):
     assert project.pinned("demo")["platforms"].keys() == SPELLED.keys()
 
 
+def test_lock_keeps_line_ends(demo, project, hub):
+    hub.release("demo", "v2.0.0")
+    project.file.write_text(project.file.read_text().replace("1.0.0", "2.0.0"), newline="\r\n")
+    assert project.tools("lock")["changed"]
+    assert project.file.read_bytes().count(b"\r\n") == project.file.read_bytes().count(b"\n")
+
+
+def test_the_folder_of_a_version_that_is_gone_leaves_path(demo, project, monkeypatch):
+    monkeypatch.setenv("PATH", f"{demo}{os.pathsep}{os.environ['PATH']}")
+    assert str(demo) not in project.tools("env")["variables"]["PATH"]
+
+
 def test_lock_does_not_accept_a_file_that_was_replaced(demo, project, hub):
     hub.repositories["demo"][0]["assets"] = usual_assets("demo", "1.0.0", says="swapped")
     before = project.file.read_bytes()
@@ -94,7 +112,7 @@ def test_a_mirror_serves_every_platform_and_a_gap_in_it_is_said(demo, project, h
     tools = strongroom.Tools(project.folder, home=user.folder / "b")
     with refused("path_taken", file.name):
         tools.mirror(mirror)
-    with refused("size_mismatch"):
+    with refused("size_mismatch", "Delete that file"):
         tools.sync(mirror=mirror, mirror_only=True)
     file.unlink()
     with refused("download_failed", "lacks demo 1.0.0", "tools mirror"):
@@ -130,7 +148,9 @@ def test_the_tools_of_a_missing_project_stay_for_a_while(demo, project, user, mo
 
 
 def test_vendor_replaces_only_its_own_files(demo, project):
+    (attributes := project.folder / ".gitattributes").write_text("* text=auto")
     assert project.tools("vendor")["changed"] and not project.tools("vendor")["changed"]
+    assert attributes.read_text().splitlines()[:2] == ["* text=auto", "/strongroom -text"]
     (project.folder / "strongroom").write_text("#!/bin/sh\necho mine\n")
     project.refused("path_taken", "vendor")
 
@@ -181,6 +201,11 @@ def test_a_clone_with_only_python_uses_the_vendored_installer(demo, project, use
         (["exec", "--", "demo"], "demo 1"),
         (["sync"], "1 tool"),
         (["where", "demo"], "files"),
+        (["env"], "PATH"),
+        (["run", "demo"], "demo 1"),
+        (["list"], "demo"),
+        (["mirror", "mirror"], "Added 4"),
+        (["clean"], "nothing"),
     ):
         done = run(*script, "tools", *words, cwd=clone, env=variables)
         assert done.returncode == 0 and said in done.stdout, done.stderr

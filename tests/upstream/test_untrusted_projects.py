@@ -188,3 +188,5 @@ def test_another_users_checkout_is_accepted_where_git_accepts_it(clone, tool):
     for _ in range(3):
         assert clone.typed("exec", "--", "demo").stdout == "demo 1.0.0\n"
     assert tree(clone.folder) == before
+    clone.tools("remove", "demo")
+    assert clone.file.stat().st_uid == 12345

@@ -61,7 +61,8 @@ def failure(result: Synced | Copied, options: Namespace) -> StrongroomError | No
 def render(result: Synced | Copied, home: str) -> str:
     if "prefix" in result:
         return _render_copied(cast("Copied", result))
-    return "\n".join([*(f"Added: {path}" for path in result["added"]), _render(result, home)])
+    added = [f"Added: {path}" for path in result["added"]]
+    return "\n".join([*added, _render(result, home)] if result["changed"] or not added else added)
 
 
 def _render_copied(result: Copied) -> str:

@@ -144,8 +144,8 @@ def test_other_foreign_binaries_pass_and_modules_that_exclude_each_other_do_not(
 def test_a_missing_requirement_is_named(publisher):
     files = FILES | metadata("a", "Requires-Dist: gone", "Requires-Dist: more; extra == 'x'")
     recipe = publisher.recipe(files=files, target=PYTHON)
-    warnings = strongroom.pack(recipe, out=recipe.parent / "dist")["warnings"]
-    assert [each for each in warnings if "lacks gone, which" in each]
+    with refused("invalid_recipe", "a needs gone", 'allow_unmet = ["gone"]'):
+        strongroom.pack(recipe, out=recipe.parent / "dist")
 
 
 def test_a_wheels_console_script_is_written_for_it(publisher, user):
