@@ -112,7 +112,7 @@ def _check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Syn
         tools.append(describe(lock, was_there=runtime is not None))
         if runtime:
             added += [
-                os.path.join(runtime.folder, each)
+                os.path.join(runtime.folder, *each.split("/"))
                 for each in added_files.among_checked_files(runtime)
             ]
     runnable = runnable_locks(contents)

@@ -196,7 +196,10 @@ def test_a_clone_with_only_python_uses_the_vendored_installer(demo, project, use
     script = ["./strongroom"]
     if WINDOWS:
         script = ["cmd", "/c", "strongroom.cmd"]
-        variables |= {"LOCALAPPDATA": str(clone), "PATH": os.path.dirname(sys._base_executable)}
+        variables |= {
+            "LOCALAPPDATA": str(clone / "x"),
+            "PATH": os.path.dirname(sys._base_executable),
+        }
     for words, said in (
         (["exec", "--", "demo"], "demo 1"),
         (["sync"], "1 tool"),
