@@ -44,18 +44,18 @@ def _run(arguments: list[str]) -> int:
 
 def _if_tools_are_in_sync(command: list[str]) -> int | None:
     """Run `tools sync` or `tools exec` quickly if nothing must be fetched. Else return None."""
-    from strongroom.installer.launch import home, tools
+    from strongroom.installer.launch import home, synced, tools
 
     try:
         project = tools.Project.around(".")
         tool_paths = tools.ToolPaths(home.resolve_home(None))
         found = project.with_those_above(tool_paths) if project else []
-        counts = [tools.synced_tools(tool_paths, each, needs_all=not command) for each in found]
+        counts = [synced.synced_tools(tool_paths, each, needs_all=not command) for each in found]
         if not found or None in counts or (found[1:] and not command):
             return None
         if command:
-            return tools.execute(tool_paths, found, command)
-        os.write(1, (tools.in_sync_line(counts[0] or 0) + os.linesep).encode())
+            return synced.execute(tool_paths, found, command)
+        os.write(1, (synced.in_sync_line(counts[0] or 0) + os.linesep).encode())
     except OSError:
         return None  # The whole command knows what to say.
     return 0

@@ -91,6 +91,17 @@ def merged(found: Sequence[Project]) -> ToolsFile:
     return ToolsFile(b"", tools)
 
 
+def shared_out(found: Sequence[Project], names: Sequence[str]) -> list[tuple[Project, list[str]]]:
+    """Give each name to the nearest project that has it. With no names, list every project."""
+    left = [tool.name for tool in merged(found).named(names)]
+    shares = []
+    for project in found:
+        own = read(project).tools
+        shares.append((project, [name for name in left if name in own]))
+        left = [name for name in left if name not in own]
+    return [(project, own_names) for project, own_names in shares if own_names or not names]
+
+
 @contextmanager
 def held(
     tool_paths: ToolPaths, project: Project, reporter: Reporter, *, dry_run: bool = False

@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import TypedDict
 
 from strongroom.installer.installed import added_files, launcher_files, toolkit
+from strongroom.installer.launch import synced
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.shapes import SyncRecord
@@ -42,12 +43,6 @@ class Synced(TypedDict):
     warnings: list[str]
 
 
-class Located(TypedDict):
-    name: str
-    version: str
-    folder: str
-
-
 def sync(
     tool_paths: ToolPaths,
     found: Sequence[Project],
@@ -58,24 +53,13 @@ def sync(
     """Fetch a project's tools, and those that it inherits. With `names`, only those."""
     fetching.checked_mirror()
     results = []
-    for project, own_names in _shared_out(found, names):
+    for project, own_names in projects.shared_out(found, names):
         with projects.held(tool_paths, project, reporter) as contents:
             needed = obtaining.needed(contents, own_names)
             results.append(
                 apply(tool_paths, project, contents, contents, needed, fetching, reporter)
             )
     return _joined(results)
-
-
-def _shared_out(found: Sequence[Project], names: Sequence[str]) -> list[tuple[Project, list[str]]]:
-    """Give each name to the nearest project that has it. With no names, list every project."""
-    left = [tool.name for tool in projects.merged(found).named(names)]
-    shares = []
-    for project in found:
-        own = projects.read(project).tools
-        shares.append((project, [name for name in left if name in own]))
-        left = [name for name in left if name not in own]
-    return [(project, own_names) for project, own_names in shares if own_names or not names]
 
 
 def _joined(results: list[Synced]) -> Synced:
@@ -100,7 +84,7 @@ def sync_runnable(tool_paths: ToolPaths, project: Project, reporter: Reporter) -
 
 def check(tool_paths: ToolPaths, found: Sequence[Project], names: Sequence[str]) -> Synced:
     """Hash every file, and say what a sync would do. Nothing is written."""
-    return _joined([_check(tool_paths, *share) for share in _shared_out(found, names)])
+    return _joined([_check(tool_paths, *share) for share in projects.shared_out(found, names)])
 
 
 def _check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Synced:
@@ -133,43 +117,6 @@ def _check(tool_paths: ToolPaths, project: Project, names: Sequence[str]) -> Syn
         added=added,
         warnings=[],
     )
-
-
-def runtime_of(
-    tool_paths: ToolPaths, found: Sequence[Project], command: str, reporter: Reporter
-) -> Runtime:
-    """Sync the one tool that has a command, and return its runtime."""
-    for project in found:
-        for tool in projects.read(project).tools.values():
-            if command in tool.command_names and command in obtaining.lock_for_here(tool).commands:
-                return _synced_alone(tool_paths, project, tool.name, reporter)[1]
-    message = f"No tool in {found[0].file} has a command named {command} for this machine."
-    raise StrongroomError("not_installed", message, hint=launching.SYNC_ADVICE)
-
-
-def where(
-    tool_paths: ToolPaths, found: Sequence[Project], name: str, reporter: Reporter
-) -> Located:
-    ((project, (name,)),) = _shared_out(found, [name])
-    lock, runtime = _synced_alone(tool_paths, project, name, reporter)
-    folder = runtime.path_of(obtaining.folder_in_archive(lock))
-    return Located(name=name, version=lock.version, folder=folder)
-
-
-def _synced_alone(
-    tool_paths: ToolPaths, project: Project, name: str, reporter: Reporter
-) -> tuple[Lock, Runtime]:
-    with projects.held(tool_paths, project, reporter) as contents:
-        (tool,) = contents.named([name])
-        lock = obtaining.lock_for_here(tool)
-        if obtaining.find_intact(tool_paths, lock) is None:
-            reporter.note(
-                f"strongroom: fetching {lock.name} {lock.version}, which this project pins"
-            )
-        apply(tool_paths, project, contents, contents, [tool], Fetching(), reporter)
-        runtime = obtaining.find_intact(tool_paths, lock)
-        assert runtime is not None
-        return lock, runtime
 
 
 def apply(
@@ -271,9 +218,9 @@ def _write_plan(
         "text": launching.as_text(contents.data),
         "toolkit": toolkit.own_command(),
         "commands": commands,
-        "synced_by": launching.toolkit_identity(tool_paths) if is_whole else None,
+        "synced_by": synced.toolkit_identity(tool_paths) if is_whole else None,
         "scripts": scripts,
-        "stamps": launching.stamps_of(tool_paths, project, scripts),
+        "stamps": synced.stamps_of(tool_paths, project, scripts),
         "variables": {
             variable: os.path.normpath(os.path.join(folder, path))
             for name, folder in folders.items()

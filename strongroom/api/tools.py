@@ -20,9 +20,10 @@ if TYPE_CHECKING:
     from strongroom.lifecycle.tools.images import Copied
     from strongroom.lifecycle.tools.importing import Imported
     from strongroom.lifecycle.tools.listing import Listed
+    from strongroom.lifecycle.tools.locating import Located
     from strongroom.lifecycle.tools.mirroring import Mirrored
     from strongroom.lifecycle.tools.sbom import ToolsSbom
-    from strongroom.lifecycle.tools.sync import Located, Synced
+    from strongroom.lifecycle.tools.sync import Synced
     from strongroom.lifecycle.tools.upgrading import Outdated, Upgraded
     from strongroom.lifecycle.tools.vendoring import Vendored
 
@@ -164,17 +165,17 @@ class Tools:
             return vendoring.vendor(self._projects()[0], dry_run=self._dry_run)
 
     def where(self, name: str) -> Located:
-        from strongroom.lifecycle.tools import sync
+        from strongroom.lifecycle.tools import locating
 
         with _advising():
-            return sync.where(self._paths(), self._projects(), name, self._reporter)
+            return locating.where(self._paths(), self._projects(), name, self._reporter)
 
     def env(self) -> Environment:
         """Sync if need be, and return the variables that `exec` would set."""
-        from strongroom.installer.launch import tools as launching
+        from strongroom.installer.launch import synced
 
         with _advising():
-            return Environment(variables=launching.variables_of(self._paths(), self._synced()))
+            return Environment(variables=synced.variables_of(self._paths(), self._synced()))
 
     def list(self) -> Listed:
         from strongroom.lifecycle.tools import listing
@@ -223,28 +224,28 @@ class Tools:
     def run(self, command: str, *arguments: str) -> NoReturn:
         """Become one of the project's commands, after fetching its tool if need be."""
         from strongroom.installer.launch import tools as launching
-        from strongroom.lifecycle.tools import sync
+        from strongroom.lifecycle.tools import locating
 
         with _advising(f"{command} was not started."):
-            runtime = sync.runtime_of(self._paths(), self._projects(), command, self._reporter)
+            runtime = locating.runtime_of(self._paths(), self._projects(), command, self._reporter)
             launching.start(runtime, command, [*arguments])
 
     def exec(self, command: str, *arguments: str) -> int:
         """Sync, and become any command with the tools on PATH. This returns only on failure."""
-        from strongroom.installer.launch import tools as launching
+        from strongroom.installer.launch import synced
 
         with _advising(f"{command} was not started."):
-            synced = self._synced()
-        return launching.execute(self._paths(), synced, [command, *arguments])
+            found = self._synced()
+        return synced.execute(self._paths(), found, [command, *arguments])
 
     def _synced(self) -> Sequence[Project]:
-        from strongroom.installer.launch import tools as launching
+        from strongroom.installer.launch import synced
         from strongroom.lifecycle.tools import sync
 
         found = self._projects()
         for project in found:
             # In an agent's sandbox the home is read-only, so nothing is written where all is well.
-            if launching.synced_tools(self._paths(), project, needs_all=False) is None:
+            if synced.synced_tools(self._paths(), project, needs_all=False) is None:
                 for tool in sync.sync_runnable(self._paths(), project, self._reporter)["tools"]:
                     if not tool["was_there"]:
                         self._reporter.note(f"Fetched {tool['name']} {tool['version']}")

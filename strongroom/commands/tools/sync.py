@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, cast
 
 from strongroom.commands import add_dry_run, add_prefix, add_project
 from strongroom.commands.tools import tools_of
-from strongroom.installer.launch import advice
+from strongroom.installer.launch import advice, synced
 from strongroom.installer.launch import tools as launching
 from strongroom.lifecycle.tools.sync import Synced
 from strongroom.system.errors import StrongroomError
@@ -79,7 +79,7 @@ def _render_copied(result: Copied) -> str:
 
 def _render(result: Synced, home: str) -> str:
     if not result["changed"]:
-        return launching.in_sync_line(len(result["tools"]))
+        return synced.in_sync_line(len(result["tools"]))
     verb = "Would fetch" if result["dry_run"] else "Fetched"
     lines = [
         f"{verb} {tool['name']} {tool['version']}: {', '.join(tool['commands'])}"
@@ -88,7 +88,7 @@ def _render(result: Synced, home: str) -> str:
     ]
     if result["dry_run"]:
         return "\n".join(lines) or f"Would write the commands in {result['bin']}"
-    lines.append(launching.in_sync_line(len(result["tools"])))
+    lines.append(synced.in_sync_line(len(result["tools"])))
     if result["bin"] not in os.get_exec_path():
         lines += [
             f"To run one: {advice.command(home, 'tools', 'exec')} -- COMMAND",

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_project
 from strongroom.commands.tools import tools_of
-from strongroom.lifecycle.tools.sync import Located
+from strongroom.lifecycle.tools.locating import Located
 from strongroom.system.report import Reporter
 
 
