@@ -39,7 +39,7 @@ class ToolList(NamedTuple):
 
 
 def read(path: str) -> ToolList:
-    name = os.path.basename(path)
+    name = os.path.basename(path).lower()
     text = documents.decode(documents.read(path, "usage", limits.INDEX_BYTES), path, "usage")
     try:
         if name.endswith((".yaml", ".yml")):
@@ -141,7 +141,7 @@ def _of_aqua(text: str) -> Iterator[Wanted]:
     import yaml
 
     try:
-        config = yaml.load(text, yaml.BaseLoader)  # It makes only texts, so 1.20 stays 1.20.
+        config = yaml.load(text, yaml.BaseLoader) or {}  # With only texts, 1.20 stays 1.20.
     except yaml.YAMLError as error:
         raise ValueError(error) from None
     for package in config.get("packages") or []:
