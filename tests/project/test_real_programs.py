@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import sys
 import tarfile
@@ -164,7 +165,9 @@ def test_a_python_program_with_pydantic_and_workers_where_the_default_python_is_
     project.mkdir()
     (project / "pyproject.toml").write_text(PROJECT)
     (project / "squares.py").write_text(SQUARES)
-    user.json("init", project)
+    # It is for this platform alone, and bundles no Python.
+    text = re.sub(r"(?m)^python = \{.*\n", "", user.json("init", project)["text"])
+    (project / "strongroom.toml").write_text(re.sub("targets = .*", f'targets = ["{HERE}"]', text))
     release(user, project)
     built_on = "{}.{}".format(*sys.version_info)
     default = package("python3.12" if built_on == "3.13" else "python3.13") / "bin"

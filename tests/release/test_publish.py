@@ -35,13 +35,13 @@ def changes(github):
     return [each.command for each in github.site.requests if each.command != "GET"]
 
 
-def test_a_draft_gets_its_files_with_the_timestamp_last_and_then_goes_public(github, release, user):
+def test_a_draft_gets_its_files_with_the_script_last_and_then_goes_public(github, release, user):
     dist = release("1.0.0+g1")
     (dist / "notes.txt").write_text("a stranger's")
     assert strongroom.publish(dist, to=REPOSITORY, dry_run=True)["changed"] and not changes(github)
     published = strongroom.publish(dist, to=f"{REPOSITORY}.git/", notes_file=dist / "notes.txt")
     names = [asset["name"] for asset in github.assets.values()]
-    assert names == published["uploaded"] and names[-1] == "timestamp.json"
+    assert names == published["uploaded"] and names[-1] == "install.sh"
     assert {"SHA256SUMS", "install.sh", f"demo-1.0.0+g1-{HERE}.zip"} <= {*names}
     assert not [name for name in names if name.endswith((".sha256", "notes.txt"))]
     assert changes(github) == ["POST"] * (1 + len(names)) + ["POST", "PATCH", "DELETE"]
@@ -98,11 +98,11 @@ def test_a_release_that_a_person_made_keeps_its_notes_and_files(github, release)
 
 def test_an_upload_that_failed_is_cleared_and_sent_again(github, release):
     dist = release()
-    github.failing_uploads = ["timestamp.json"] * 5
+    github.failing_uploads = ["install.sh"] * 5
     with refused("publish_failed", "502", "same command to continue"):
         strongroom.publish(dist, to=REPOSITORY)
     assert github.releases[0]["draft"]
-    assert strongroom.publish(dist, to=REPOSITORY)["uploaded"] == ["timestamp.json"]
+    assert strongroom.publish(dist, to=REPOSITORY)["uploaded"] == ["install.sh"]
     assert len(github.releases) == 1 and not github.releases[0]["draft"]
 
 
