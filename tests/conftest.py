@@ -47,6 +47,7 @@ _AMBIENT = (
 
 def pytest_addoption(parser):
     parser.addoption("--slow", action="store_true", help="run the slow suites too")
+    parser.addoption("--every-step", action="store_true", help="sweep the longest commands whole")
     parser.addoption("--half", type=int, choices=(0, 1), help="run every other test")
 
 

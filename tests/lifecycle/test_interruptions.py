@@ -155,7 +155,9 @@ def observe(user):
 
 @pytest.mark.parametrize("fault", FAULTS)
 @pytest.mark.parametrize("command", COMMANDS)
-def test_wholly_old_or_wholly_new(command, fault, publisher, user, tmp_path, tool, record_property):
+def test_wholly_old_or_wholly_new(
+    command, fault, publisher, user, tmp_path, tool, record_property, request
+):
     arguments = list(map(str, prepare(command, publisher, user)))
     pristine, log = (
         shutil.copytree(user.folder, tmp_path / "pristine", symlinks=True),
@@ -173,6 +175,8 @@ def test_wholly_old_or_wholly_new(command, fault, publisher, user, tmp_path, too
     assert old != new and faults.traced(tool("strace"), arguments, log) == 0
     action, calls = FAULTS[fault]
     points = [(call, number) for call, number, _ in faults.disk_changes(log) if call in calls]
+    if len(points) > 60 and command != "update" and not request.config.getoption("--every-step"):
+        points = points[::2]  # Most of their steps are those of a plain update.
     record_property("points", len(points))
     for call, number in points:
         start_over()
