@@ -4,7 +4,7 @@ import os
 import sys
 
 from strongroom.installer.launch import integrity
-from strongroom.installer.launch.tools import FOLDER_NAME, Project, ToolPaths
+from strongroom.installer.launch.tools import FOLDER_NAME, REFUSED, Project, ToolPaths
 from strongroom.system import handover
 from strongroom.system.errors import StrongroomError
 from strongroom.system.native import disk, programs
@@ -13,7 +13,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Sequence
 
-_REFUSED, _NOT_FOUND = 126, 127
+_NOT_FOUND = 127
 
 
 def synced_tools(tool_paths: ToolPaths, project: Project, *, needs_all: bool) -> int | None:
@@ -89,7 +89,7 @@ def execute(tool_paths: ToolPaths, projects: "Sequence[Project]", command: list[
         variables |= variables_of(tool_paths, projects)
     except StrongroomError as error:
         print(f"strongroom: {error.summary}", file=sys.stderr)
-        return _REFUSED
+        return REFUSED
     path = programs.find(command[0], variables["PATH"].split(os.pathsep))
     if path is None:
         problem, exit_code = f"there is no command {command[0]}", _NOT_FOUND
@@ -99,6 +99,6 @@ def execute(tool_paths: ToolPaths, projects: "Sequence[Project]", command: list[
                 [path, *command[1:]], variables, command[0] if os.name != "nt" else None
             )
         except OSError as error:
-            problem, exit_code = f"{path} cannot be started: {error.strerror}", _REFUSED
+            problem, exit_code = f"{path} cannot be started: {error.strerror}", REFUSED
     print(f"strongroom: {problem}.", file=sys.stderr)
     return exit_code

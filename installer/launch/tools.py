@@ -27,7 +27,7 @@ FILE_NAME = "strongroom-tools.toml"
 FOLDER_NAME = ".strongroom"
 PLAN_FORMAT = 1
 SYNC_ADVICE = "Run `strongroom tools sync` in the project."
-_REFUSED = 126
+REFUSED = 126
 _NOT_INHERITED = (f"{handover.PASSPHRASE_VARIABLE}=",)
 
 
@@ -53,6 +53,10 @@ class ToolPaths:
 
     def native_plans(self, project_id: str) -> str:
         return os.path.join(self.projects, project_id)
+
+    def commands_folder(self, project_id: str) -> str:
+        """Return where the commands of another user's checkout are kept."""
+        return os.path.join(self.projects, f"{project_id}-commands")
 
     def native_plan(self, project_id: str, command: str) -> str:
         return os.path.join(self.native_plans(project_id), command)
@@ -96,7 +100,7 @@ class Project:
                 found.append(above)
         # Another user's checkout is not written to, since they could not use or delete our files.
         return [
-            Project(each.folder, tool_paths.native_plans(each.identifier()) + "-commands")
+            Project(each.folder, tool_paths.commands_folder(each.identifier()))
             if each._other_owner()
             else each
             for each in found
@@ -220,7 +224,7 @@ def main(
         launcher.say_refusal(error, home)
     except KeyboardInterrupt:
         return 130
-    return _REFUSED
+    return REFUSED
 
 
 def start(

@@ -55,7 +55,7 @@ def write(
     wanted: Mapping[str, bytes],
     runtimes: Sequence[Runtime],
 ) -> list[str]:
-    """Write the commands, and move any stranger's away. Return a warning that says where to."""
+    """Write the commands. Move away files that Strongroom did not create, and warn of them."""
     require_only_ours(project)
     ignore_file = os.path.join(project.own_folder, _IGNORE_FILE)
     if not os.path.lexists(ignore_file):
@@ -64,13 +64,13 @@ def write(
         files.write_atomic(ignore_file, _IGNORE_ALL)
     if not os.path.lexists(project.bin):
         files.ensure_private_folder(project.bin)
-    strangers = []
+    not_ours = []
     for path in _unwanted(project, wanted, runtimes):
         if _is_ours(path):
             scripts.remove(path)
         else:
-            strangers.append(path)
-    warnings = _move_away(strangers, tool_paths.recovery) if strangers else []
+            not_ours.append(path)
+    warnings = _move_away(not_ours, tool_paths.recovery) if not_ours else []
     for path, script in wanted.items():
         scripts.write(path, script)
     return warnings

@@ -42,7 +42,7 @@ def clean(
             elif not os.path.lexists(mark):
                 files.write_atomic(mark, b"")
             if plan["project"] in result["forgotten"]:
-                trees.remove(tool_paths.native_plans(project_id) + "-commands")
+                trees.remove(tool_paths.commands_folder(project_id))
                 trees.remove(tool_paths.native_plans(project_id))
                 files.remove_file(tool_paths.plan_path(project_id))
                 files.remove_file(projects.lock_path(tool_paths, project_id))

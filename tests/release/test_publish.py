@@ -37,7 +37,7 @@ def changes(github):
 
 def test_a_draft_gets_its_files_with_the_script_last_and_then_goes_public(github, release, user):
     dist = release("1.0.0+g1")
-    (dist / "notes.txt").write_text("a stranger's")
+    (dist / "notes.txt").write_text("My notes.")
     assert strongroom.publish(dist, to=REPOSITORY, dry_run=True)["changed"] and not changes(github)
     published = strongroom.publish(dist, to=f"{REPOSITORY}.git/", notes_file=dist / "notes.txt")
     names = [asset["name"] for asset in github.assets.values()]
@@ -45,7 +45,7 @@ def test_a_draft_gets_its_files_with_the_script_last_and_then_goes_public(github
     assert {"SHA256SUMS", "install.sh", f"demo-1.0.0+g1-{HERE}.zip"} <= {*names}
     assert not [name for name in names if name.endswith((".sha256", "notes.txt"))]
     assert changes(github) == ["POST"] * (1 + len(names)) + ["POST", "PATCH", "DELETE"]
-    assert published["warnings"] == [] and github.releases[0]["body"].startswith("a stranger's")
+    assert published["warnings"] == [] and github.releases[0]["body"].startswith("My notes.")
     assert published["signed_by"] and "/releases/latest/download/install." in published["lines"][0]
     strongroom.install(f"{REPOSITORY}/releases/latest/download/")
     assert user.version() == "1.0.0+g1"
