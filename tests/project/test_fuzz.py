@@ -51,8 +51,8 @@ ODD = [
 def mutants(samples):
     chance = random.Random(os.environ.get("FUZZ_SEED", "0"))
     seconds = float(os.environ.get("FUZZ_SECONDS", 0))
-    deadline, count = time.monotonic() + seconds, 0
-    while time.monotonic() < deadline if seconds else count < 150:
+    deadline, count = time.process_time() + seconds, 0
+    while time.process_time() < deadline if seconds else count < 150:
         data, count = chance.choice(samples), count + 1
         for _ in range(chance.choice([1, 1, 2, 4])):
             at, odd = chance.randrange(len(data) + 1), chance.choice([*ODD, chance.randbytes(1)])
