@@ -12,8 +12,10 @@ from strongroom.installer.components import copies
 from strongroom.installer.components.copies import ProvenComponent
 from strongroom.installer.data import replacing, snapshots
 from strongroom.installer.data.replacing import Replacement
-from strongroom.installer.installed import core_commands, locking, placements, recovery, tree_store
+from strongroom.installer.installed import core_commands, locking, recovery
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.entry_points import placements
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.installed.state import Following, KeptLock, Publisher, Release, State
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Runtime, Store

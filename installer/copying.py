@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from strongroom.installer.chain import pythons, virtual_environment
 from strongroom.installer.chain.probe import ProvenRuntime
-from strongroom.installer.installed import bundled_pythons
+from strongroom.installer.installed.runtimes import bundled_pythons
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.plain import tree

@@ -17,7 +17,7 @@ from strongroom.installer.trust.pins import Pin
 from strongroom.locks import upstream, versions
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 
 def apply(

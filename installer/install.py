@@ -23,17 +23,10 @@ from strongroom.installer.components import choices, copies
 from strongroom.installer.components.copies import ProvenComponent
 from strongroom.installer.components.self_test import run_self_tests
 from strongroom.installer.data import paths
-from strongroom.installer.installed import (
-    added_files,
-    bundled_pythons,
-    commands,
-    launcher_files,
-    locking,
-    modes,
-    placements,
-    tree_store,
-)
+from strongroom.installer.installed import locking, modes
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.entry_points import commands, launcher_files, placements
+from strongroom.installer.installed.runtimes import added_files, bundled_pythons, tree_store
 from strongroom.installer.installed.state import Following, KeptLock, Publisher, Release, State
 from strongroom.installer.launch import advice, store
 from strongroom.installer.launch.home import App, Runtime

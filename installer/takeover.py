@@ -4,7 +4,8 @@ import os
 
 from strongroom.installer import guards
 from strongroom.installer.chain.admission import AdmittedLock
-from strongroom.installer.installed import commands, copy_state, last_check, launcher_files
+from strongroom.installer.installed import copy_state, last_check
+from strongroom.installer.installed.entry_points import commands, launcher_files
 from strongroom.installer.installed.state import Publisher, State
 from strongroom.installer.launch.home import App
 from strongroom.installer.plain import prefix

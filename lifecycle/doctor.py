@@ -9,10 +9,10 @@ from strongroom.installer.installed import state as states
 from strongroom.installer.installed import toolkit
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App
-from strongroom.lifecycle import toolkit_building
 from strongroom.lifecycle.health import examinations, fixing
 from strongroom.lifecycle.health.findings import Finding
 from strongroom.lifecycle.scheduling import job
+from strongroom.lifecycle.toolkit import toolkit_building
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError, from_os_error
 from strongroom.system.report import Reporter

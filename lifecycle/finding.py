@@ -23,7 +23,7 @@ from strongroom.locks.sections import NAME
 from strongroom.locks.table import Table
 from strongroom.system import libraries
 from strongroom.system.errors import StrongroomError
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.upstream.apps import UnpinnedRelease

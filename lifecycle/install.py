@@ -8,17 +8,18 @@ from strongroom.installer import activation
 from strongroom.installer import install as installer
 from strongroom.installer.data import paths
 from strongroom.installer.install import Plan
-from strongroom.installer.installed import commands, help_files, last_check, locking, running
+from strongroom.installer.installed import last_check, locking, running
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.entry_points import commands, help_files
 from strongroom.installer.installed.running import Running
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.installer.request import Options, Resolution
 from strongroom.installer.sources.source import Offer
 from strongroom.lifecycle.finding import InstallRequest
 from strongroom.locks.index import STABLE
-from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
+from strongroom.system.shell import scripts
 
 if TYPE_CHECKING:
     from strongroom.hosts.status import HostStatus

@@ -21,21 +21,22 @@ from strongroom.installer.launch.home import App
 from strongroom.installer.plain import prefix, receipts, tree
 from strongroom.installer.plain.prefix import Copy
 from strongroom.installer.request import Options
-from strongroom.lifecycle import affected, finding, update
+from strongroom.lifecycle import affected, finding
 from strongroom.lifecycle import install as installing
 from strongroom.lifecycle.finding import InstallRequest
 from strongroom.lifecycle.install import Installed
 from strongroom.lifecycle.uninstall import Uninstalled
+from strongroom.lifecycle.updates import update
 from strongroom.lifecycle.verify import Verified, describe_core, require_installed_under
 from strongroom.locks.lock import Lock
 from strongroom.locks.minisign import PublicKey
 from strongroom.locks.sections import NAME
-from strongroom.system import scripts
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import shell
+from strongroom.system.shell import scripts
+from strongroom.system.shell.scripts import shell
 
 _SHOWN_DIFFERENCES = 5
 _MAY_HAVE_SWITCHED = "Either the old version or the new one is whole, and active."

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, TypedDict, cast
 
 from strongroom.installer.data import paths, snapshots
 from strongroom.installer.data.snapshots import Snapshot
-from strongroom.installer.installed import commands, last_check, recovery, running
+from strongroom.installer.installed import last_check, recovery, running
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.entry_points import commands
 from strongroom.installer.installed.recovery import RecoveryCopy
 from strongroom.installer.installed.running import Running
 from strongroom.installer.installed.state import Release, State

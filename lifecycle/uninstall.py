@@ -9,28 +9,25 @@ from strongroom.hosts import ledger, registration
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.hosts.status import HostStatus, blank_status
 from strongroom.installer.data import paths
-from strongroom.installer.installed import (
+from strongroom.installer.installed import core_commands, last_check, locking, mounts, recovery
+from strongroom.installer.installed import state as states
+from strongroom.installer.installed.entry_points import placements
+from strongroom.installer.installed.runtimes import (
     added_files,
     bundled_pythons,
-    core_commands,
-    last_check,
-    locking,
-    mounts,
-    placements,
-    recovery,
     tree_store,
     writable_paths,
 )
-from strongroom.installer.installed import state as states
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.lifecycle import affected, confirmation
 from strongroom.lifecycle.affected import Affected
-from strongroom.system import machine, scripts
+from strongroom.system import machine
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, litter, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.report import Reporter
+from strongroom.system.shell import scripts
 
 _UNFINISHED = "The app may be partly removed. Running the same command again finishes the job."
 _IN_USE = (

@@ -4,8 +4,9 @@ from pathlib import Path
 from typing import TypedDict
 
 from strongroom.installer import activation
-from strongroom.installer.installed import last_check, tree_store
+from strongroom.installer.installed import last_check
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.installer.sources import finding

@@ -23,11 +23,11 @@ from strongroom.installer.installed import toolkit  # noqa: E402
 from strongroom.installer.installed.toolkit import Toolkit  # noqa: E402
 from strongroom.installer.launch import advice  # noqa: E402
 from strongroom.installer.launch.home import resolve_home  # noqa: E402
-from strongroom.lifecycle import toolkit_building  # noqa: E402
-from strongroom.system import scripts  # noqa: E402
+from strongroom.lifecycle.toolkit import toolkit_building  # noqa: E402
 from strongroom.system.errors import ErrorContext, StrongroomError  # noqa: E402
 from strongroom.system.filesystem import trees  # noqa: E402
 from strongroom.system.native import programs  # noqa: E402
+from strongroom.system.shell import scripts  # noqa: E402
 from strongroom.terminal import Terminal, say  # noqa: E402
 
 DEFAULT_SOURCE = ROOT / "apps" / "daybook" / "strongroom.toml"

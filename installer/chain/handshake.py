@@ -11,10 +11,10 @@ from strongroom.installer.launch.home import Runtime
 from strongroom.locks.lock import Lock
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
-from strongroom.system.rpc_client import IDENTITY, BadAnswer, Client, Refused
+from strongroom.system.subprocesses.rpc_client import IDENTITY, BadAnswer, Client, Refused
 
 if TYPE_CHECKING:
-    from strongroom.system.rpc import Message
+    from strongroom.system.subprocesses.rpc import Message
 
 
 _CODE = "handshake_failed"

@@ -5,8 +5,8 @@ import os
 from strongroom.installer.chain.fetch import fetch_pinned
 from strongroom.installer.chain.layout import Layout
 from strongroom.installer.chain.unpacking import Unpacker
-from strongroom.installer.installed import bundled_pythons
-from strongroom.installer.installed.bundled_pythons import KeptPython
+from strongroom.installer.installed.runtimes import bundled_pythons
+from strongroom.installer.installed.runtimes.bundled_pythons import KeptPython
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.sources.source import OfferedPython
 from strongroom.locks.lock import Archive, Sha256

@@ -7,13 +7,14 @@ from collections.abc import Iterable, Iterator
 from itertools import chain
 from typing import NamedTuple
 
-from strongroom.installer.installed import bundled_pythons
+from strongroom.installer.installed.runtimes import bundled_pythons
 from strongroom.installer.launch.tools import FOLDER_NAME
 from strongroom.installer.sources.source import Offer, OfferedPython
 from strongroom.locks import platforms, versions
 from strongroom.locks.lock import Lock
-from strongroom.system import handover, limits, machine, process
+from strongroom.system import handover, limits, machine
 from strongroom.system.native import programs
+from strongroom.system.subprocesses import process
 
 _MINORS_BY_NAME = range(30, 7, -1)
 _DESCRIBE = """\

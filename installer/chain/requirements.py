@@ -4,12 +4,13 @@ import re
 from collections.abc import Iterator
 
 from strongroom.installer.chain import pythons
-from strongroom.installer.installed import bundled_pythons
+from strongroom.installer.installed.runtimes import bundled_pythons
 from strongroom.locks import platforms, versions
 from strongroom.locks.lock import Lock
-from strongroom.system import limits, machine, process
+from strongroom.system import limits, machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.native import programs
+from strongroom.system.subprocesses import process
 
 
 def require_met(lock: Lock, home: str | None) -> None:

@@ -2,7 +2,7 @@
 
 from strongroom.installer.chain import contents, staging
 from strongroom.installer.chain.probe import ProvenRuntime
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.locks.lock import Lock

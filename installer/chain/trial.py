@@ -9,14 +9,15 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import NamedTuple
 
-from strongroom.installer.installed import added_files
+from strongroom.installer.installed.runtimes import added_files
 from strongroom.installer.launch import environment, integrity, writable
 from strongroom.installer.launch.home import Runtime, Store
 from strongroom.installer.launch.shapes import LaunchPlan
-from strongroom.system import limits, process
+from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import programs
+from strongroom.system.subprocesses import process
 
 OWN_FILES_UNCHANGED = "its own files left as they are"
 

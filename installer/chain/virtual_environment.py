@@ -9,7 +9,7 @@ import sys
 
 from strongroom.installer.chain import pythons
 from strongroom.installer.chain.pythons import Python
-from strongroom.installer.installed import added_files, bundled_pythons
+from strongroom.installer.installed.runtimes import added_files, bundled_pythons
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.locks import versions

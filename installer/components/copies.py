@@ -15,7 +15,7 @@ from strongroom.installer.chain.fetch import PinnedFile
 from strongroom.installer.chain.layout import Layout
 from strongroom.installer.chain.unpacking import Unpacker
 from strongroom.installer.components import pip
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.installer.sources.known.local import LocalSource

@@ -3,8 +3,9 @@
 import os
 import sys
 
-from strongroom.system import limits, pip, process
+from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
+from strongroom.system.subprocesses import pip, process
 
 
 def download(name: str, folder: str) -> str:

@@ -16,7 +16,7 @@ from strongroom.locks.lock import Lock
 from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 # Where Linux has each of a recipe's folders. Many programs use these on every system.
 USUAL_PLACES = {

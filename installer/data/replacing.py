@@ -9,8 +9,9 @@ from urllib.parse import unquote
 
 from strongroom.installer.data import contents, copying, paths, places
 from strongroom.installer.data.paths import DataPath
-from strongroom.installer.installed import locking, mounts, recovery, writable_paths
+from strongroom.installer.installed import locking, mounts, recovery
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.runtimes import writable_paths
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch import advice, store
 from strongroom.installer.launch.home import App, Store, resolve_home

@@ -9,8 +9,9 @@ from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import environment, integrity, writable
 from strongroom.installer.launch.environment import Workspace
 from strongroom.installer.launch.home import App
-from strongroom.system import limits, process
+from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
+from strongroom.system.subprocesses import process
 
 
 def run(

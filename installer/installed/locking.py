@@ -5,13 +5,9 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 
-from strongroom.installer.installed import (
-    core_commands,
-    running,
-    tree_store,
-    writable_paths,
-)
+from strongroom.installer.installed import core_commands, running
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.runtimes import tree_store, writable_paths
 from strongroom.installer.installed.state import Release, State
 from strongroom.installer.launch import integrity, store
 from strongroom.installer.launch.home import App, make_home

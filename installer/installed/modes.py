@@ -5,7 +5,7 @@ import re
 import stat
 from collections.abc import Iterator
 
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import App
 from strongroom.system.filesystem import files, litter, trees

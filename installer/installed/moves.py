@@ -4,10 +4,11 @@ import os
 from typing import NamedTuple
 
 from strongroom.installer.launch.home import App
-from strongroom.system import machine, scripts
+from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files
 from strongroom.system.native import disk
+from strongroom.system.shell import scripts
 
 
 class Move(NamedTuple):

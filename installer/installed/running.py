@@ -5,7 +5,7 @@ import sys
 from collections.abc import Container, Sequence
 from typing import TypedDict
 
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch.home import App
 from strongroom.system.filesystem.filelock import FileLock

@@ -10,7 +10,7 @@ from strongroom.installer.launch.home import App
 from strongroom.locks import urls
 from strongroom.system.errors import StrongroomError
 from strongroom.system.native import disk
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 _ROOT = "0"
 _SHARED_BY_ALL = stat.S_ISVTX | stat.S_IWOTH  # As /tmp is.

@@ -12,17 +12,18 @@ from typing import NamedTuple
 from strongroom.installer.installed import moves
 from strongroom.installer.installed import state as states
 from strongroom.installer.installed.moves import Move
-from strongroom.installer.installed.tree_store import TreeStore
+from strongroom.installer.installed.runtimes.tree_store import TreeStore
 from strongroom.installer.launch.home import App, make_home
 from strongroom.installer.launch.self_command import START_TOOLKIT
 from strongroom.locks import versions
-from strongroom.system import handover, machine, scripts
+from strongroom.system import handover, machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, files, records, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import programs
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import PythonCommand
+from strongroom.system.shell import scripts
+from strongroom.system.shell.scripts import PythonCommand
 
 EMBEDDED_INSTALLER = "strongroom.pyz"  # Its name in a bundle or a plugin.
 ABOUT = "about.json"  # Inside it: its version, and the lowest Python that it runs on.

@@ -21,7 +21,7 @@ from strongroom.system.filesystem import files, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import disk
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import label_of, path_taken
+from strongroom.system.shell.scripts import label_of, path_taken
 
 RECORDS = ("publisher.json", "last-check.json", "last-index.json")  # Beside the trees.
 _TREE_NAME = re.compile(r"(?!kept-).+-[0-9a-f]{12}(-\w+)?")

@@ -7,7 +7,8 @@ from collections.abc import Callable
 
 from strongroom.installer.data import contents
 from strongroom.installer.data.contents import About
-from strongroom.installer.installed import added_files, recovery
+from strongroom.installer.installed import recovery
+from strongroom.installer.installed.runtimes import added_files
 from strongroom.installer.launch import store
 from strongroom.installer.launch.home import App, Store
 from strongroom.lifecycle.backups import reading

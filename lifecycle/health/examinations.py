@@ -9,26 +9,20 @@ from strongroom.hosts.known.registry import HOSTS
 from strongroom.hosts.status import HostStatus
 from strongroom.installer import guards
 from strongroom.installer.chain import fetch, pythons, requirements, reuse, virtual_environment
-from strongroom.installer.installed import (
-    commands,
-    help_files,
-    last_check,
-    launcher_files,
-    modes,
-    recovery,
-)
+from strongroom.installer.installed import last_check, modes, recovery
 from strongroom.installer.installed import state as states
+from strongroom.installer.installed.entry_points import commands, help_files, launcher_files
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch import advice, integrity, store
 from strongroom.installer.launch.home import App
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.lifecycle import update
 from strongroom.lifecycle.health import whereabouts
 from strongroom.lifecycle.health.findings import Finding, problem, remark
-from strongroom.system import scripts
+from strongroom.lifecycle.updates import update
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import trees
 from strongroom.system.limits import describe_size
+from strongroom.system.shell import scripts
 
 
 def examine(app: App) -> tuple[list[Finding], list[HostStatus]]:

@@ -6,7 +6,8 @@ from contextlib import suppress
 from strongroom.hosts import notify, registration
 from strongroom.installer import activation
 from strongroom.installer.chain import pythons, virtual_environment
-from strongroom.installer.installed import commands, locking, modes
+from strongroom.installer.installed import locking, modes
+from strongroom.installer.installed.entry_points import commands
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
 from strongroom.system.errors import StrongroomError

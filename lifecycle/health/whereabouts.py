@@ -3,15 +3,16 @@
 import os
 from collections.abc import Iterator
 
-from strongroom.installer.installed import commands, launcher_files
+from strongroom.installer.installed.entry_points import commands, launcher_files
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import App, resolve_home
 from strongroom.lifecycle.health.findings import Finding, problem, remark
-from strongroom.system import machine, scripts
+from strongroom.system import machine
 from strongroom.system.native import programs
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import shell
+from strongroom.system.shell import scripts
+from strongroom.system.shell.scripts import shell
 
 
 def examine(app: App, state: State) -> Iterator[Finding]:

@@ -59,8 +59,9 @@ def run(home: str, reporter: Reporter, *, only_if_due: bool) -> Ran:
 def _tasks(home: str, job: Job, reporter: Reporter) -> dict[str, Callable[[], Mapping[str, Any]]]:
     """Return the job's work in its order, by a name such as "backup of demo"."""
     from strongroom.installer.request import Options
-    from strongroom.lifecycle import backup, update
     from strongroom.lifecycle.backups.restic import Repository
+    from strongroom.lifecycle.data import backup
+    from strongroom.lifecycle.updates import update
 
     def back_up(app: App) -> Mapping[str, Any]:
         passphrase = documents.first_line(job.passphrase_file) if job.passphrase_file else None

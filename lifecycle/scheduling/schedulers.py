@@ -14,11 +14,12 @@ from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from contextlib import suppress
 
-from strongroom.system import machine, process
+from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files
 from strongroom.system.native import programs
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
+from strongroom.system.subprocesses import process
 
 
 class Scheduler(ABC):

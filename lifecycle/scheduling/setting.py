@@ -13,11 +13,13 @@ from strongroom.lifecycle.backups.restic import Repository
 from strongroom.lifecycle.scheduling import job as jobs
 from strongroom.lifecycle.scheduling import schedulers
 from strongroom.lifecycle.scheduling.job import Job, ScheduleStatus
-from strongroom.system import machine, process, scripts
+from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, documents, files
 from strongroom.system.native import disk, programs
 from strongroom.system.report import Reporter
+from strongroom.system.shell import scripts
+from strongroom.system.subprocesses import process
 
 # A scheduler starts its jobs with next to no environment.
 _NEEDED = re.compile(r"PATH|XDG_\w+_HOME|(HTTPS?|ALL|NO)_PROXY|SSL_CERT_\w+|\w+_CA_BUNDLE", re.I)

@@ -5,13 +5,15 @@ import shutil
 import stat
 from collections.abc import Iterable, Mapping, Sequence
 
-from strongroom.installer.installed import added_files, launcher_files, recovery
+from strongroom.installer.installed import recovery
+from strongroom.installer.installed.entry_points import launcher_files
+from strongroom.installer.installed.runtimes import added_files
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import Project, ToolPaths
-from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, litter
 from strongroom.system.native import disk
+from strongroom.system.shell import scripts
 
 _IGNORE_FILE = ".gitignore"
 _IGNORE_ALL = b"# Made by `strongroom tools sync`.\n*\n"

@@ -4,7 +4,7 @@ import os
 import time
 from typing import TypedDict
 
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch.shapes import SyncRecord
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.affected import Affected, measure

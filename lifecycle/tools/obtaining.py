@@ -15,7 +15,7 @@ from strongroom.installer.chain import (
     staging,
     virtual_environment,
 )
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch import integrity
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import ToolPaths

@@ -6,7 +6,9 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import TypedDict
 
-from strongroom.installer.installed import added_files, launcher_files, toolkit
+from strongroom.installer.installed import toolkit
+from strongroom.installer.installed.entry_points import launcher_files
+from strongroom.installer.installed.runtimes import added_files
 from strongroom.installer.launch import synced
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import Runtime

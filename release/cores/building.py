@@ -15,10 +15,10 @@ from strongroom.release.projects import cargo
 from strongroom.release.projects.shared import Shared
 from strongroom.release.recipes.recipe import Recipe
 from strongroom.release.recipes.targets import Input, Target
-from strongroom.system import pip, process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, names
 from strongroom.system.report import Reporter
+from strongroom.system.subprocesses import pip, process
 
 
 def prepare(

@@ -16,7 +16,7 @@ from strongroom.locks import versions
 from strongroom.locks.index import Index, Patch
 from strongroom.locks.lock import Lock
 from strongroom.release import extras
-from strongroom.system import limits, process
+from strongroom.system import limits
 from strongroom.system.archives.entries import Entry
 from strongroom.system.archives.patches import tree
 from strongroom.system.archives.patches.tree import Change, Manifest, TreeDigest
@@ -24,6 +24,7 @@ from strongroom.system.archives.zip import entries as zip_entries
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, trees
 from strongroom.system.report import Reporter
+from strongroom.system.subprocesses import process
 
 _WORTHWHILE = 0.75  # of the core's size. Applying a patch is slower than unpacking.
 

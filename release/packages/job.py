@@ -16,11 +16,11 @@ from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.recipes.site_settings import SiteSettings
 from strongroom.release.site import tarballs
 from strongroom.release.site.install_scripts import machines
-from strongroom.system import process
 from strongroom.system.archives import tar_writer
 from strongroom.system.archives.entries import Entry
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem.links import Resolver
+from strongroom.system.subprocesses import process
 
 FOLDER = "packages"
 

@@ -10,7 +10,7 @@ from strongroom.locks.index import Package
 from strongroom.release.packages import scoop
 from strongroom.release.packages.job import Built, Core, Job, Unsuited
 from strongroom.release.site.install_scripts import machines
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 TOOLS: dict[str, str] = {}
 _SCHEMA = "1.10.0"

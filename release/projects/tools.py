@@ -5,9 +5,9 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from strongroom.system import process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.native import programs
+from strongroom.system.subprocesses import process
 
 
 class ToolFailed(Exception):

@@ -10,11 +10,11 @@ from strongroom.installer.sources.forges.repositories import Repository
 from strongroom.locks import urls
 from strongroom.locks.index import Index
 from strongroom.release.packages import kinds
-from strongroom.system import process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, trees
 from strongroom.system.native import programs
 from strongroom.system.report import Reporter
+from strongroom.system.subprocesses import process
 
 TOKEN_VARIABLE = "STRONGROOM_GIT_TOKEN"
 _OPTIONS = {"homebrew": "--tap", "scoop": "--bucket"}

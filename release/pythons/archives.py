@@ -4,8 +4,8 @@ from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import IO, NamedTuple
 
-from strongroom.installer.installed import bundled_pythons
-from strongroom.installer.installed.bundled_pythons import Description
+from strongroom.installer.installed.runtimes import bundled_pythons
+from strongroom.installer.installed.runtimes.bundled_pythons import Description
 from strongroom.installer.launch.home import BUNDLED_PYTHON
 from strongroom.locks import checksums, platforms
 from strongroom.locks.lock import Lock

@@ -9,8 +9,8 @@ from pathlib import Path
 
 import strongroom
 from strongroom.installer.chain import pythons
-from strongroom.installer.installed import bundled_pythons
-from strongroom.installer.installed.bundled_pythons import Description
+from strongroom.installer.installed.runtimes import bundled_pythons
+from strongroom.installer.installed.runtimes.bundled_pythons import Description
 from strongroom.locks import platforms, urls, versions
 from strongroom.locks.lock import Lock
 from strongroom.release.cores import building, portability

@@ -10,9 +10,9 @@ from pathlib import Path
 from strongroom.locks import sections, versions
 from strongroom.locks.table import Table
 from strongroom.release.recipes import cargo_workspace
-from strongroom.system import process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import documents
+from strongroom.system.subprocesses import process
 
 GIT = "git"
 _OR_STATE_IT = "Write the version in the recipe, or pass --version."

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 from strongroom.installer.chain import probe, pythons, requirements, trial
 from strongroom.installer.data import paths
-from strongroom.installer.installed import commands, launcher_files
 from strongroom.installer.installed import state as states
-from strongroom.installer.installed.bundled_pythons import KeptPython
+from strongroom.installer.installed.entry_points import commands, launcher_files
+from strongroom.installer.installed.runtimes.bundled_pythons import KeptPython
 from strongroom.installer.launch.home import App
 from strongroom.locks import checksums, platforms
 from strongroom.locks.lock import Lock
@@ -20,10 +20,12 @@ from strongroom.release.output import StagedOutput
 from strongroom.release.pythons import archives
 from strongroom.release.pythons.archives import BundledPython
 from strongroom.release.recipes import binaries
-from strongroom.system import limits, machine, process, scripts
+from strongroom.system import limits, machine
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, files, trees
 from strongroom.system.native import programs
+from strongroom.system.shell import scripts
+from strongroom.system.subprocesses import process
 
 _NEEDED_MODULES = "import ctypes, hashlib, lzma, ssl, zlib; ssl.create_default_context()"
 

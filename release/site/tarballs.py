@@ -9,12 +9,13 @@ from strongroom.installer.plain import receipts, tree
 from strongroom.locks import platforms
 from strongroom.locks.lock import Lock
 from strongroom.release.site.install_scripts import profile_script
-from strongroom.system import limits, process
+from strongroom.system import limits
 from strongroom.system.archives import registry, tar_writer
 from strongroom.system.archives.entries import Entry
 from strongroom.system.archives.zip import entries as zip_entries
 from strongroom.system.filesystem import trees
 from strongroom.system.native import disk
+from strongroom.system.subprocesses import process
 
 _STORE_VARIABLES = (b"STRONGROOM_DATA_DIR", b"STRONGROOM_CUSTODY_DIR")
 

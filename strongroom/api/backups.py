@@ -12,10 +12,10 @@ from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.all_apps import ForAll
-    from strongroom.lifecycle.backup import BackedUp, ToFile, ToRepository
     from strongroom.lifecycle.backups.origins import Origin
     from strongroom.lifecycle.backups.restic import RepositoryBackup
-    from strongroom.lifecycle.restore import Restored
+    from strongroom.lifecycle.data.backup import BackedUp, ToFile, ToRepository
+    from strongroom.lifecycle.data.restore import Restored
 
 
 class Backups(TypedDict):
@@ -36,7 +36,7 @@ def backup(
 ) -> BackedUp:
     """Save the data in a repository, or in a new file. A passphrase encrypts the file."""
     from strongroom.installer.installed.state import named_app
-    from strongroom.lifecycle import backup
+    from strongroom.lifecycle.data import backup
 
     with ErrorContext(STORE_UNTOUCHED):
         app = named_app(resolve_home(as_text(home)), name)
@@ -55,7 +55,8 @@ def backup_all(
     reporter: Reporter | None = None,
 ) -> ForAll:
     """Back up every app, into a repository or a folder. An app's failure is in the result."""
-    from strongroom.lifecycle import all_apps, backup
+    from strongroom.lifecycle import all_apps
+    from strongroom.lifecycle.data import backup
 
     with ErrorContext(STORE_UNTOUCHED):
         folder = resolve_home(as_text(home))
@@ -94,9 +95,9 @@ def restore(
 ) -> Restored:
     """Replace the data by a backup or a recovery copy, and keep what it replaces."""
     from strongroom.installer.installed.state import named_app
-    from strongroom.lifecycle import restore
     from strongroom.lifecycle.backups import origins
     from strongroom.lifecycle.backups.restic import Repository
+    from strongroom.lifecycle.data import restore
 
     with ErrorContext(STORE_UNTOUCHED):
         app = named_app(resolve_home(as_text(home)), name)
@@ -121,9 +122,9 @@ def restore_all(
     reporter: Reporter | None = None,
 ) -> ForAll:
     """Restore each app in a repository or a folder. An app's failure is in the result."""
-    from strongroom.lifecycle import restore
     from strongroom.lifecycle.backups import origins, to_file
     from strongroom.lifecycle.backups.restic import Repository
+    from strongroom.lifecycle.data import restore
     from strongroom.locks.sections import NAME
 
     with ErrorContext(STORE_UNTOUCHED):
@@ -154,8 +155,8 @@ def _target(
     keep: int | None,
     passphrase: str | None,
 ) -> ToFile | ToRepository:
-    from strongroom.lifecycle.backup import ToFile, ToRepository
     from strongroom.lifecycle.backups.restic import Repository
+    from strongroom.lifecycle.data.backup import ToFile, ToRepository
 
     place = _one_of("--destination", destination, repository, None if keep is None else "--keep")
     if repository is None:

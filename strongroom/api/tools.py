@@ -16,15 +16,15 @@ from strongroom.system.report import Reporter
 if TYPE_CHECKING:
     from strongroom.installer.launch.tools import Project, ToolPaths
     from strongroom.lifecycle.tools.clean import Cleaned
-    from strongroom.lifecycle.tools.editing import Added, Removed
     from strongroom.lifecycle.tools.images import Copied
-    from strongroom.lifecycle.tools.importing import Imported
     from strongroom.lifecycle.tools.listing import Listed
     from strongroom.lifecycle.tools.locating import Located
     from strongroom.lifecycle.tools.mirroring import Mirrored
+    from strongroom.lifecycle.tools.pins.editing import Added, Removed
+    from strongroom.lifecycle.tools.pins.importing import Imported
+    from strongroom.lifecycle.tools.pins.upgrading import Outdated, Upgraded
     from strongroom.lifecycle.tools.sbom import ToolsSbom
     from strongroom.lifecycle.tools.sync import Synced
-    from strongroom.lifecycle.tools.upgrading import Outdated, Upgraded
     from strongroom.lifecycle.tools.vendoring import Vendored
 
 
@@ -60,7 +60,7 @@ class Tools:
         replace_publisher: bool = False,
     ) -> Added:
         """Pin all of these, or none."""
-        from strongroom.lifecycle.tools import editing
+        from strongroom.lifecycle.tools.pins import editing
 
         if not sources or (sources[1:] and (name or version or assets or commands or key)):
             message = "--name, --version, --asset, --command and --key go with one SOURCE."
@@ -84,7 +84,7 @@ class Tools:
         self, file: PathLike | None = None, *, platforms: Sequence[str] = ()
     ) -> Imported:
         """Do what `tools import` does."""
-        from strongroom.lifecycle.tools import importing
+        from strongroom.lifecycle.tools.pins import importing
 
         path = str(absolute(file)) if file else None
         with _advising("The tools that were pinned so far stay pinned."):
@@ -98,7 +98,7 @@ class Tools:
             )
 
     def remove(self, *names: str) -> Removed:
-        from strongroom.lifecycle.tools import editing
+        from strongroom.lifecycle.tools.pins import editing
 
         with _advising():
             return editing.remove(
@@ -106,7 +106,8 @@ class Tools:
             )
 
     def lock(self) -> Upgraded:
-        from strongroom.lifecycle.tools import locking, projects
+        from strongroom.lifecycle.tools import projects
+        from strongroom.lifecycle.tools.pins import locking
 
         with advice.advising(advice.for_lock), ErrorContext(projects.UNTOUCHED):
             return locking.lock(
@@ -183,7 +184,7 @@ class Tools:
         return listing.list_tools(self._projects())
 
     def outdated(self, *, min_age: timedelta | None = None) -> Outdated:
-        from strongroom.lifecycle.tools import upgrading
+        from strongroom.lifecycle.tools.pins import upgrading
 
         return upgrading.outdated(self._projects()[0], min_age)
 
@@ -196,7 +197,8 @@ class Tools:
         commands: Mapping[str, str] | None = None,
         replace_publisher: bool = False,
     ) -> Upgraded:
-        from strongroom.lifecycle.tools import projects, upgrading
+        from strongroom.lifecycle.tools import projects
+        from strongroom.lifecycle.tools.pins import upgrading
 
         options = upgrading.UpgradeOptions(
             names, min_age, replace_publisher, platforms, assets or {}, commands or {}

@@ -15,16 +15,16 @@ from strongroom.system.report import Reporter
 if TYPE_CHECKING:
     from strongroom.installer.launch.home import App
     from strongroom.lifecycle.all_apps import ForAll
+    from strongroom.lifecycle.data.prune import Pruned
+    from strongroom.lifecycle.data.reset import Reset
     from strongroom.lifecycle.doctor import Diagnosis
     from strongroom.lifecycle.install import Installed
-    from strongroom.lifecycle.prune import Pruned
-    from strongroom.lifecycle.reset import Reset
-    from strongroom.lifecycle.rollback import RolledBack
     from strongroom.lifecycle.sbom import Sbom
-    from strongroom.lifecycle.self_uninstall import SelfUninstalled
     from strongroom.lifecycle.status import Status
+    from strongroom.lifecycle.toolkit.self_uninstall import SelfUninstalled
     from strongroom.lifecycle.uninstall import Uninstalled
-    from strongroom.lifecycle.update import Checked
+    from strongroom.lifecycle.updates.rollback import RolledBack
+    from strongroom.lifecycle.updates.update import Checked
     from strongroom.lifecycle.verify import Verified
 
 
@@ -181,7 +181,8 @@ def update(
 ) -> Installed:
     """Install what the lock's `updates` address, or else the app's source, now offers."""
     from strongroom.installer.request import Options
-    from strongroom.lifecycle import install, update
+    from strongroom.lifecycle import install
+    from strongroom.lifecycle.updates import update
 
     settings = Options(
         key=public_key(key),
@@ -215,7 +216,7 @@ def check_update(
 ) -> Checked:
     """Say whether `update`, with the same arguments, would install anything."""
     from strongroom.installer.request import Options
-    from strongroom.lifecycle import update
+    from strongroom.lifecycle.updates import update
 
     settings = Options(
         key=public_key(key),
@@ -239,7 +240,7 @@ def update_all(
     reporter: Reporter | None = None,
 ) -> ForAll:
     """Update or check every app. An app's failure is in the result, and is not raised."""
-    from strongroom.lifecycle import update_all
+    from strongroom.lifecycle.updates import update_all
 
     with ErrorContext(READ_ONLY):
         folder = resolve_home(as_text(home))
@@ -260,7 +261,8 @@ def rollback(
     reporter: Reporter | None = None,
 ) -> RolledBack:
     """Make the previous version the active one, and the active one the previous."""
-    from strongroom.lifecycle import install, rollback
+    from strongroom.lifecycle import install
+    from strongroom.lifecycle.updates import rollback
 
     with advising(for_install), ErrorContext(install.UNTOUCHED):
         options = rollback.Rollback(repair, allow_withdrawn, with_data, snapshot, dry_run)
@@ -276,7 +278,7 @@ def reset(
     reporter: Reporter | None = None,
 ) -> Reset:
     """Start with an empty store, and keep the old one. The token is `RESET-NAME`."""
-    from strongroom.lifecycle import reset
+    from strongroom.lifecycle.data import reset
 
     with ErrorContext(STORE_UNTOUCHED):
         return reset.reset(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
@@ -291,7 +293,7 @@ def prune(
     reporter: Reporter | None = None,
 ) -> Pruned:
     """Delete the recovery copies. The token is `DELETE-NAME`."""
-    from strongroom.lifecycle import prune
+    from strongroom.lifecycle.data import prune
 
     with ErrorContext(READ_ONLY):
         return prune.prune(_app(name, home), confirm, reporter or Reporter(), dry_run=dry_run)
@@ -329,7 +331,7 @@ def self_uninstall(
     *, dry_run: bool = False, home: PathLike | None = None, reporter: Reporter | None = None
 ) -> SelfUninstalled:
     """Remove the home's toolkit and its entry for PATH. Installed apps are a reason to refuse."""
-    from strongroom.lifecycle import self_uninstall
+    from strongroom.lifecycle.toolkit import self_uninstall
 
     with ErrorContext(READ_ONLY):
         folder = resolve_home(as_text(home))

@@ -5,9 +5,9 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from strongroom.lifecycle.backup import BackedUp
+    from strongroom.lifecycle.data.backup import BackedUp
     from strongroom.lifecycle.install import Installed
-    from strongroom.lifecycle.rollback import RolledBack
+    from strongroom.lifecycle.updates.rollback import RolledBack
 
 
 def describe_stopped(result: Installed | RolledBack | BackedUp) -> list[str]:

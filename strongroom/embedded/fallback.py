@@ -7,11 +7,11 @@ from collections.abc import Callable
 from strongroom import cli
 from strongroom.commands.catalog import Parser
 from strongroom.installer.launch.home import BUNDLED_PYTHON, resolve_home
-from strongroom.system import scripts
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files
 from strongroom.system.libraries import LibraryMissing
 from strongroom.system.native import programs
+from strongroom.system.shell import scripts
 
 _HANDED_OVER = "STRONGROOM_HANDED_OVER"
 

@@ -15,7 +15,8 @@ from strongroom import cli
 from strongroom.commands.catalog import Parser
 from strongroom.embedded import fallback, lasting_python, newer_installers, script_command
 from strongroom.installer.chain import pythons
-from strongroom.installer.installed import commands, state, toolkit
+from strongroom.installer.installed import state, toolkit
+from strongroom.installer.installed.entry_points import commands
 from strongroom.installer.launch.home import App, resolve_home
 from strongroom.installer.sources import finding
 from strongroom.installer.sources.known.local import LocalSource

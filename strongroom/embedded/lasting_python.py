@@ -3,8 +3,8 @@
 import sys
 from collections.abc import Callable
 
-from strongroom.installer.installed import bundled_pythons
-from strongroom.system import process
+from strongroom.installer.installed.runtimes import bundled_pythons
+from strongroom.system.subprocesses import process
 
 
 def on_a_lasting_python(home: str, install: Callable[[], int]) -> int:

@@ -6,8 +6,8 @@ from strongroom import cli
 from strongroom.installer.launch.home import App, resolve_home
 from strongroom.installer.resolve.newer_installer import NewerInstaller
 from strongroom.locks.sections import NAME
-from strongroom.system import process
 from strongroom.system.errors import ErrorContext, StrongroomError
+from strongroom.system.subprocesses import process
 from strongroom.terminal import Terminal
 
 
@@ -22,7 +22,7 @@ def run(arguments: list[str]) -> int:
     is_about_it = NAME.fits(named) and not getattr(options, "prefix", None)
     try:
         if is_about_it and os.path.isfile(app.own_installer):
-            from strongroom.lifecycle import own_installer
+            from strongroom.lifecycle.updates import own_installer
 
             if own_installer.serves(app):
                 with ErrorContext("Nothing was changed."), own_installer.command_of(app) as command:
@@ -30,7 +30,7 @@ def run(arguments: list[str]) -> int:
         try:
             return cli.main(arguments)
         except NewerInstaller as newer:
-            from strongroom.lifecycle import own_installer
+            from strongroom.lifecycle.updates import own_installer
 
             reporter = Terminal(shows_checks=False, is_quiet=options.quiet)
             with (

@@ -9,8 +9,9 @@ from strongroom.installer.launch import advice
 from strongroom.installer.launch.home import resolve_home
 from strongroom.installer.plain import prefix, tree
 from strongroom.lifecycle.install import Installed
-from strongroom.system import machine, scripts, user_path
-from strongroom.system.scripts import shell
+from strongroom.system import machine
+from strongroom.system.shell import scripts, user_path
+from strongroom.system.shell.scripts import shell
 
 failure = install.failure
 

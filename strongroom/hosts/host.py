@@ -15,7 +15,7 @@ from strongroom.system import limits
 from strongroom.system.native import programs
 
 if TYPE_CHECKING:
-    from strongroom.system.process import Child
+    from strongroom.system.subprocesses.process import Child
 
 OUR_FOLDER = "strongroom"  # A plugin's folder for all that is not the publisher's.
 Document = dict[str, Any]
@@ -164,7 +164,7 @@ class Host(ABC):
             )
 
     def start(self, *arguments: str) -> "Child":
-        from strongroom.system import process
+        from strongroom.system.subprocesses import process
 
         environment = dict(os.environ)
         environment.pop(self.config_variable, None)
@@ -179,7 +179,7 @@ class Host(ABC):
         )
 
     def call(self, *arguments: str) -> str:
-        from strongroom.system import process
+        from strongroom.system.subprocesses import process
 
         try:
             with self.start(*arguments) as child:

@@ -11,7 +11,7 @@ from functools import partial
 from strongroom.hosts import manifests, quoting
 from strongroom.hosts.host import OUR_FOLDER, Document, Host
 from strongroom.hosts.manifests import Calls, File
-from strongroom.installer.installed import launcher_files
+from strongroom.installer.installed.entry_points import launcher_files
 from strongroom.installer.installed.state import Release
 from strongroom.installer.launch import integrity, invocation
 from strongroom.installer.launch.home import App

@@ -3,7 +3,8 @@
 from pathlib import Path
 
 import strongroom
-from strongroom.installer.installed import state, tree_store
+from strongroom.installer.installed import state
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch.home import App
 from strongroom.system.filesystem import trees
 from support.machine import posix

@@ -24,7 +24,7 @@ from daybook.markdown import note_files
 from daybook.protocol import wire
 from strongroom.installer.chain.layout import Layout
 from strongroom.lifecycle.backups import manifest
-from strongroom.lifecycle.tools import rewriting
+from strongroom.lifecycle.tools.pins import rewriting
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.locks import checksums, lock, minisign, tools_file
 from strongroom.release.recipes import recipe

@@ -12,7 +12,7 @@ import tomli
 from packaging.requirements import Requirement
 
 import strongroom
-from strongroom.lifecycle import toolkit_building
+from strongroom.lifecycle.toolkit import toolkit_building
 from strongroom.release import extras
 from strongroom.release.site import embedded
 from support.machine import BIN, ROOT, clone, posix, run, tree

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from strongroom.installer.resolve import short_names
-from strongroom.lifecycle.tools import foreign_files
+from strongroom.lifecycle.tools.pins import foreign_files
 from strongroom.system.errors import StrongroomError
 from support.machine import posix
 from support.publisher import HERE

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import strongroom
-from strongroom.system import handover, process
+from strongroom.system import handover
 from strongroom.system.native import programs
+from strongroom.system.subprocesses import process
 from support.machine import BIN, STRONGROOM, has_ended, run, wait_until
 
 CORE = """

@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from strongroom.system import python_search
+from strongroom.system.shell import python_search
 
 PURPOSE = "Find a Python, and hand over to Strongroom."  # Both scripts say so.
 _SH = r"""#!/bin/sh

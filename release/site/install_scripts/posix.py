@@ -9,7 +9,7 @@ from strongroom.installer.plain import receipts
 from strongroom.locks.lock import Lock
 from strongroom.release.site.install_scripts import machines, without_python
 from strongroom.release.site.install_scripts.machines import Pinned, Row, text
-from strongroom.system import python_search
+from strongroom.system.shell import python_search
 
 FILE_NAME = "install.sh"
 _SCRIPT = r"""#!/bin/sh

@@ -1,6 +1,6 @@
 """The part of install.sh that makes a plain copy, on a machine that has no Python."""
 
-from strongroom.system.start_up_files import ADD_TO_PATH
+from strongroom.system.shell.start_up_files import ADD_TO_PATH
 
 # The layout is that of installer/plain/prefix.py, which updates, verifies and removes it too.
 _PLAIN_COPY = r"""say() {

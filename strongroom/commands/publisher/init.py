@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from strongroom import api
 from strongroom.commands import add_dry_run
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.release.init import Started

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 
 from strongroom import api
 from strongroom.commands import add_dry_run, add_passphrase_file, passphrase
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.release.site.keys import Generated

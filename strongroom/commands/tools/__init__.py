@@ -11,7 +11,7 @@ from strongroom.locks.platforms import ANY, PLATFORMS
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
-    from strongroom.lifecycle.tools.pinning import PinnedTool
+    from strongroom.lifecycle.tools.pins.pinning import PinnedTool
 
 
 def tools_of(options: Namespace, reporter: Reporter) -> Tools:

@@ -22,8 +22,8 @@ from strongroom.commands.tools import (
     tools_of,
 )
 from strongroom.installer.launch import advice
-from strongroom.lifecycle.tools import editing
-from strongroom.lifecycle.tools.editing import Added
+from strongroom.lifecycle.tools.pins import editing
+from strongroom.lifecycle.tools.pins.editing import Added
 from strongroom.system.report import Reporter
 
 

@@ -10,7 +10,7 @@ from strongroom.api.tools import Environment
 from strongroom.commands import add_project
 from strongroom.commands.tools import tools_of
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_dry_run, add_project
 from strongroom.commands.tools import add_platforms, describe_pins, tools_of
-from strongroom.lifecycle.tools.importing import Imported
+from strongroom.lifecycle.tools.pins.importing import Imported
 from strongroom.system.report import Reporter
 
 

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_dry_run, add_project
 from strongroom.commands.tools import describe_pins, tools_of
-from strongroom.lifecycle.tools.upgrading import Upgraded
+from strongroom.lifecycle.tools.pins.upgrading import Upgraded
 from strongroom.system.report import Reporter
 
 

@@ -6,7 +6,7 @@ from strongroom.commands import add_dry_run, add_project
 from strongroom.commands.tools import tools_of
 from strongroom.lifecycle.tools.mirroring import Mirrored
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -10,7 +10,7 @@ from strongroom.commands.tools import (
     describe_range,
     tools_of,
 )
-from strongroom.lifecycle.tools.upgrading import Outdated
+from strongroom.lifecycle.tools.pins.upgrading import Outdated
 from strongroom.locks import versions
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom.commands import add_dry_run, add_project
 from strongroom.commands.tools import tools_of
-from strongroom.lifecycle.tools.editing import Removed
+from strongroom.lifecycle.tools.pins.editing import Removed
 from strongroom.system.report import Reporter
 
 

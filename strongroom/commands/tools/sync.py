@@ -17,7 +17,7 @@ from strongroom.installer.launch import tools as launching
 from strongroom.lifecycle.tools.sync import Synced
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.tools.images import Copied

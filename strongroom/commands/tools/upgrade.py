@@ -13,7 +13,7 @@ from strongroom.commands.tools import (
     describe_pins,
     tools_of,
 )
-from strongroom.lifecycle.tools.upgrading import Upgraded
+from strongroom.lifecycle.tools.pins.upgrading import Upgraded
 from strongroom.system.report import Reporter
 
 

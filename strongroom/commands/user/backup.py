@@ -19,7 +19,7 @@ from strongroom.commands import add_dry_run, add_keep, add_passphrase_file, all_
 from strongroom.commands.process_wording import describe_stopped
 from strongroom.installer.launch import advice
 from strongroom.lifecycle.all_apps import ForAll
-from strongroom.lifecycle.backup import BackedUp
+from strongroom.lifecycle.data.backup import BackedUp
 from strongroom.system.limits import describe_size
 
 failure = all_apps.failure

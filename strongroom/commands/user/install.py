@@ -33,7 +33,7 @@ from strongroom.commands.process_wording import describe_outdated, describe_stop
 from strongroom.hosts.known.registry import HOSTS
 from strongroom.installer.launch import advice
 from strongroom.locks.index import STABLE
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 
 if TYPE_CHECKING:
     from strongroom.lifecycle.install import Installed

@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_confirm, add_dry_run, add_name, listed
-from strongroom.lifecycle.prune import Pruned
+from strongroom.lifecycle.data.prune import Pruned
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from strongroom import api
 from strongroom.commands import add_confirm, add_dry_run, add_name, listed
 from strongroom.installer.launch import advice
-from strongroom.lifecycle.reset import Reset
+from strongroom.lifecycle.data.reset import Reset
 
 
 def configure(parser: ArgumentParser) -> None:

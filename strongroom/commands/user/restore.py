@@ -16,7 +16,7 @@ from strongroom.commands import add_dry_run, add_passphrase_file, all_apps, list
 from strongroom.commands.user import install
 from strongroom.lifecycle.all_apps import ForAll
 from strongroom.lifecycle.backups import reading, to_file
-from strongroom.lifecycle.restore import Restored
+from strongroom.lifecycle.data.restore import Restored
 
 failure = all_apps.failure
 

@@ -10,7 +10,7 @@ from strongroom import api
 from strongroom.commands import add_dry_run, add_name, add_no_snapshot, listed
 from strongroom.commands.host_wording import next_steps
 from strongroom.commands.process_wording import describe_outdated, describe_stopped
-from strongroom.lifecycle.rollback import RolledBack
+from strongroom.lifecycle.updates.rollback import RolledBack
 
 
 def configure(parser: ArgumentParser) -> None:

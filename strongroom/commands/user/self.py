@@ -7,7 +7,7 @@ from argparse import ArgumentParser, Namespace
 
 from strongroom import api
 from strongroom.commands import add_dry_run, listed
-from strongroom.lifecycle.self_uninstall import SelfUninstalled
+from strongroom.lifecycle.toolkit.self_uninstall import SelfUninstalled
 
 
 def configure(parser: ArgumentParser) -> None:

@@ -18,7 +18,7 @@ from strongroom.commands.user import install
 from strongroom.installer.launch import advice
 from strongroom.lifecycle.all_apps import ForAll
 from strongroom.lifecycle.install import Installed
-from strongroom.lifecycle.update import Checked
+from strongroom.lifecycle.updates.update import Checked
 
 
 class CheckedWith(Checked):

@@ -18,7 +18,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any
 
-    from strongroom.system.rpc import Message
+    from strongroom.system.subprocesses.rpc import Message
 
 
 def main(installer: str, host: str) -> int:

@@ -5,7 +5,7 @@ import time
 from _queue import Empty, SimpleQueue  # `queue` and `threading` would cost a tenth of the start
 from _thread import start_new_thread
 
-from strongroom.system import rpc
+from strongroom.system.subprocesses import rpc
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from subprocess import Popen
     from typing import IO, Any
 
-    from strongroom.system.rpc import Message
+    from strongroom.system.subprocesses.rpc import Message
 
     Core = Popen[bytes]
 

@@ -126,8 +126,8 @@ class Codex(Host):
         self.call("plugin", "remove", plugin_id)
 
     def hook_trust(self, plugin_id: str) -> str:
-        from strongroom.system import process
-        from strongroom.system.rpc_client import BadAnswer, Client
+        from strongroom.system.subprocesses import process
+        from strongroom.system.subprocesses.rpc_client import BadAnswer, Client
 
         try:
             with self.start("app-server") as child:

@@ -39,7 +39,7 @@ def python_command(
     from STRONGROOM_HOME. Then it takes a recent one from PATH. If there is none, it prints the
     advice in `advice` and fails, or exits silently if `advice` is None.
     """
-    from strongroom.system import python_search  # The launcher has no copy of it.
+    from strongroom.system.shell import python_search  # The launcher has no copy of it.
 
     if advice:
         complaint = f"strongroom: {python} is gone, and PATH has no Python 3.10 or newer. {advice}"

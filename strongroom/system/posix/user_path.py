@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 from strongroom.system.filesystem import files
-from strongroom.system.start_up_files import ADD_TO_PATH, FISH_FILE, MARK
+from strongroom.system.shell.start_up_files import ADD_TO_PATH, FISH_FILE, MARK
 
 assert sys.platform != "win32"
 

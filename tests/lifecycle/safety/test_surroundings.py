@@ -10,7 +10,8 @@ import strongroom
 from strongroom.installer.sources.forges import servers
 from strongroom.locks import lock as locks
 from strongroom.release.site.install_scripts import machines
-from strongroom.system import machine, pip
+from strongroom.system import machine
+from strongroom.system.subprocesses import pip
 from support.lines import Machine, conda_python, skip_rehearsals
 from support.machine import BIN, ROOT, STRONGROOM, clone, posix, refused, run, tree
 from support.quick import script_in

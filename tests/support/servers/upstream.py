@@ -14,7 +14,7 @@ import tomli
 
 from strongroom import cli
 from strongroom.system.errors import EXIT_CODES
-from strongroom.system.scripts import shell
+from strongroom.system.shell.scripts import shell
 from support.machine import EXE, STRONGROOM, WINDOWS, run, tree
 from support.publisher import HERE, make_zip, sha256
 from support.servers.forges import paged

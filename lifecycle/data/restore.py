@@ -48,7 +48,7 @@ def restore(
     installed = recorded = None
     before = states.load(app)
     if installs and not (before and before.installed):
-        from strongroom.lifecycle.reinstall import reinstall
+        from strongroom.lifecycle.data.reinstall import reinstall
 
         installed, recorded = reinstall(app, origin, reporter, dry_run=dry_run)
     elif before is None:

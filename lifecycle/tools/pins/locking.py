@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve import addresses
 from strongroom.installer.selection import Constraint
-from strongroom.lifecycle.tools import bin_folder, pinning, projects
-from strongroom.lifecycle.tools.upgrading import Upgraded
+from strongroom.lifecycle.tools import bin_folder, projects
+from strongroom.lifecycle.tools.pins import pinning
+from strongroom.lifecycle.tools.pins.upgrading import Upgraded
 from strongroom.locks import versions
 from strongroom.locks.tools_file import Tool
 from strongroom.locks.upstream import PinRequest

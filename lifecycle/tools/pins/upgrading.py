@@ -9,8 +9,9 @@ from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve import addresses
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.selection import Candidate, Constraint, Current
-from strongroom.lifecycle.tools import bin_folder, pinning, projects
-from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
+from strongroom.lifecycle.tools import bin_folder, projects
+from strongroom.lifecycle.tools.pins import pinning
+from strongroom.lifecycle.tools.pins.pinning import Picked, PinnedTool
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards
 from strongroom.locks.tools_file import Tool

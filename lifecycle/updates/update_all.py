@@ -6,9 +6,10 @@ from typing import Any
 from strongroom.installer.launch.home import App
 from strongroom.installer.request import Options
 from strongroom.installer.resolve.newer_installer import NewerInstaller
-from strongroom.lifecycle import all_apps, own_installer, update
+from strongroom.lifecycle import all_apps
 from strongroom.lifecycle.all_apps import ForAll
 from strongroom.lifecycle.install import UNTOUCHED
+from strongroom.lifecycle.updates import own_installer, update
 from strongroom.system.report import Reporter
 
 _MOST_AT_ONCE = 32

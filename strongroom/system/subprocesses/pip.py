@@ -4,7 +4,7 @@ import ast
 import os
 import subprocess
 
-from strongroom.system import process
+from strongroom.system.subprocesses import process
 
 # These say where pip installs, or whether and what.
 _IGNORED_SETTINGS = (

@@ -2,12 +2,14 @@
 
 import os
 
-from strongroom.installer.installed import launcher_files, moves
+from strongroom.installer.installed import moves
+from strongroom.installer.installed.entry_points import launcher_files
 from strongroom.installer.launch.home import App
 from strongroom.installer.plain import prefix
 from strongroom.locks.lock import Lock
-from strongroom.system import machine, scripts
+from strongroom.system import machine
 from strongroom.system.errors import StrongroomError
+from strongroom.system.shell import scripts
 
 
 def choose_path(app: App, lock: Lock, bin_dir: str | None, recorded: str | None) -> str | None:

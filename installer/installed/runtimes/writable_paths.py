@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from contextlib import suppress
 
-from strongroom.installer.installed import tree_store
+from strongroom.installer.installed.runtimes import tree_store
 from strongroom.installer.launch import integrity, writable
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.installer.launch.shapes import LaunchPlan

@@ -8,9 +8,10 @@ from strongroom.installer.resolve import addresses
 from strongroom.installer.resolve.forge import ForgeIndex, NoRepository
 from strongroom.installer.resolve.short_names import ShortNameIndex
 from strongroom.installer.selection import Constraint
-from strongroom.lifecycle.tools import bin_folder, pinning, projects, rewriting, sync
+from strongroom.lifecycle.tools import bin_folder, projects, sync
 from strongroom.lifecycle.tools.obtaining import Fetching
-from strongroom.lifecycle.tools.pinning import Picked, PinnedTool
+from strongroom.lifecycle.tools.pins import pinning, rewriting
+from strongroom.lifecycle.tools.pins.pinning import Picked, PinnedTool
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards
 from strongroom.locks import urls, versions

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Callable, Container
 from contextlib import ExitStack, suppress
 
-from strongroom.installer.installed import added_files
+from strongroom.installer.installed.runtimes import added_files
 from strongroom.installer.launch.home import App, Runtime
 from strongroom.installer.launch.tools import ToolPaths
 from strongroom.system.errors import StrongroomError

@@ -162,7 +162,8 @@ def path_advice(command: str) -> str | None:
     trouble = path_trouble(command)
     if trouble is None:
         return None
-    from strongroom.system import machine, user_path
+    from strongroom.system import machine
+    from strongroom.system.shell import user_path
 
     folder = os.path.dirname(command)
     if (

@@ -7,13 +7,14 @@ that whatever a kill leaves behind can still be found and removed.
 import os
 from collections.abc import Iterable
 
-from strongroom.installer.installed import commands, help_files, launcher_files, moves, toolkit
+from strongroom.installer.installed import moves, toolkit
+from strongroom.installer.installed.entry_points import commands, help_files, launcher_files
 from strongroom.installer.installed.state import State
 from strongroom.installer.launch.home import App
-from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, records
 from strongroom.system.native import disk
+from strongroom.system.shell import scripts
 
 _FORMAT = 1
 

@@ -9,10 +9,11 @@ from typing import TypedDict
 from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve import short_names
-from strongroom.lifecycle.tools import bin_folder, editing, foreign_files, pinning, projects
-from strongroom.lifecycle.tools.editing import AddOptions
-from strongroom.lifecycle.tools.foreign_files import Wanted
-from strongroom.lifecycle.tools.pinning import PinnedTool
+from strongroom.lifecycle.tools import bin_folder, projects
+from strongroom.lifecycle.tools.pins import editing, foreign_files, pinning
+from strongroom.lifecycle.tools.pins.editing import AddOptions
+from strongroom.lifecycle.tools.pins.foreign_files import Wanted
+from strongroom.lifecycle.tools.pins.pinning import PinnedTool
 from strongroom.locks.upstream import RANGE
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError

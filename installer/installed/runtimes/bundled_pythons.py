@@ -11,15 +11,16 @@ from contextlib import contextmanager, suppress
 from pathlib import PurePath
 from typing import NamedTuple
 
-from strongroom.installer.installed import toolkit, tree_store
-from strongroom.installer.installed.tree_store import TreeStore
+from strongroom.installer.installed import toolkit
+from strongroom.installer.installed.runtimes import tree_store
+from strongroom.installer.installed.runtimes.tree_store import TreeStore
 from strongroom.installer.launch.home import BUNDLED_PYTHON, App, make_home
 from strongroom.locks import versions
-from strongroom.system import scripts
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, records, trees
 from strongroom.system.filesystem.filelock import FileLock
 from strongroom.system.native import locking
+from strongroom.system.shell import scripts
 
 POSIX_EXECUTABLE, WINDOWS_EXECUTABLE = "bin/python3", "python.exe"
 ARCHIVE_TOP = "python"  # The one top folder of its archive.

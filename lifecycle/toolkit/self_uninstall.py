@@ -5,16 +5,18 @@ import sys
 from contextlib import suppress
 from typing import TypedDict
 
-from strongroom.installer.installed import bundled_pythons, toolkit
+from strongroom.installer.installed import toolkit
+from strongroom.installer.installed.runtimes import bundled_pythons
 from strongroom.installer.plain import prefix
 from strongroom.lifecycle import affected, all_apps
 from strongroom.lifecycle.affected import Affected
 from strongroom.lifecycle.scheduling import job
-from strongroom.system import machine, scripts, user_path
+from strongroom.system import machine
 from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import locking
 from strongroom.system.report import Reporter
+from strongroom.system.shell import scripts, user_path
 
 _OWN_NAMES = {"toolkit", "pythons", "pythons.lock"}
 _UNFINISHED = "Strongroom may be partly removed. No app's data was touched."

@@ -15,7 +15,8 @@ from typing import Any
 
 from strongroom.installer.chain import python_download, pythons
 from strongroom.installer.chain.fetch import fetch_pinned
-from strongroom.installer.installed import bundled_pythons, locking, toolkit
+from strongroom.installer.installed import locking, toolkit
+from strongroom.installer.installed.runtimes import bundled_pythons
 from strongroom.installer.launch.home import App
 from strongroom.installer.resolve.newer_installer import NewerInstaller, is_newer
 from strongroom.locks import versions

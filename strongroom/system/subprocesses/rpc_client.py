@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from strongroom.system import rpc
-from strongroom.system.process import Child
+from strongroom.system.subprocesses import rpc
+from strongroom.system.subprocesses.process import Child
 
 if TYPE_CHECKING:
-    from strongroom.system.rpc import Message
+    from strongroom.system.subprocesses.rpc import Message
 
 
 IDENTITY = {"name": "strongroom", "version": "1"}

@@ -8,8 +8,9 @@ from strongroom.installer.guards import withdrawn
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.installer.resolve.addresses import AnyIndex
 from strongroom.installer.selection import Candidate
-from strongroom.lifecycle.tools import obtaining, projects, rewriting, sync
+from strongroom.lifecycle.tools import obtaining, projects, sync
 from strongroom.lifecycle.tools.obtaining import Fetching
+from strongroom.lifecycle.tools.pins import rewriting
 from strongroom.lifecycle.tools.projects import ToolsFile
 from strongroom.lifecycle.upstream import guards, pinning
 from strongroom.locks import platforms

@@ -9,7 +9,8 @@ from strongroom.installer import install as installer
 from strongroom.installer.activation import ProvenRelease, Switch
 from strongroom.installer.chain import requirements, virtual_environment
 from strongroom.installer.data import replacing, snapshots
-from strongroom.installer.installed import commands, last_check, locking, modes, running
+from strongroom.installer.installed import last_check, locking, modes, running
+from strongroom.installer.installed.entry_points import commands
 from strongroom.installer.installed.running import Running
 from strongroom.installer.installed.state import Following, Release, State
 from strongroom.installer.launch import integrity

@@ -16,11 +16,11 @@ from pathlib import Path
 from strongroom.installer.installed import toolkit
 from strongroom.installer.installed.toolkit import Toolkit
 from strongroom.release import extras
-from strongroom.system import pip, process
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.native import programs
 from strongroom.system.report import Reporter
+from strongroom.system.subprocesses import pip, process
 
 # The newest cryptography has no wheel for some machines, and its source needs a Rust compiler.
 _PIP_INSTALL = ("-I", "-m", "pip", "install", "--quiet", "--no-input", "--prefer-binary")

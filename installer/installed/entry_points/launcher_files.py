@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, cast
 from strongroom.installer.installed import moves
 from strongroom.installer.launch.home import App
 from strongroom.installer.launch.tools import ToolPaths
-from strongroom.system import handover, scripts
+from strongroom.system import handover
 from strongroom.system.filesystem import files
-from strongroom.system.scripts import PythonCommand
+from strongroom.system.shell import scripts
+from strongroom.system.shell.scripts import PythonCommand
 
 if TYPE_CHECKING:
     from importlib.abc import InspectLoader

@@ -1,0 +1,1 @@
+"""How a user reaches an app: its commands, their launcher, man pages and completions."""

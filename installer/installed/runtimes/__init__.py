@@ -1,0 +1,1 @@
+"""The installed trees of files, and what programs add to them."""

@@ -1,0 +1,1 @@
+"""The commands that save, replace or delete an app's data."""

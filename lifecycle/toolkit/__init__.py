@@ -1,0 +1,1 @@
+"""Build and remove Strongroom itself."""

@@ -1,0 +1,1 @@
+"""The commands that change a project's file: add, remove, import, lock and upgrade."""

@@ -1,0 +1,1 @@
+"""The commands that change an app's version: `update` and `rollback`."""

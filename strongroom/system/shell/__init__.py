@@ -1,0 +1,1 @@
+"""The shell code that Strongroom writes: command scripts, and changes to PATH."""

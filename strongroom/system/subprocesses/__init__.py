@@ -1,0 +1,1 @@
+"""Run other programs, and talk to them."""
