@@ -5,9 +5,9 @@ import random
 import tempfile
 import time
 
-from daybook.places import Places
-from daybook.store import retention
 from daybook.store.log import Log
+from daybook.store.rewriting import retention
+from daybook.system.places import Places
 from daybooks import sentence
 
 

@@ -94,7 +94,7 @@ def fused_search(daybook: Daybook) -> None:
     import numpy as np
 
     from daybook.meaning.models import Embedder
-    from daybook.store.index import row_number
+    from daybook.store.indexes.index import row_number
 
     with closing(sqlite3.connect(daybook.app / "store/data/daybook.db")) as database, database:
         # The last vector tells Daybook how far its index goes.

@@ -7,7 +7,7 @@ from support.agents.daybook import RECIPE, Installed, Memory
 from support.machine import WINDOWS
 
 # They need Debian's Chromium and POSIX's links, or else a named pipe.
-collect_ignore = ["test_page.py", "test_page_file.py"] if WINDOWS else ["test_pipe.py"]
+collect_ignore = ["page"] if WINDOWS else ["broker/test_pipe.py"]
 
 
 @pytest.fixture(autouse=True)

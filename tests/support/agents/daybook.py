@@ -11,7 +11,7 @@ import pytest
 
 from daybook.broker.service import Service
 from daybook.errors import DaybookError
-from daybook.places import Places
+from daybook.system.places import Places
 from support.agents.mcp import Lines
 from support.machine import EXE, ROOT, WINDOWS, missing, run
 

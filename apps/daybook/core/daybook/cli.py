@@ -21,7 +21,7 @@ from daybook.clients.commands import (
 from daybook.clients.commands.command import Command, Result
 from daybook.errors import EXIT_CODES, DaybookError
 from daybook.maintenance import config, custody, models, store_format
-from daybook.places import Places
+from daybook.system.places import Places
 
 _DESCRIPTION = "Daybook: a local, lasting memory for Codex and Claude Code."
 _INTERRUPTED = 130

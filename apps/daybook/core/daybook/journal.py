@@ -5,8 +5,9 @@ import time
 import traceback
 from contextlib import suppress
 
-from daybook import files, limits
+from daybook import limits
 from daybook.errors import DaybookError
+from daybook.system import files
 
 
 def append(path: str, line: str) -> None:

@@ -10,9 +10,10 @@ from collections.abc import Sequence
 from glob import escape, glob
 from typing import Any
 
-from daybook import files, settings
-from daybook.places import Places
+from daybook import settings
 from daybook.redact import texts
+from daybook.system import files
+from daybook.system.places import Places
 
 Folder = Sequence[str | None]  # a row of the table `folders`: its digest, project and identity
 

@@ -4,12 +4,12 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from daybook import limits, redact, settings
-from daybook.places import Places
 from daybook.redact import Redactor
 from daybook.settings import Settings
 from daybook.store import projects
 from daybook.store.log import Log
 from daybook.store.projects import Visible, Workspace
+from daybook.system.places import Places
 
 
 class Author(NamedTuple):

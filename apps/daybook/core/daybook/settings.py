@@ -4,8 +4,9 @@ import json
 from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
-from daybook import files, limits
+from daybook import limits
 from daybook.errors import DaybookError
+from daybook.system import files
 
 _MODES = ("off", "quiet", "remind", "enforce")
 _FOR_THE_STORE = ("model_folder", "budget_mib", "idle_seconds")

@@ -1,6 +1,6 @@
 """The latest bindings, in a file. A gate inside a host's sandbox can read it, but not connect."""
 
-from daybook import files
+from daybook.system import files
 
 _KEPT = 100
 

@@ -4,12 +4,13 @@ from collections.abc import Mapping
 
 from daybook import privacy_copy, settings
 from daybook.broker.resources import Resources, Result
-from daybook.places import Places
 from daybook.redact import load as load_redactor
 from daybook.redact import texts
 from daybook.request import Request
-from daybook.store import masking, merging, projects
+from daybook.store import projects
 from daybook.store.log import Log
+from daybook.store.rewriting import masking, merging
+from daybook.system.places import Places
 
 
 def list_or_adopt(resources: Resources, request: Request, adopt: str | None) -> Result:

@@ -30,8 +30,9 @@ from daybook.recall.search import Filters, Query, Searcher
 from daybook.recall.staleness import Staleness
 from daybook.redact import MASK
 from daybook.request import Author, Request
-from daybook.store import projects, retention
+from daybook.store import projects
 from daybook.store.log import Log, make_id
+from daybook.store.rewriting import retention
 
 _SIMILAR = 3
 _FOR_THE_TASK = 5

@@ -3,8 +3,8 @@
 from typing import Any, NamedTuple
 
 from daybook.meaning.service import Meaning
-from daybook.places import Places
 from daybook.store.log import Log
+from daybook.system.places import Places
 
 Result = dict[str, Any]
 

@@ -7,12 +7,12 @@ import threading
 import time
 from contextlib import closing, suppress
 
-from daybook import PROTOCOL, files, journal, keys, limits
+from daybook import PROTOCOL, journal, limits
 from daybook.broker.service import Service
 from daybook.errors import DaybookError
-from daybook.places import BUILD, Places
 from daybook.protocol import wire
-from daybook.system import endpoint, native
+from daybook.system import endpoint, files, keys, native
+from daybook.system.places import BUILD, Places
 
 _TICK_SECONDS = 0.5
 _LULL_SECONDS = 2.0

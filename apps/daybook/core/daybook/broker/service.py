@@ -7,19 +7,22 @@ import time
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager, suppress
 
-from daybook import hooked, journal
+from daybook import journal
 from daybook.broker import configuring, operations
 from daybook.broker.resources import Resources
 from daybook.capture import hooks
 from daybook.errors import DaybookError
 from daybook.meaning.service import Meaning
-from daybook.places import Places
 from daybook.protocol import events
+from daybook.repository import hooked
 from daybook.request import Request
 from daybook.request import load as load_request
 from daybook.settings import Settings
-from daybook.store import index, projects, retention
+from daybook.store import projects
+from daybook.store.indexes import index
 from daybook.store.log import Log
+from daybook.store.rewriting import retention
+from daybook.system.places import Places
 
 _WAITING_FOR_MODELS = ("memory_search", "memory_brief", "health")
 

@@ -7,11 +7,13 @@ changes, as a template's does, leaves with what was written in it.
 import os
 from functools import lru_cache
 
-from daybook import git, limits, privacy_copy
-from daybook.git import Checkout
+from daybook import limits, privacy_copy
+from daybook.repository import git
+from daybook.repository.git import Checkout
 from daybook.request import Request
-from daybook.store import merging, projects, worktrees
+from daybook.store import projects, worktrees
 from daybook.store.log import Log, Row
+from daybook.store.rewriting import merging
 
 _UNKNOWN = "unknown"  # in place of a root commit that took too long to find
 

@@ -6,15 +6,17 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from itertools import islice
 
-from daybook import git_setup, limits, scopes
+from daybook import limits, scopes
 from daybook.capture import last_conversation, proposals, shared_files
 from daybook.protocol import reference
 from daybook.recall import brief, loaded_files, search, views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
+from daybook.repository import git_setup
 from daybook.request import Author, Request
-from daybook.store import chain, index, lookup
+from daybook.store import chain, lookup
 from daybook.store.entries import Note
+from daybook.store.indexes import index
 from daybook.store.log import Log
 
 _HOW_TO_READ = (

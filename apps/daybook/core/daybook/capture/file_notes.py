@@ -13,9 +13,11 @@ from daybook.markdown.reading import Unreadable
 from daybook.protocol import shapes, tools
 from daybook.recall import views
 from daybook.request import Request
-from daybook.store import cues, fingerprints, forgotten, index, lookup
+from daybook.store import fingerprints, lookup
 from daybook.store.entries import Content, Note
+from daybook.store.indexes import cues, index
 from daybook.store.log import Log, make_id
+from daybook.store.rewriting import forgotten
 
 _SCOPE = {"applies_to": shapes.many(shapes.text(limits.PATH), limits.PATHS)}
 _NOTE = tools.NOTE | {"properties": tools.NOTE["properties"] | _SCOPE}

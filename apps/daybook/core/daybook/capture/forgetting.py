@@ -13,9 +13,11 @@ from daybook import limits
 from daybook.errors import DaybookError
 from daybook.recall import everyday, observations, search, views
 from daybook.request import Request
-from daybook.store import chain, cues, erasing, forgotten, index, lookup, terms, worktrees
+from daybook.store import chain, lookup, worktrees
 from daybook.store.entries import Entry, Note
+from daybook.store.indexes import cues, index, terms
 from daybook.store.log import Log
+from daybook.store.rewriting import erasing, forgotten
 
 _PROMPTS_COMPARED = 50
 

@@ -7,8 +7,9 @@ from daybook.kinds import IMPORT
 from daybook.markdown.exports import Exported
 from daybook.recall import staleness
 from daybook.request import Request
-from daybook.store import index, lookup
+from daybook.store import lookup
 from daybook.store.entries import Note
+from daybook.store.indexes import index
 from daybook.store.log import Log
 
 

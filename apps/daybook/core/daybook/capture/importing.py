@@ -18,9 +18,11 @@ from daybook.recall import staleness
 from daybook.recall.loaded_files import imported_files
 from daybook.recall.private import private_files
 from daybook.request import Request
-from daybook.store import fingerprints, forgotten, index, lookup
+from daybook.store import fingerprints, lookup
 from daybook.store.entries import Content, Note
+from daybook.store.indexes import index
 from daybook.store.log import Log
+from daybook.store.rewriting import forgotten
 
 _ALIKE = 0.4  # The share of their words that a point and its edited form have in common.
 _MOST_COMPARED = 200

@@ -6,15 +6,17 @@ import re
 from itertools import filterfalse, islice
 from typing import Any
 
-from daybook import git, journal
+from daybook import journal
 from daybook.checkpoints import commands
 from daybook.recall import views
 from daybook.recall.views import View
+from daybook.repository import git
 from daybook.request import Request
-from daybook.store import forgotten, signatures
 from daybook.store.entries import Content, Entry
+from daybook.store.indexes import signatures
 from daybook.store.log import Log
-from daybook.store.masking import Masking
+from daybook.store.rewriting import forgotten
+from daybook.store.rewriting.masking import Masking
 
 _SESSIONS_LOOKED_AT = 5
 _PROMPTS_LOOKED_AT = 500

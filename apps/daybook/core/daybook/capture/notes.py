@@ -3,17 +3,19 @@
 import re
 from typing import Any, NamedTuple
 
-from daybook import git, limits, scopes
+from daybook import limits, scopes
 from daybook.checkpoints import obligations, reminders
 from daybook.errors import DaybookError
 from daybook.markdown.note_files import Draft
 from daybook.protocol import reference
 from daybook.recall import views
 from daybook.redact import Redactor
+from daybook.repository import git
 from daybook.request import Request
-from daybook.store import branches, cues, fingerprints, index, lookup, projects
+from daybook.store import branches, fingerprints, lookup, projects
 from daybook.store.chain import Link
 from daybook.store.entries import Content, Note
+from daybook.store.indexes import cues, index
 from daybook.store.log import Log, make_id
 from daybook.store.lookup import TEXTS
 from daybook.store.projects import Visible, Workspace

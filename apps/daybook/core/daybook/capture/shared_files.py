@@ -6,7 +6,7 @@ import stat
 import time
 from collections import Counter
 
-from daybook import files, limits
+from daybook import limits
 from daybook.capture import file_notes
 from daybook.kinds import SHARED_FILE
 from daybook.markdown import note_files, reading
@@ -14,8 +14,10 @@ from daybook.markdown.note_files import FOLDER
 from daybook.markdown.reading import Unreadable
 from daybook.recall import views
 from daybook.request import Request
-from daybook.store import index, lookup, projects, worktrees
+from daybook.store import lookup, projects, worktrees
+from daybook.store.indexes import index
 from daybook.store.log import Log, Row
+from daybook.system import files
 
 _UNFINISHED = ""  # as the digest of a listing, which then fits none
 _LOOK_AGAIN = ""  # as a file's stamp

@@ -2,7 +2,7 @@
 
 import os
 
-from daybook import files, limits, scopes
+from daybook import limits, scopes
 from daybook.capture import file_notes
 from daybook.errors import DaybookError
 from daybook.markdown import note_files, reading
@@ -11,9 +11,12 @@ from daybook.markdown.reading import Unreadable
 from daybook.recall import topics, views
 from daybook.recall.private import Private, is_outside
 from daybook.request import Request
-from daybook.store import cues, forgotten, lookup, worktrees
+from daybook.store import lookup, worktrees
 from daybook.store.entries import Note
+from daybook.store.indexes import cues
 from daybook.store.log import Log, Row
+from daybook.store.rewriting import forgotten
+from daybook.system import files
 
 
 def share(

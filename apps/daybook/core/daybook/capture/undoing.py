@@ -1,13 +1,14 @@
 """Taking a revision back without erasing it: the user's `revert`, and the agent's `withdraw`."""
 
-from daybook import git
 from daybook.capture import notes, review
 from daybook.capture.notes import Receipt
 from daybook.errors import DaybookError
 from daybook.kinds import AGENTS
+from daybook.repository import git
 from daybook.request import Request
-from daybook.store import branches, cues, index, lookup, projects
+from daybook.store import branches, lookup, projects
 from daybook.store.entries import Note
+from daybook.store.indexes import cues, index
 from daybook.store.log import Log
 
 

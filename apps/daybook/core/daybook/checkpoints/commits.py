@@ -6,10 +6,10 @@ A binding is an observation of the kind `staged`, which cites the notes.
 import re
 from typing import NamedTuple
 
-from daybook import git
 from daybook.errors import DaybookError
-from daybook.git import Checkout
 from daybook.redact import Redactor
+from daybook.repository import git
+from daybook.repository.git import Checkout
 from daybook.request import Request
 from daybook.store import lookup, projects
 from daybook.store.entries import Content, Entry

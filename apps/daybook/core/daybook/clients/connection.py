@@ -4,11 +4,11 @@ import os
 import sys
 import time
 
-from daybook import PROTOCOL, files, keys, limits
+from daybook import PROTOCOL, limits
 from daybook.errors import DaybookError
-from daybook.places import BUILD, Places, working_folder
 from daybook.protocol import wire
-from daybook.system import endpoint, native
+from daybook.system import endpoint, files, keys, native
+from daybook.system.places import BUILD, Places, working_folder
 
 TYPE_CHECKING = False  # Importing `typing` would slow every hook.
 if TYPE_CHECKING:

@@ -6,7 +6,7 @@ import sys
 from daybook import limits, tickets
 from daybook.clients.connection import Client, SandboxError
 from daybook.errors import DaybookError
-from daybook.places import Places
+from daybook.system.places import Places
 
 
 def main() -> int:

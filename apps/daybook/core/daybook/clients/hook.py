@@ -29,7 +29,7 @@ def main() -> int:
 
 def _log_failure(error: BaseException) -> None:
     from daybook import journal
-    from daybook.places import Places
+    from daybook.system.places import Places
 
     is_maintenance = isinstance(error, DaybookError) and error.code == "busy"
     if not is_maintenance and "STRONGROOM_STORE_LOCK" in os.environ:

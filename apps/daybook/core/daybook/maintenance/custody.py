@@ -2,8 +2,9 @@
 
 from argparse import Namespace
 
-from daybook import keys, privacy_copy
+from daybook import privacy_copy
 from daybook.clients.commands.command import Command, client
+from daybook.system import keys
 
 
 def _export(_options: Namespace) -> None:

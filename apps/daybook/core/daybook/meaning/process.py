@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 from daybook import limits
 from daybook.errors import DaybookError
-from daybook.places import BUILD
+from daybook.system.places import BUILD
 
 _REPAIR = "Run `strongroom doctor daybook`, and install it again."
 

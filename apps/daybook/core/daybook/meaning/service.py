@@ -12,8 +12,8 @@ from typing import Any
 from daybook import journal, limits
 from daybook.errors import DaybookError
 from daybook.meaning.process import ModelProcess, chosen_folders
-from daybook.store import index
 from daybook.store.entries import Entry
+from daybook.store.indexes import index
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 from daybook.store.schema import TAG_BITS

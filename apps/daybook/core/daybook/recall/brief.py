@@ -10,8 +10,8 @@ from daybook.protocol import reference
 from daybook.recall import views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
-from daybook.store import index
 from daybook.store.entries import Note
+from daybook.store.indexes import index
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 

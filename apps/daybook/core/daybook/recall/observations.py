@@ -2,8 +2,8 @@
 
 from daybook.recall import passages, views
 from daybook.recall.views import View
-from daybook.store import terms
 from daybook.store.entries import Entry
+from daybook.store.indexes import terms
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 

@@ -1,7 +1,7 @@
 """The part of a long note that bears on a query: a snippet to show, or a passage to judge."""
 
 from daybook.recall import views
-from daybook.store import terms
+from daybook.store.indexes import terms
 
 _SNIPPET = 240
 _PASSAGE = 800

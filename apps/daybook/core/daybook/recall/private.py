@@ -4,8 +4,8 @@ import json
 import os
 import re
 
-from daybook import git
 from daybook.recall.loaded_files import imported_files
+from daybook.repository import git
 from daybook.store.entries import Note
 from daybook.store.log import Log
 from daybook.store.projects import USER, Workspace

@@ -8,11 +8,12 @@ from daybook.recall.private import Private
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.request import Request
-from daybook.store import branches, cues, lookup, worktrees
+from daybook.store import branches, lookup, worktrees
 from daybook.store.entries import Entry, Note
+from daybook.store.indexes import cues
 from daybook.store.log import Log, Row
-from daybook.store.masking import Masking
 from daybook.store.projects import Visible
+from daybook.store.rewriting.masking import Masking
 
 _PAGE_BYTES = 2 * limits.MIB
 _REVISIONS_SHOWN = 50

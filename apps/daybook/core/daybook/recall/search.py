@@ -14,8 +14,9 @@ from daybook.recall import everyday, passages, views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
 from daybook.redact import MASK, Redactor
-from daybook.store import index, lookup, terms
+from daybook.store import lookup
 from daybook.store.entries import Note
+from daybook.store.indexes import index, terms
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 

@@ -13,9 +13,9 @@ from typing import NamedTuple
 from daybook.recall import everyday
 from daybook.recall.search import Searcher, visible_note
 from daybook.redact import MASK
-from daybook.store import index, signatures, terms
 from daybook.store.entries import Note
-from daybook.store.terms import Term
+from daybook.store.indexes import index, signatures, terms
+from daybook.store.indexes.terms import Term
 
 _MOST_HOLDERS = 100  # A word that more notes hold says nothing.
 _UNWRITTEN_NOTES = 200  # are counted in, so that no word of a new store seems common

@@ -10,8 +10,8 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from daybook import files
 from daybook.errors import DaybookError
+from daybook.system import files
 
 _SHORTEST = 4
 _HINTED = 6

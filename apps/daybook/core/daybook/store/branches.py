@@ -8,8 +8,9 @@ import re
 import time
 from typing import Any, NamedTuple
 
-from daybook import git, limits, merges
-from daybook.git import Checkout
+from daybook import limits
+from daybook.repository import git, merges
+from daybook.repository.git import Checkout
 from daybook.store.entries import Content, Note
 from daybook.store.log import Log
 

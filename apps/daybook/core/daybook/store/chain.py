@@ -12,7 +12,7 @@ import sqlite3
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 
-from daybook import files
+from daybook.system import files
 
 START = bytes(32)
 COLUMNS = "seq, id, type, kind, project, session, time, is_proposal, content"

@@ -5,7 +5,8 @@ import os
 from collections.abc import Iterable
 from functools import lru_cache
 
-from daybook import files, limits
+from daybook import limits
+from daybook.system import files
 
 NOT_HERE = "missing"  # for a file that a shared note names, and this checkout lacked
 

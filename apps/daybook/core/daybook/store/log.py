@@ -12,11 +12,11 @@ from typing import Any, NamedTuple
 
 from daybook import journal
 from daybook.errors import DaybookError
-from daybook.places import Places
 from daybook.store import chain, schema
 from daybook.store.chain import Link
 from daybook.store.entries import Content, Entry, Note
 from daybook.store.schema import TAG_BITS
+from daybook.system.places import Places
 
 Row = sqlite3.Row
 _MOST_PROBLEMS = 20

@@ -10,13 +10,13 @@ import secrets
 from contextlib import suppress
 from typing import NamedTuple
 
-from daybook import files, git
 from daybook.errors import DaybookError
-from daybook.git import Checkout
 from daybook.redact import Redactor
+from daybook.repository import git
+from daybook.repository.git import Checkout
 from daybook.store import branches, worktrees
 from daybook.store.log import Log, make_id
-from daybook.system import native
+from daybook.system import files, native
 
 USER = "user"  # the project of notes that hold everywhere
 _ID = re.compile(r"p_[0-9a-f]{16}")

@@ -1,4 +1,4 @@
-"""Everything that differs between systems. Each hook imports this, so it must stay cheap."""
+"""Files, folders, keys and sockets on each system. Every hook imports this, so keep it cheap."""
 
 import sys
 

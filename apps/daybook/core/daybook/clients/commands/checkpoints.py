@@ -3,9 +3,9 @@
 from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
 
-from daybook import git, hooked
 from daybook.clients.commands.command import Command, Result, ask, client, flag, option
-from daybook.git_setup import Repository
+from daybook.repository import git, hooked
+from daybook.repository.git_setup import Repository
 
 
 def _checkpoint(options: Namespace) -> Result:

@@ -3,10 +3,11 @@
 import os
 import re
 
-from daybook import git, limits
+from daybook import limits
 from daybook.errors import DaybookError
-from daybook.git import Checkout
 from daybook.markdown import reading
+from daybook.repository import git
+from daybook.repository.git import Checkout
 
 _FILES = (
     "CLAUDE.md",

@@ -7,12 +7,13 @@ from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 
-from daybook import PROTOCOL, STORE_FORMAT, VERSION, git, hooked, journal
+from daybook import PROTOCOL, STORE_FORMAT, VERSION, journal
 from daybook.clients import calls, hook, mcp, streams
 from daybook.clients.commands import printing
 from daybook.clients.commands.command import Command, Result, ask, client, flag, option
 from daybook.errors import DaybookError
-from daybook.git_setup import Repository, gate_problem
+from daybook.repository import git, hooked
+from daybook.repository.git_setup import Repository, gate_problem
 from daybook.system import native
 
 _DAY_SECONDS = 24 * 60 * 60

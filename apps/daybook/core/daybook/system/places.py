@@ -5,7 +5,7 @@ import os
 from daybook.errors import DaybookError
 
 # The folder of main.py. Each installed runtime has a path of its own, so this tells builds apart.
-BUILD = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
+BUILD = os.path.dirname(os.path.dirname(os.path.dirname(os.path.abspath(__file__))))
 
 
 class Places:

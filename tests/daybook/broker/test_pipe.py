@@ -9,9 +9,8 @@ from contextlib import closing
 import pytest
 
 import strongroom
-from daybook import keys
 from daybook.protocol import wire
-from daybook.system import endpoint
+from daybook.system import endpoint, keys
 from strongroom.system.windows import access, api
 from support.agents.daybook import note
 

@@ -6,7 +6,7 @@ Some errors differ only in those, so their signatures have particulars too, whic
 import re
 from typing import NamedTuple
 
-from daybook.store import terms
+from daybook.store.indexes import terms
 
 _PIECE = re.compile(r"[^\s'\"`‘’“”()\[\]<>=,;]+")
 _LOCATION = re.compile(r"[\\/]|\.[a-z+]{1,6}:\d")

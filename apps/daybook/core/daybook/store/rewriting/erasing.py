@@ -2,8 +2,9 @@
 
 from contextlib import closing
 
-from daybook.store import index, lookup
+from daybook.store import lookup
 from daybook.store.entries import Entry, Note
+from daybook.store.indexes import index
 from daybook.store.log import Log
 
 MARKS = ("confirmation", "retirement", "cues")  # These acts say nothing without their note.

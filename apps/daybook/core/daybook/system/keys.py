@@ -2,9 +2,8 @@
 
 import os
 
-from daybook import files
 from daybook.errors import DaybookError
-from daybook.system import native
+from daybook.system import files, native
 
 _SIZE = 32
 _WRAPPED = b"DPAPI\n"  # what a wrapped key's file starts with

@@ -6,8 +6,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from daybook import files, limits
+from daybook import limits
 from daybook.markdown import note_files, reading
+from daybook.system import files
 from support.agents.daybook import FIX, Memory, fails, git, note, repository
 from support.machine import posix, tree
 

@@ -9,8 +9,9 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
-from daybook import files, git
-from daybook.git import Checkout
+from daybook.repository import git
+from daybook.repository.git import Checkout
+from daybook.system import files
 
 MAIN_BRANCHES = ("main", "master", "develop", "trunk")
 MAIN_REFS = (

@@ -4,10 +4,11 @@ import hashlib
 import os
 from contextlib import suppress
 
-from daybook import files, git_setup
 from daybook.errors import DaybookError
-from daybook.git import Checkout
-from daybook.places import Places
+from daybook.repository import git_setup
+from daybook.repository.git import Checkout
+from daybook.system import files
+from daybook.system.places import Places
 
 
 def remember(places: Places, checkout: Checkout) -> None:

@@ -5,10 +5,12 @@ from itertools import count
 from typing import TypedDict
 
 from daybook.kinds import SHARED_FILE
-from daybook.store import chain, erasing, index, lookup, projects, worktrees
+from daybook.store import chain, lookup, projects, worktrees
 from daybook.store.chain import Link
 from daybook.store.entries import Entry, Note
+from daybook.store.indexes import index
 from daybook.store.log import Log, make_id
+from daybook.store.rewriting import erasing
 
 
 class Merged(TypedDict):

@@ -12,12 +12,12 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from daybook import limits, scopes
-from daybook.store import cues, signatures, terms
 from daybook.store.entries import Content, Entry, Note
+from daybook.store.indexes import cues, signatures, terms
+from daybook.store.indexes.terms import Term
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 from daybook.store.schema import TAG_BITS, TAG_MASK
-from daybook.store.terms import Term
 
 _COLUMN_WEIGHTS = "2.0, 1.0, 1.0"  # of the heading, the text and the cues
 _PATH_IN_TEXT = re.compile(r"(?<![\w./-])(?:\./)?((?:[\w.@+-]+/)*[\w@+-][\w.@+-]*\.[A-Za-z]\w*)")

@@ -12,8 +12,9 @@ import re
 import shlex
 from typing import TypedDict
 
-from daybook import files, git
 from daybook.errors import DaybookError
+from daybook.repository import git
+from daybook.system import files
 
 NAMES = ("pre-commit", "pre-merge-commit", "post-commit", "post-merge")
 _BRIDGE = "daybook-bridge"

@@ -6,9 +6,11 @@ from itertools import count
 
 from daybook import redact
 from daybook.redact import Redactor
-from daybook.store import forgotten, index, lookup
+from daybook.store import lookup
 from daybook.store.entries import Content, Entry
+from daybook.store.indexes import index
 from daybook.store.log import Log, make_id
+from daybook.store.rewriting import forgotten
 
 # These fields hold Daybook's own words, and ids.
 _OUR_OWN = {"id", "type", "kind", "trust", "state", "author", "agent", "obligation", "privacy"}

@@ -99,19 +99,6 @@ def test_one_note_for_each_point_or_section_with_its_file_and_line(saved, memory
     assert (memory.keys("nobody"), imported(memory, "CLAUDE.md")) == ([], [])
 
 
-@given(
-    st.lists(
-        st.sampled_from(
-            [*RULES.split("\n"), "---", "a: |", "~~~", "\t- x", "#", "- ", "=", "<!--"]
-        ),
-        max_size=25,
-    )
-)
-def test_any_document_gives_titled_points_on_its_own_lines(lines):
-    for line, made in points.of_file("\n".join(lines), "a.md"):
-        assert made["title"].strip() and 1 <= line <= len(lines)
-
-
 def test_a_changed_source_makes_successors_and_ends_what_it_lost(memory):
     lines = [
         "- Run the linter before each commit",
@@ -307,65 +294,6 @@ def test_an_export_comes_back_as_candidates_of_this_project(format_, daybook, us
     assert entries[2]["source"]["scope"] == "project" and "t" in entries[2]["about"]
 
 
-def titles_of(text):
-    return [made["title"] for _line, made in points.of_file(text, "a.md")]
-
-
-@pytest.mark.parametrize(
-    "above",
-    [
-        "## What NOT to do",
-        "**Don't**",
-        "Do none of the following. No exceptions.",
-        "## Ask first",
-        "## 禁止",
-    ],
-)
-def test_a_point_keeps_what_turns_it_round(above):
-    assert titles_of(f"{above}\n\n- Use floats for money") == [
-        f"{above.strip('#* .')}: Use floats for money"
-    ]
-
-
-@pytest.mark.parametrize(
-    ("fields", "start"),
-    [
-        ('paths:\n  - "old/**"', "For `old/**`: "),
-        ("globs: *.py\nalwaysApply: false", "For `*.py`: "),
-        ("globs: *.py\nalwaysApply: true", ""),
-    ],
-)
-def test_a_rule_keeps_the_paths_that_it_is_for(fields, start):
-    assert titles_of(f"---\n{fields}\n---\n- Never add hints") == [f"{start}Never add hints"]
-
-
-def test_a_title_that_is_cut_loses_no_word():
-    ((_line, made),) = points.of_file(f"{'Lead ' * 18}:\n- {'word ' * 35}last", "a.md")
-    assert made["title"].endswith("…") and made["body"].endswith("last")
-
-
-def test_numbered_rules_are_points_whatever_their_words():
-    assert len(titles_of("## Rules\n1. Write tests for features\n2. Keep the files small")) == 2
-
-
-@pytest.mark.parametrize(
-    ("status", "kind"),
-    [
-        ("**Status:** ❌ Rejected", "fact"),
-        ("| Status | Rejected |\n|---|---|", "fact"),
-        ("## Status\n\n2019-01-01 accepted\n\n2020-01-01 deprecated", "fact"),
-        ("## Status\n\nAccepted\n\nSuperceded by [9](9.md)", "fact"),
-        (
-            "## Status\n\nProposed\n\nAccepted, and option B was rejected\n\nSupersedes 1",
-            "decision",
-        ),
-    ],
-)
-def test_a_records_last_status_counts(status, kind):
-    ((_line, made),) = points.of_file(f"# Use SOAP\n\n{status}\n\n## Decision\n\nSo.", "a.md")
-    assert made["kind"] == kind
-
-
 def test_a_record_in_any_language_is_one_note_by_its_folder(memory):
     memory.put("docs/adr/1.md", "# 使用 SQLite\n\n## 背景\n\n一\n\n## 决定\n\n二")
     assert imported(memory, "docs/adr/1.md") == [("added", "使用 SQLite")]
@@ -391,3 +319,16 @@ def test_a_renamed_file_leaves_each_point_once(memory):
     path.rename(path.with_name("b.md"))
     memory.take_in("b.md")
     assert memory.keys("apples") == ["b/apples-grow-on-trees"]
+
+
+@given(
+    st.lists(
+        st.sampled_from(
+            [*RULES.split("\n"), "---", "a: |", "~~~", "\t- x", "#", "- ", "=", "<!--"]
+        ),
+        max_size=25,
+    )
+)
+def test_any_document_gives_titled_points_on_its_own_lines(lines):
+    for line, made in points.of_file("\n".join(lines), "a.md"):
+        assert made["title"].strip() and 1 <= line <= len(lines)

@@ -1,0 +1,1 @@
+"""Whatever removes or changes stored entries: erasing, masking, merging and compacting."""
