@@ -35,12 +35,18 @@ def for_key(
         return history
     found = f"key {key.public.id}" if key else "no key"
     if len(pairs) > 1:
+        root_key, release_key = pairs[-1]
+        if_lost = (
+            "start again in an empty folder, for a new address"
+            if root_key == release_key
+            else "name a new one with `strongroom rotate DIR --sign RECOVERY_KEY --to NEW_KEY`"
+        )
         raise StrongroomError(
             "usage",
             "This site's keys have changed, and only its present release key can sign for it.",
-            expected=f"--sign with key {pairs[-1][1].id}",
+            expected=f"--sign with key {release_key.id}",
             found=found,
-            hint="Use that key. If it is lost, start again in an empty folder, for a new address.",
+            hint=f"Use that key. If it is lost, {if_lost}.",
         )
     if current and key is None and not unsigned:
         raise forgotten_key(current)

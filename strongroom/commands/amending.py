@@ -30,7 +30,7 @@ def add_previous(parser: ArgumentParser) -> None:
 def render(result: Amended, headline: str, *more: str) -> str:
     lines = [f"Dry run: {headline}" if result["dry_run"] else headline, *more]
     if result["expires"]:
-        lines.append(f"Its metadata expires at {result['expires']}.")
+        lines.append(f"The signed metadata expires at {result['expires']}.")
     if not result["dry_run"]:
-        lines.append(f"Users learn of it once you upload or `publish` {result['folder']}")
+        lines.append(f"Users see this change after you upload or `publish` {result['folder']}")
     return "\n".join(lines)

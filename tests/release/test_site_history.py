@@ -101,7 +101,7 @@ def test_only_the_right_key_may_amend_and_a_refusal_changes_nothing(site, publis
     for site.key in ("first", "offline", None):
         with refused("usage", "present release key"):
             site.withdraw("1.0.0")
-        with refused("usage", "present release key"):
+        with refused("usage", "present release key", "rotate DIR --sign RECOVERY_KEY --to"):
             site.release("2.0.0")
     assert tree(site.folder) == before
 

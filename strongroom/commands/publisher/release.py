@@ -92,7 +92,7 @@ def render(result: Released, _home: str) -> str:
         if core["rehearsed"]:
             lines.append(f"  rehearsed: {', '.join(core['rehearsed'])}")
         if core["rehearsed_python"]:
-            lines.append(f"  it ran on Python {core['rehearsed_python']}, and on no other")
+            lines.append(f"  rehearsed only on Python {core['rehearsed_python']}")
         if core["not_rehearsed"]:
             lines.append(f"  not rehearsed: {core['not_rehearsed']}")
     if not result["dry_run"] and not any("run" in core["rehearsed"] for core in result["cores"]):
@@ -103,10 +103,13 @@ def render(result: Released, _home: str) -> str:
         lines.append(f"Marketplace, to publish as a Git repository: {result['marketplace']}")
     if result["newest"] not in (None, result["version"]):
         lines.append(
-            f"It is in the channel {result['channel']}. A plain install gets {result['newest']}."
+            f"This version is in the {result['channel']} channel. "
+            f"New installs get {result['newest']}."
         )
     if result["expires"]:
-        lines.append(f"Its metadata expires at {result['expires']}, unless you release or `renew`.")
+        lines.append(
+            f"The signed metadata expires at {result['expires']}. Release or `renew` before then."
+        )
     if result["lines"]:
         lines += [
             "Once it is uploaded, users run:",
@@ -114,7 +117,7 @@ def render(result: Released, _home: str) -> str:
         ]
     if result["key"]:
         lines += [
-            "Signed. Its install scripts and plugins pin the key. Publish it elsewhere too:",
+            "Signed. Install scripts and plugins pin your public key. Publish it elsewhere too:",
             f"  --key {result['key']}",
         ]
     else:

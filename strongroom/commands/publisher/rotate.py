@@ -61,5 +61,6 @@ def run(options: Namespace, reporter: api.Reporter) -> Amended:
 def render(result: Amended, _home: str) -> str:
     more = []
     if result["recovery_key"]:
-        more.append(f"Only {result['recovery_key']} can change that. Keep its secret key offline.")
+        more.append(f"Only the recovery key {result['recovery_key']} can change the signing key.")
+        more.append("Keep the recovery key's .key file offline.")
     return amending.render(result, f"{result['name']} is signed by {result['key']}.", *more)

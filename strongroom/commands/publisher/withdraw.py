@@ -36,8 +36,8 @@ def run(options: Namespace, reporter: api.Reporter) -> Amended:
 
 def render(result: Amended, _home: str) -> str:
     gets = f"{result['name']} {result['newest']}" if result["newest"] else "nothing"
-    lines = [amending.render(result, f"It is withdrawn. A plain install now gets {gets}.")]
+    lines = [amending.render(result, f"The version is withdrawn. New installs get {gets}.")]
     if result["take_back"]:
-        lines.append("Users of its packages hear nothing of this. Take those back too:")
+        lines.append("Package managers do not see this withdrawal. Withdraw the packages too:")
     lines += [f"  {kind}: {step}" for kind, steps in result["take_back"].items() for step in steps]
     return "\n".join(lines)
