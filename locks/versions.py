@@ -82,6 +82,22 @@ def is_surely_lower(version: str, other: str) -> bool:
         return False
 
 
+def sort_text(version: str) -> str:
+    """Return digits that sort, as text, in the versions' order. Shell scripts compare these.
+
+    The text is empty if the version has no known form.
+    """
+    return _as_digits(_parse(version)) if is_orderable(version) else ""
+
+
+def _as_digits(key: object) -> str:
+    if isinstance(key, str):
+        return _as_digits(list(key.encode()))
+    if isinstance(key, list | tuple):
+        return "".join(f"1{_as_digits(item)}" for item in key) + "0"
+    return f"{len(str(key)):03}{key}"  # With its length in front, 9 sorts before 10.
+
+
 def highest(oldest_first: Iterable[str]) -> str | None:
     """Return the highest version. Of two that cannot be ordered, the later release wins."""
     best = None

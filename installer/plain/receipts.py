@@ -14,7 +14,7 @@ from typing import NamedTuple
 from strongroom.installer.plain import shell_scripts, tree
 from strongroom.installer.plain.tree import OWN_FOLDER
 from strongroom.locks import lock as locks
-from strongroom.locks import urls
+from strongroom.locks import urls, versions
 from strongroom.locks.lock import Lock
 from strongroom.locks.table import Table
 from strongroom.system.archives.entries import Entry
@@ -51,6 +51,7 @@ def with_receipt(lock: Lock, entries: Iterable[Entry]) -> Iterator[Entry]:
     record = {"format": _FORMAT, "lock": locks.to_table(lock)}
     own = [
         tree.own_file(_RECEIPT, records.encode(record)),
+        tree.own_file("order", f"{versions.sort_text(lock.version)}\n".encode()),
         tree.own_file("uninstall", shell_scripts.UNINSTALL.encode(), is_executable=True),
     ]
     listed = []

@@ -8,7 +8,7 @@ import pytest
 from packaging.version import Version
 
 import strongroom
-from strongroom.locks.versions import Unordered, is_lower, is_orderable
+from strongroom.locks.versions import Unordered, is_lower, is_orderable, sort_text
 from support.machine import refused, run
 
 TABLE = [
@@ -137,3 +137,11 @@ def test_an_install_goes_up_and_refuses_to_go_down(publisher, user, lower, highe
     with refused("downgrade_refused", "is lower"):
         strongroom.install(old)
     assert user.version() == higher
+
+
+def test_the_text_that_scripts_compare_sorts_as_the_versions_do():
+    known = {version for line in RISING.values() for version in line.split()}
+    known |= {version for pair in TABLE for version in pair}
+    for one, other in itertools.product(filter(is_orderable, known), repeat=2):
+        assert (sort_text(one) < sort_text(other)) == is_lower(one, other), (one, other)
+    assert sort_text("ab12cd3") == ""

@@ -10,7 +10,7 @@ from strongroom.release.site.rehearsal import Rehearsed
 from support.machine import ROOT, missing, run
 
 BASICS = "sh uname getconf mktemp chmod rm wc head tail grep sha256sum tar gzip dirname printenv"
-FOR_A_PLAIN_COPY = ["mkdir", "rmdir", "mv", "ln", "readlink"]
+FOR_A_PLAIN_COPY = ["mkdir", "rmdir", "mv", "ln", "readlink", "expr"]
 
 
 def conda_python(version="3.13"):

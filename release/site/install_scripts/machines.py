@@ -8,7 +8,7 @@ from urllib.parse import quote
 
 from strongroom.installer.chain import pythons
 from strongroom.installer.sources.known.registry import source_at
-from strongroom.locks import platforms, urls
+from strongroom.locks import index, platforms, urls
 from strongroom.locks.lock import Lock
 from strongroom.release.pythons.archives import BundledPython
 from strongroom.system.filesystem import digests
@@ -126,3 +126,12 @@ def addresses_beside(lock: Lock, name: str) -> list[str]:
         else:
             addresses.append(source_at(address).relative(f"./{name}").address)
     return addresses
+
+
+def index_address(lock: Lock) -> str:
+    """Return where the site's current index is served."""
+    if lock.updates and urls.is_url(lock.updates):
+        site = source_at(lock.updates)
+        if site.is_folder():
+            return site.child(index.FILE_NAME).address
+    return addresses_beside(lock, index.FILE_NAME)[0]

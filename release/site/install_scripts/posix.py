@@ -6,6 +6,7 @@ from pathlib import Path
 
 from strongroom.installer.installed import toolkit
 from strongroom.installer.plain import receipts
+from strongroom.locks import versions
 from strongroom.locks.lock import Lock
 from strongroom.release.site.install_scripts import machines, without_python
 from strongroom.release.site.install_scripts.machines import Pinned, Row, text
@@ -281,7 +282,9 @@ def for_bundle(rows: Sequence[Row]) -> bytes:
 def _for_plain_copy(lock: Lock, tarball: Path) -> list[str]:
     pinned = Pinned.of(tarball, machines.addresses_beside(lock, tarball.name))
     tree = receipts.folder_name(receipts.without_secrets(lock))
+    index = machines.index_address(lock)
     return [
+        f"order={text(versions.sort_text(lock.version))} index={text(machines.encoded(index))}",
         f"app_name={text(lock.name)} command={text(lock.command_names[0])} tree={text(tree)}",
         f"get_tarball() {{ fetch {pinned.words()}; }}",
     ]

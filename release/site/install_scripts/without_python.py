@@ -1,5 +1,6 @@
 """The part of install.sh that makes a plain copy, on a machine that has no Python."""
 
+from strongroom.system import limits
 from strongroom.system.shell.start_up_files import ADD_TO_PATH
 
 # The layout is that of installer/plain/prefix.py, which updates, verifies and removes it too.
@@ -17,6 +18,7 @@ quoted() {
 
 read_options() {
     prefix=$HOME/.local modifies_path=yes is_quiet='' is_dry_run='' replaces_publisher=''
+    allows_downgrade=''
     while [ $# -gt 0 ]; do
         case $1 in
         --prefix)
@@ -28,9 +30,11 @@ read_options() {
         --quiet) is_quiet=yes ;;
         --dry-run) is_dry_run=yes ;;
         --replace-publisher) replaces_publisher=yes ;;
+        --allow-downgrade) allows_downgrade=yes ;;
         -h | --help)
             echo "With no Python here, this installs $app as a plain copy, in ~/.local."
-            echo 'Options: --prefix DIR, --no-modify-path, --quiet, --dry-run, --replace-publisher'
+            echo 'Options: --prefix DIR, --no-modify-path, --quiet, --dry-run, --replace-publisher,'
+            echo '         --allow-downgrade'
             exit 0
             ;;
         *)
@@ -106,6 +110,19 @@ apply_guards() {
     fi
 }
 
+# Succeeds if the installed version is newer than the script's, and has not been withdrawn.
+keeps_newer_version() {
+    [ -z "$allows_downgrade" ] && [ -n "$order" ] && has_this_key || return 1
+    [ -f "$copy/current/.strongroom/order" ] || return 1
+    read -r installed_order <"$copy/current/.strongroom/order"
+    expr "x$installed_order" \> "x$order" >/dev/null || return 1
+    installed=$(expr "x$active" : 'x\(.*\)-[0-9a-f]\{12\}')
+    # The index has one line for each version, with its keys in the order of the alphabet.
+    ! grep -qsF "    \"$installed\": \"" "$copy/last-check.json" &&
+        ! download "$index" 2>/dev/null </dev/null | head -c <INDEX_BYTES> |
+        grep -qF "\"version\": \"$installed\", \"withdrawn\": \""
+}
+
 # Takes the unpacked tree. It comes in by one rename, and becomes the active one by another.
 put_in_place() {
     mkdir -p "$copy"
@@ -133,8 +150,14 @@ put_in_place() {
 
 install_plain_copy() {
     read_options "$@"
-    require tar gzip grep dirname mkdir rmdir mv ln readlink
+    require tar gzip grep dirname mkdir rmdir mv ln readlink expr head
     copy=$prefix/lib/strongroom/$app_name
+    active=$(readlink "$copy/current" || :)
+    if keeps_newer_version; then
+        say "$app_name $installed is installed, which is newer than this script's $app." \
+            'Nothing changed. To go back to the older version, add --allow-downgrade.'
+        return
+    fi
     if [ -n "$is_dry_run" ]; then
         say "Would install $app as a plain copy in $prefix, since this machine has no Python."
         return
@@ -146,7 +169,6 @@ install_plain_copy() {
         fail 6 path_taken "$copy/current must be a link." "Move $copy away, then run this again."
     fi
     apply_guards
-    active=$(readlink "$copy/current" || :)
     if [ "${active#"$tree"}" != "$active" ] && has_this_key && is_our_link "bin/$command" &&
         sh "$copy/current/.strongroom/uninstall" --check 2>/dev/null; then
         say "$app is already installed; nothing changed."
@@ -180,4 +202,4 @@ install_plain_copy() {
     esac
     say 'Update: run this script again' "Remove: sh $(quoted "$copy/current/.strongroom/uninstall")"
 }"""
-FUNCTIONS = f"{ADD_TO_PATH}\n\n{_PLAIN_COPY}\n\n"
+FUNCTIONS = f"{ADD_TO_PATH}\n\n{_PLAIN_COPY}\n\n".replace("<INDEX_BYTES>", str(limits.INDEX_BYTES))

@@ -224,6 +224,28 @@ def test_another_key_and_a_known_withdrawal_are_refused(server, serve, publisher
     assert machine.ok("demo", "version") == "demo 0.5.0\n"
 
 
+@pytest.mark.parametrize("shell", ["dash", "busybox"])
+def test_a_saved_script_leaves_a_newer_version_unless_that_was_withdrawn(
+    shell, server, publisher, machine
+):
+    machine.add("sh", program=shell)
+    if shell == "busybox":
+        machine.add("grep", *FOR_A_PLAIN_COPY, program="busybox")
+    release_at(server, publisher, "1.9.0")
+    saved = (server.folder / "install.sh").read_text()
+    release_at(server, publisher, "1.10.0")
+    machine.line(server)
+    done = machine.run("sh", text=saved)
+    assert (done.returncode, done.stderr) == (0, "") and "demo 1.10.0 is installed" in done.stdout
+    assert machine.ok("demo", "version") == "demo 1.10.0\n"
+    assert machine.run("sh", "-s", "--", "--allow-downgrade", text=saved).returncode == 0
+    assert machine.ok("demo", "version") == "demo 1.9.0\n"
+    machine.line(server)
+    assert machine.ok("demo", "version") == "demo 1.10.0\n"
+    strongroom.withdraw(server.folder, version="1.10.0", reason="Bad")
+    assert machine.line(server).stderr == "" and machine.ok("demo", "version") == "demo 1.9.0\n"
+
+
 def test_self_uninstall_leaves_the_line_that_a_plain_copy_needs(server, publisher, machine, user):
     release_at(server, publisher)
     machine.line(server, PATH=str(machine.bin))
