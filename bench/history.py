@@ -1,36 +1,17 @@
 """A check that finds no update: with one version or a thousand, and of one app or twenty."""
 
 import tempfile
-import threading
-import time
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
 
 from measure import BIN, paired, report, seconds
+from network import Network, Site
 
 import strongroom
 from strongroom.locks import index as indexes
 
 RECIPE = 'name = "{name}"\nversion = "2000.0"\nplatforms.linux-x86_64.from = "{program}"\n'
 PLATFORMS = ("linux-x86_64", "linux-aarch64", "macos-x86_64", "macos-aarch64", "windows-x86_64")
-
-
-class Handler(SimpleHTTPRequestHandler):
-    latency = 0.0
-    requests = 0
-
-    def do_GET(self) -> None:
-        Handler.requests += 1
-        time.sleep(self.latency)
-        super().do_GET()
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
-
-
-class Server(ThreadingHTTPServer):
-    request_queue_size = 64
 
 
 def install(folder: Path, url: str, name: str, home: Path, *, past: int, is_signed: bool) -> None:
@@ -52,9 +33,8 @@ def check(home: Path) -> float:
 
 
 def main(folder: Path) -> None:
-    server = Server(("127.0.0.1", 0), partial(Handler, directory=str(folder)))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}"
+    site = Site(folder)
+    url = site.url
     for kind in ("signed", "unsigned"):
         homes = {past: folder / f"home-{kind}-{past}" for past in (0, 1000)}
         for past, home in homes.items():
@@ -63,12 +43,12 @@ def main(folder: Path) -> None:
             15, {"ours": partial(check, homes[1000]), "one version": partial(check, homes[0])}
         )
         report(f"A check, {kind}, with 1,000 past versions", times, "one version", 2)
-        Handler.requests = 0
+        site.requests = 0
         check(homes[1000])
-        print(f"It makes {Handler.requests} requests; the target is at most 3")
+        print(f"It makes {site.requests} requests; the target is at most 3")
     for number in range(20):
         install(folder, url, f"app{number}", folder / "twenty", past=0, is_signed=True)
-    Handler.latency = 0.1
+    site.network = Network(delay=0.1)
     contenders = {"ours": folder / "twenty", "one app": folder / "home-signed-0"}
     times = paired(9, {name: partial(check, home) for name, home in contenders.items()})
     report("A check of 20 apps, at 100 ms", times, "one app", 3)

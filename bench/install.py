@@ -1,20 +1,16 @@
-"""Cold installs against DotSlash, a bare transfer and `unzip`."""
+"""Cold installs against DotSlash and `unzip`."""
 
 import hashlib
 import json
 import os
 import shutil
-import sys
 import tarfile
 import tempfile
-import threading
-import time
 from functools import partial
-from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
-from typing import Any
 
 from measure import BIN, Command, paired, peak_mib, report, seconds
+from network import Network, Site
 
 import strongroom
 from strongroom.system.filesystem import trees
@@ -28,28 +24,7 @@ profile = {{ args = ["--version"], expect = ["{says} *"] }}
 """
 
 
-FETCH = """\
-import socket, sys
-with socket.create_connection(("127.0.0.1", sys.argv[1])) as server:
-    server.sendall(f"GET /{sys.argv[2]} HTTP/1.0\\r\\n\\r\\n".encode())
-    while server.recv(1 << 20): pass
-"""
 TOP = "uv-1-linux-x86_64"
-
-
-class Handler(SimpleHTTPRequestHandler):
-    bytes_per_second = float("inf")
-
-    def copyfile(self, source: Any, outputfile: Any) -> None:
-        start = time.perf_counter()
-        sent = 0
-        while piece := source.read(1 << 16):
-            sent += outputfile.write(piece)
-            if (early := start + sent / self.bytes_per_second - time.perf_counter()) > 0:
-                time.sleep(early)
-
-    def log_message(self, format: str, *args: object) -> None:
-        pass
 
 
 def pack(folder: Path, url: str, says: str = "uv") -> tuple[Path, str]:
@@ -94,11 +69,8 @@ class Release:
             (source / str(number // 100)).mkdir(exist_ok=True)
             piece = text[number : number + 500 + number % 3000]
             (source / f"{number // 100}/{number}.py").write_bytes(piece)
-        handler = partial(Handler, directory=str(folder / "web/dist"))
-        server = ThreadingHTTPServer(("127.0.0.1", 0), handler)
-        threading.Thread(target=server.serve_forever, daemon=True).start()
-        self.port = str(server.server_port)
-        url = f"http://127.0.0.1:{server.server_port}"
+        self.site = Site(folder / "web/dist")
+        url = self.site.url
         says = "ripgrep" if program.name == "rg" else program.name
         self.archive, lock = pack(folder, url, says) if kind == "zip" else pin_tarball(folder, url)
         entry = {
@@ -137,12 +109,13 @@ class Release:
 def main(folder: Path) -> None:
     one = Release(folder / "one")
     one.cold("40 MB", "DotSlash", one.dotslash, 21, 1.3)
+    one.site.network = Network(mbit_shared=100)
+    one.cold("40 MB on one link of 100 Mbit/s", "DotSlash", one.dotslash, 7, 1.1)
+    # A new connection and its request take two round trips of 80 ms.
+    one.site.network = Network(delay=0.16, mbit_each=25)
+    one.cold("40 MB at 25 Mbit/s for each connection", "DotSlash", one.dotslash, 5, 0.5)
     tarball = Release(folder / "tarball", kind="tar.gz")
     tarball.cold("40 MB as a pinned .tar.gz", "DotSlash", tarball.dotslash, 21, 1.5)
-    Handler.bytes_per_second = 100e6 / 8
-    transfer = [sys.executable, "-I", "-S", "-c", FETCH, one.port, one.archive.name]
-    one.cold("40 MB at 100 Mbit/s", "the transfer", transfer, 5, 1.3)
-    Handler.bytes_per_second = float("inf")
 
     many = Release(folder / "many", small_files=20_000)
     unzip: Command = ["sh", "-c", 'unzip -q "$0" -d "$HOME" && sync', many.archive]

@@ -5,13 +5,11 @@ import shutil
 import sys
 import tarfile
 import tempfile
-import threading
 from functools import partial
-from http.server import ThreadingHTTPServer
 from pathlib import Path
 
-from install import Handler
 from measure import BIN, paired, report, seconds
+from network import Network, Site
 
 import strongroom
 from strongroom.system.filesystem import trees
@@ -37,10 +35,9 @@ def path_with(folder: Path, python: str | None) -> str:
 
 def main(folder: Path) -> None:
     web, home = folder / "web", folder / "home"
-    Handler.bytes_per_second = 100e6 / 8
-    server = ThreadingHTTPServer(("127.0.0.1", 0), partial(Handler, directory=str(web)))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}"
+    site = Site(web)
+    site.network = Network(mbit_shared=100)
+    url = site.url
     python = BIN.parents[1] / "python"
     (folder / "strongroom.toml").write_text(
         RECIPE.format(url=url, program=BIN / "uv", python=python)

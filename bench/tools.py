@@ -7,12 +7,11 @@ import subprocess
 import sys
 import tarfile
 import tempfile
-import threading
 from functools import partial
 from pathlib import Path
 
-from history import Handler, Server
 from measure import BIN, hyperfine, paired, report, seconds
+from network import Network, Site
 
 PROGRAMS = ("actionlint", "bat", "fd", "fzf", "hyperfine", "just", "restic", "rg", "shfmt", "yq")
 _FOR_MISE = '[tools."http:{name}"]\nversion = "1.0"\nurl = "{url}"\nchecksum = "sha256:{sha256}"\n'
@@ -38,9 +37,8 @@ def main(folder: Path) -> None:
     for name in ("site", "project"):
         (folder / name).mkdir()
     os.chdir(folder / "project")
-    server = Server(("127.0.0.1", 0), partial(Handler, directory=str(folder / "site")))
-    threading.Thread(target=server.serve_forever, daemon=True).start()
-    url = f"http://127.0.0.1:{server.server_port}"
+    site = Site(folder / "site")
+    url = site.url
     home = folder / "home"
     # With that proxy, which refuses, mise cannot spend time on any other host.
     environment = {"PATH": os.environ["PATH"], "HOME": str(home), "HTTPS_PROXY": url}
@@ -55,7 +53,7 @@ def main(folder: Path) -> None:
         os.sync()
         return seconds(command, environment)
 
-    Handler.latency = 0.05
+    site.network = Network(delay=0.05)
     times = paired(15, {"ours": partial(cold, sync), "mise": partial(cold, ["mise", "install"])})
     report(f"A cold sync of ten tools, {size / 1e6:.0f} MB, at 50 ms", times, "mise", 1.0)
     cold(sync)

@@ -116,11 +116,13 @@ def fetch_pinned(
     """Try each source in turn. An unfinished download stays in `folder`, to be resumed."""
     files.ensure_private_folder(folder)
     part = f"{pin.sha256}.part"
-    for other in set(os.listdir(folder)) - {part}:
-        trees.remove(os.path.join(folder, other))
+    for other in os.listdir(folder):
+        if not other.startswith(part):
+            trees.remove(os.path.join(folder, other))
+    path = os.path.join(folder, part)
     try:
-        with open(files.open_unfollowed(os.path.join(folder, part), create=True), "r+b") as file:
-            spool = Spool(file, pin)
+        with open(files.open_unfollowed(path, create=True), "r+b") as file:
+            spool = Spool(file, pin, parts_prefix=f"{path}-")
             yield _from_any(sources, spool, reporter)
     except StrongroomError as error:
         can_resume = error.code == "download_failed" and spool.size > 0
@@ -169,8 +171,10 @@ def _copy_and_verify(source: Source, spool: Spool, reporter: Reporter) -> None:
     except StrongroomError as error:
         if error.code not in ("size_mismatch", "digest_mismatch"):
             raise
+        is_in_one_piece = not (is_resumed or spool.has_joined_parts)
         spool.restart()
-        if not is_resumed:
+        if is_in_one_piece:
             raise
-        # The fault may lie in the part that was kept, so the source gets one more try.
+        # The fault may lie in what was kept, or in the server's ranges. So try once without both.
+        spool.parts_prefix = None
         _copy_and_verify(source, spool, reporter)

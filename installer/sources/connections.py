@@ -4,10 +4,11 @@ import ipaddress
 import os
 import re
 import ssl
+import time
 import warnings
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 from urllib.parse import urlsplit
 
@@ -33,15 +34,23 @@ class BadSetting(Exception):
 class Session(requests.Session):
     """Makes one request to one address. The caller follows redirects, and gives any login."""
 
-    def __init__(self, url: str) -> None:
+    def __init__(self, url: str, *, shares_connections: bool) -> None:
         super().__init__()
         self._url = url
+        self._shares_connections = shares_connections
         self.trust_env = False  # Otherwise a `default` entry in netrc would go to every server.
         # Plain HTTP is for this machine alone, so it must not travel to a proxy.
         if urlsplit(url).scheme == "https":
-            self.mount("https://", _Adapter(_tls_context()))
+            context = _tls_context()
+            period = time.monotonic() // limits.KEPT_CONNECTION_SECONDS
+            shared = _shared_adapter(context, os.getpid(), period)
+            self.mount("https://", shared if shares_connections else _Adapter(context))
             if proxy := _proxy_for(url):
                 self.proxies = {"https": _checked(proxy)}
+
+    def close(self) -> None:
+        if not self._shares_connections:
+            super().close()
 
     def get_redirect_target(self, resp: requests.Response) -> None:
         """Return None, since requests would otherwise read a redirect's whole body."""
@@ -73,6 +82,16 @@ class _Adapter(requests.adapters.HTTPAdapter):
 
     def cert_verify(self, conn: Any, url: str, verify: Any, cert: Any) -> None:
         """Do nothing, since requests would add certifi's authorities to the context each time."""
+
+
+@lru_cache(maxsize=1)
+def _shared_adapter(context: ssl.SSLContext, _process: int, _period: float) -> _Adapter:
+    """Return the adapter that keeps connections open, which saves a TLS handshake for each file.
+
+    A forked process gets its own, since two processes cannot share a connection. So does each
+    period of time, since a router may drop an idle connection without telling either end.
+    """
+    return _Adapter(context)
 
 
 def _checked(proxy: str) -> str:

@@ -1,14 +1,16 @@
-"""The one downloader: it resumes, and retries within bounds."""
+"""The one downloader: it resumes, retries within bounds, and fetches a large file in parts."""
 
 import os
 import re
 import time
 import warnings
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from typing import NamedTuple
 from urllib.parse import urlsplit
 
 from strongroom.installer.sources import refusals, transport
+from strongroom.installer.sources.parts import Parts
 from strongroom.installer.sources.spool import Spool
 from strongroom.installer.sources.transport import Failure, Reply, Request
 from strongroom.locks import urls
@@ -42,17 +44,21 @@ def _download(request: Request, spool: Spool, reporter: Reporter) -> Downloaded:
     deadline = time.monotonic() + seconds_allowed(spool.limit)
     furthest = spool.size
     fruitless_attempts = 0
-    with reporter.progress("Downloading", spool.pin.size if spool.pin else None) as advance:
+    with (
+        reporter.progress("Downloading", spool.pin.size if spool.pin else None) as advance,
+        closing(Parts(request, spool, deadline)) as parts,
+    ):
         shown = 0
 
         def show_progress() -> None:
             nonlocal shown
-            advance(spool.size - shown)
-            shown = spool.size
+            arrived = spool.size + parts.bytes_ahead
+            advance(arrived - shown)
+            shown = arrived
 
         while True:
             try:
-                return _attempt(request, spool, deadline, show_progress)
+                return _attempt(request, spool, parts, deadline, show_progress)
             except Failure as failure:
                 if spool.pin and spool.size > furthest:
                     furthest = spool.size
@@ -77,21 +83,26 @@ def backoff(fruitless_attempts: int) -> float:
 
 
 def _attempt(
-    request: Request, spool: Spool, deadline: float, show: Callable[[], None]
+    request: Request, spool: Spool, parts: Parts, deadline: float, show: Callable[[], None]
 ) -> Downloaded:
     """Start from the first address, since the signed one that it leads to may have expired."""
     source = urls.shown(request.url)
     if not spool.pin:
         spool.restart()  # Without a pin, nothing shows that two parts are of one file.
+    parts.join(source, show)
     if spool.is_full:
         return Downloaded([request.url], {})
     had = spool.size
-    with transport.get(request, had, deadline) as reply:
+    with transport.get(request, f"{had}-" if had else None, deadline) as reply:
         _align(request, reply, spool)
         _check_announced_length(reply, spool, source)
+        began_at, first_byte = time.monotonic(), spool.size
         for piece in reply.body:
             spool.write(piece, source)
             show()
+            if parts.take_over(reply, began_at, spool.size - first_byte):
+                break
+    parts.join(source, show)
     if spool.pin and not spool.is_full and spool.size != had and not spool.holds_web_page:
         # Without a length, a drop looks like the end. Only asking again tells them apart.
         raise Failure("the reply ended early", retry=True)

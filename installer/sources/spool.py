@@ -19,11 +19,18 @@ class Spool:
 
     `pin` is the size and digest that the lock expects. With a pin, the file's present content
     is kept, so that a download resumes. Without one, the file is emptied and `limit` applies.
+    A large download may keep its later parts in files whose paths start with `parts_prefix`.
     """
 
     def __init__(
-        self, file: IO[bytes], pin: Archive | None, limit: int = limits.CORE_BYTES
+        self,
+        file: IO[bytes],
+        pin: Archive | None,
+        limit: int = limits.CORE_BYTES,
+        parts_prefix: str | None = None,
     ) -> None:
+        self.parts_prefix = parts_prefix
+        self.has_joined_parts = False
         self.file = file
         self.pin = pin
         self.limit = pin.size if pin else limit
@@ -48,6 +55,7 @@ class Spool:
     def restart(self) -> None:
         self.file.seek(0)
         self.file.truncate()
+        self.has_joined_parts = False
         self.size = 0
         self._digest = hashlib.sha256()
         self._start = b""

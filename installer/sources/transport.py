@@ -5,7 +5,7 @@ import socket
 import ssl
 import threading
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from concurrent.futures import TimeoutError as WaitTimeout
 from contextlib import closing, contextmanager, suppress
@@ -64,17 +64,24 @@ class Reply(NamedTuple):
     hops: list[str]
     body: Iterator[bytes]
 
+    @property
+    def allows_ranges(self) -> bool:
+        return self.status == 206 or self.headers.get("Accept-Ranges") == "bytes"
+
 
 @contextmanager
-def get(request: Request, offset: int, deadline: float) -> Iterator[Reply]:
+def get(
+    request: Request, byte_range: str | None, deadline: float, known_hops: Sequence[str] = ()
+) -> Iterator[Reply]:
     """Follow redirects and yield the final reply, whatever its status.
 
-    `offset` is the first byte to ask for. `deadline` is on the monotonic clock.
+    `byte_range` is such as "100-" or "100-199". `deadline` is on the monotonic clock.
+    With `known_hops`, from an earlier reply to this request, the last of them is asked at once.
     """
-    hops = [request.url]
+    hops = list(known_hops) or [request.url]
     urls.require_secure(request.url)
     while True:
-        with _logged_in(request, hops, offset, deadline) as response:
+        with _logged_in(request, hops, byte_range, deadline) as response:
             location = response.headers.get("Location")
             if response.status not in _REDIRECTS or not location:
                 with _cut_at(deadline, response):
@@ -116,13 +123,13 @@ def _headers_for(request: Request, url: str) -> dict[str, str]:
 
 @contextmanager
 def _logged_in(
-    request: Request, hops: list[str], offset: int, deadline: float
+    request: Request, hops: list[str], byte_range: str | None, deadline: float
 ) -> Iterator[BaseHTTPResponse]:
     """Yield the reply of the last hop, having given a token or a login where one belongs."""
     url = hops[-1]
     headers = _headers_for(request, url)
-    if offset:
-        headers["Range"] = f"bytes={offset}-"
+    if byte_range:
+        headers["Range"] = f"bytes={byte_range}"
     # A login waits until it is needed, since a stale one would get a public file refused.
     with _opened(url, headers, deadline) as response:
         status = response.status
@@ -156,13 +163,16 @@ def _opened(
     method: str = "GET",
     body: Iterable[bytes] | None = None,
 ) -> Iterator[BaseHTTPResponse]:
-    """Yield one reply, with its body unread, and close its connection afterwards."""
+    """Yield one reply, with its body unread. Its connection is kept only if all of that is read."""
     try:
-        session = connections.Session(url)
+        # A kept connection may have been closed by the server, and only a GET can be repeated.
+        session = connections.Session(url, shares_connections=method == "GET")
     except connections.BadSetting as error:
         raise Failure(str(error), retry=False, hint=error.hint) from None
     with session, closing(_send(session, method, url, headers, body, deadline)) as response:
         yield response
+        if response.headers.get("Content-Length") == "0" and not response.chunked:
+            response.drain_conn()
 
 
 def _send(

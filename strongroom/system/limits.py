@@ -52,6 +52,12 @@ RETRY_AFTER_SECONDS = 30.0
 SILENCE_SECONDS = 20.0
 DEADLINE_SECONDS = 60.0  # per address, plus the time that the slowest rate needs
 SLOWEST_BYTES_PER_SECOND = 16 * KIB
+KEPT_CONNECTION_SECONDS = 30.0
+CONNECTIONS_FOR_A_FILE = 4
+EXTRA_CONNECTIONS_IN_ALL = 8  # beyond the first of each file
+SMALLEST_PART_BYTES = MIB
+SPEED_SAMPLE_SECONDS = 0.1  # for which the first connection is watched
+SLOW_DOWNLOAD_SECONDS = 0.75  # If it would take longer to finish, the others start.
 
 
 def describe_size(size: int) -> str:

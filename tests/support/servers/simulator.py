@@ -146,13 +146,14 @@ def honest(request, content=None, stop_after=None, **headers):
     content = request.content() if content is None else content
     if content is None:
         return request.begin(404)
-    start = int(request.headers.get("Range", "bytes=0-")[6:-1])
+    first, last = request.headers.get("Range", "bytes=0-")[6:].split("-")
+    start, stop = int(first), int(last) + 1 if last else len(content)
     if start and start >= len(content):
         return request.begin(416)
     if start:
-        headers["Content_Range"] = f"bytes {start}-{len(content) - 1}/{len(content)}"
-    request.begin(206 if start else 200, Content_Length=len(content) - start, **headers)
-    return request.wfile.write(content[start:][:stop_after])
+        headers["Content_Range"] = f"bytes {start}-{stop - 1}/{len(content)}"
+    request.begin(206 if start else 200, Content_Length=stop - start, **headers)
+    return request.wfile.write(content[start:stop][:stop_after])
 
 
 def serving(content, **headers):
