@@ -25,9 +25,6 @@ if TYPE_CHECKING:
     from strongroom.hosts.status import HostStatus
 
 
-UNTOUCHED = "No installed version and no data was changed."
-
-
 class Unmade(NamedTuple):
     name: str
     version: str

@@ -14,11 +14,14 @@ from strongroom.installer.sources.source import NotFound, Source
 from strongroom.installer.sources.spool import Spool
 from strongroom.locks import urls
 from strongroom.locks.lock import Archive, Lock
+from strongroom.system import preloading
 from strongroom.system.archives import registry
 from strongroom.system.archives.entries import BadArchive, Entry
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import files, trees
 from strongroom.system.report import Reporter
+
+_FOR_UNPACKING = ("isal.isal_zlib", "concurrent.futures.thread")
 
 
 class PinnedFile(NamedTuple):
@@ -77,6 +80,7 @@ def fetch_core(
             found="neither",
             hint="Put the file there, or name it with --archive.",
         )
+    preloading.during_next_wait(*_FOR_UNPACKING, *(["tarfile"] if "tar" in pin.kind else []))
     with fetch_pinned(pin, sources, folder, reporter) as pinned:
         prefix = "a local file, " if pinned.source.is_local else ""
         details = {

@@ -17,7 +17,7 @@ from urllib3 import BaseHTTPResponse
 
 from strongroom.installer.sources import connections, logins
 from strongroom.locks import urls
-from strongroom.system import limits
+from strongroom.system import limits, preloading
 
 _REDIRECTS = (301, 302, 303, 307, 308)
 _MAY_NEED_A_LOGIN = (401, 403, 404)  # Forges answer 404 for what is private.
@@ -195,6 +195,7 @@ def _send(
 
     # Ask in a thread, since a socket's timeout does not cover name lookups or trickled headers.
     threading.Thread(target=ask, daemon=True).start()
+    preloading.load_until(answer.done)
     try:
         return answer.result(max(0.0, deadline - time.monotonic()))
     except WaitTimeout:

@@ -4,6 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
 from typing import NamedTuple
 
 from strongroom.installer.launch.home import make_home
@@ -80,7 +81,10 @@ def _folder(start: str | None) -> str:
 
 def read(project: Project) -> ToolsFile:
     data = project.read() if os.path.lexists(project.file) else b""
-    return ToolsFile(data, tools_file.parse(data, project.file))
+    return ToolsFile(data, dict(_parsed(data, project.file)))
+
+
+_parsed = lru_cache(maxsize=8)(tools_file.parse)  # A command reads its file several times.
 
 
 def merged(found: Sequence[Project]) -> ToolsFile:

@@ -8,8 +8,8 @@ from strongroom.installer.request import Options
 from strongroom.installer.resolve.newer_installer import NewerInstaller
 from strongroom.lifecycle import all_apps
 from strongroom.lifecycle.all_apps import ForAll
-from strongroom.lifecycle.install import UNTOUCHED
 from strongroom.lifecycle.updates import own_installer, update
+from strongroom.system.errors import APP_UNTOUCHED
 from strongroom.system.report import Reporter
 
 _MOST_AT_ONCE = 32
@@ -28,7 +28,7 @@ def update_all(home: str, reporter: Reporter, *, dry_run: bool) -> ForAll:
             with own_installer.fetched(newer, reporter, dry_run=dry_run) as command:
                 return own_installer.result_of(command, app, *arguments)
 
-    return all_apps.one_by_one(all_apps.installed(home), update_one, UNTOUCHED, dry_run=dry_run)
+    return all_apps.one_by_one(all_apps.installed(home), update_one, APP_UNTOUCHED, dry_run=dry_run)
 
 
 def check_all(home: str) -> ForAll:
@@ -41,7 +41,7 @@ def check_all(home: str) -> ForAll:
             return own_installer.result_of(command, app, "update", app.name, "--check")
 
     def check_one(app: App) -> dict[str, Any]:
-        return all_apps.attempt(app, check, UNTOUCHED)
+        return all_apps.attempt(app, check, APP_UNTOUCHED)
 
     with ThreadPoolExecutor(_MOST_AT_ONCE) as pool:
         results = list(pool.map(check_one, all_apps.installed(home)))

@@ -9,7 +9,8 @@ from typing import TYPE_CHECKING
 from strongroom.api.advice import advising, for_install
 from strongroom.api.arguments import READ_ONLY, PathLike, as_text, as_texts, public_key
 from strongroom.installer.launch.home import resolve_home
-from strongroom.system.errors import STORE_UNTOUCHED, ErrorContext, StrongroomError
+from strongroom.system import preloading
+from strongroom.system.errors import APP_UNTOUCHED, STORE_UNTOUCHED, ErrorContext, StrongroomError
 from strongroom.system.report import Reporter
 
 if TYPE_CHECKING:
@@ -59,7 +60,7 @@ def install(
     A host's failure is in the result's `hosts`, and is not raised: the app is installed.
     """
     from strongroom.installer.request import Options
-    from strongroom.lifecycle import finding, install
+    from strongroom.lifecycle import finding
 
     hosts = _hosts(host)
     settings = Options(
@@ -79,7 +80,7 @@ def install(
         takes_snapshot=snapshot,
         commands=commands or {},
     )
-    with advising(for_install), ErrorContext(install.UNTOUCHED):
+    with advising(for_install), ErrorContext(APP_UNTOUCHED):
         if prefix is not None:
             from strongroom.lifecycle import plain_copy
 
@@ -92,9 +93,12 @@ def install(
                 reporter or Reporter(),
                 dry_run=dry_run,
             )
+        preloading.during_next_wait("tomli", "strongroom.lifecycle.install")
         found = finding.find(
             resolve_home(as_text(home)), os.fspath(source), settings, as_text(lock)
         )
+        from strongroom.lifecycle import install
+
         request = found._replace(hosts=hosts, binary=as_text(binary))
         return install.install(request, reporter or Reporter(), dry_run=dry_run)
 
@@ -181,7 +185,6 @@ def update(
 ) -> Installed:
     """Install what the lock's `updates` address, or else the app's source, now offers."""
     from strongroom.installer.request import Options
-    from strongroom.lifecycle import install
     from strongroom.lifecycle.updates import update
 
     settings = Options(
@@ -197,7 +200,7 @@ def update(
         takes_snapshot=snapshot,
         commands=commands or {},
     )
-    with advising(for_install), ErrorContext(install.UNTOUCHED):
+    with advising(for_install), ErrorContext(APP_UNTOUCHED):
         return update.update(_app(name, home), settings, reporter or Reporter(), dry_run=dry_run)
 
 
@@ -261,10 +264,9 @@ def rollback(
     reporter: Reporter | None = None,
 ) -> RolledBack:
     """Make the previous version the active one, and the active one the previous."""
-    from strongroom.lifecycle import install
     from strongroom.lifecycle.updates import rollback
 
-    with advising(for_install), ErrorContext(install.UNTOUCHED):
+    with advising(for_install), ErrorContext(APP_UNTOUCHED):
         options = rollback.Rollback(repair, allow_withdrawn, with_data, snapshot, dry_run)
         return rollback.rollback(_app(name, home), options, reporter or Reporter())
 

@@ -48,6 +48,7 @@ EXIT_CODES = {
     "host_failed": 7,
     "interrupted": 130,
 }
+APP_UNTOUCHED = "No installed version and no data was changed."
 STORE_UNTOUCHED = "The store is as it was."  # For an `ErrorContext`.
 _TOO_MANY_OPEN_FILES = 24  # EMFILE, on every system.
 _WINDOWS_FILE_IN_USE = (5, 32, 33)  # Access denied, a sharing violation and a lock violation.

@@ -4,6 +4,7 @@ import gzip
 import os
 import random
 import subprocess
+import sys
 
 import pytest
 
@@ -361,3 +362,18 @@ def test_a_progress_bar_shows_on_a_terminal_alone(server, user):
         [STRONGROOM, "install", server.url], stderr=theirs, stdout=subprocess.DEVNULL, check=True
     )
     assert b"Downloading" in os.read(ours, 65536)
+
+
+def test_the_installer_is_loaded_while_the_first_request_waits(server, user):
+    code = (
+        "import sys, strongroom\n"
+        "def report(event, arguments):\n"
+        "    if event == 'import' and arguments[0] == 'strongroom.installer.activation':\n"
+        "        open(sys.argv[2], 'w').write(str('urllib3' in sys.modules))\n"
+        "sys.addaudithook(report)\n"
+        "strongroom.install(sys.argv[1])"
+    )
+    loaded = user.folder / "loaded"
+    server.on("", lambda request: (wait_until(loaded.exists), honest(request)))
+    assert run(sys.executable, "-c", code, server.url, loaded).returncode == 0
+    assert loaded.read_text() == "True"
