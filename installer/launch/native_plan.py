@@ -15,6 +15,8 @@ from strongroom.system.native import disk
 
 _FORMAT = "1"
 _BITS_OF_A_STAMP = 2**64 - 1
+_MOST_THREADS = 4
+_PATHS_FOR_A_THREAD = 1000
 _LONGEST_TICK_SECONDS = 0.01  # File times move with the kernel's tick.
 
 
@@ -92,9 +94,14 @@ class NativePlan:
         if not all(stamps):
             message = f"A file in {folder} has changed too recently for its stamp to be trusted."
             raise StrongroomError("busy", message, hint="The next launch tries again.")
-        self._records.append(f"f{folder}")
-        for name, stamp in zip(names, stamps, strict=True):
-            self._records.append(f"s{stamp & _BITS_OF_A_STAMP} {name}")
+        stamped = list(zip(names, stamps, strict=True))
+        threads = min(_MOST_THREADS, 1 + len(stamped) // _PATHS_FOR_A_THREAD)
+        size = len(stamped) // threads
+        for _other_thread in range(threads - 1):
+            share = _stamp_records(folder, stamped[:size])
+            self._records += [f"j{len(share)}", *share]
+            del stamped[:size]
+        self._records += _stamp_records(folder, stamped)
 
     def write(
         self,
@@ -114,6 +121,18 @@ class NativePlan:
         # A command that was copied with its home reads another plan, and so always comes here.
         if not os.path.isfile(self._path) or files.read_unfollowed(self._path) != content:
             files.write_atomic(self._path, content)
+
+
+def _stamp_records(top: str, stamped: list[tuple[str, int]]) -> list[str]:
+    """Group the paths by folder, since the system looks up one name faster than a whole path."""
+    by_folder: dict[str, list[str]] = {}
+    for path, stamp in stamped:
+        folder, _slash, name = path.rpartition("/")
+        by_folder.setdefault(folder, []).append(f"s{stamp & _BITS_OF_A_STAMP} {name}")
+    records = []
+    for folder, in_folder in by_folder.items():
+        records += [f"f{top}/{folder}" if folder else f"f{top}", *in_folder]
+    return records
 
 
 def _is_own_python(runtime: Runtime, interpreter: str) -> bool:

@@ -8,6 +8,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -20,6 +21,7 @@
 #include <unistd.h>
 
 enum { LARGEST_FILE = 1 << 26, DIGITS = 8, MOST_WORDS = 1024, MOST_LOCKS = 64, FIRST_KEPT = 100 };
+enum { MOST_THREADS = 8 };
 typedef struct { char *start, *end; } Records;
 
 static struct stat own_file;
@@ -27,7 +29,10 @@ static const char *own_path;
 static char **given;               /* These are the caller's arguments. */
 static char **words, **variables; /* These are for the program that this one becomes. */
 static size_t word_count, variable_count, added_count;
-static int folder = -1, locks[MOST_LOCKS], lock_count;
+static int locks[MOST_LOCKS], lock_count;
+static _Thread_local int folder = -1;
+static struct { pthread_t thread; Records records; } shares[MOST_THREADS];
+static int share_count;
 
 /* Read a whole regular file. Memory is never freed, since an exec or an exit follows. */
 static bool load(const char *path, int flags, struct stat *found, Records *content) {
@@ -141,6 +146,32 @@ static bool step(char letter, char *text) {
     }
 }
 
+/* Check records of folders and stamps. Return NULL if the plan no longer holds. */
+static void *check_share(void *records) {
+    Records *share = records;
+    for (char *record = share->start; record < share->end; record = after(record))
+        if ((*record != 'f' && *record != 's') || !step(*record, record + 1)) return NULL;
+    return share;
+}
+
+/* Hand the records to another thread. If there is none to be had, the caller checks them. */
+static bool hand_over(Records records) {
+    if (share_count == MOST_THREADS) return false;
+    shares[share_count].records = records;
+    if (pthread_create(&shares[share_count].thread, NULL, check_share, &shares[share_count].records))
+        return false;
+    share_count++;
+    return true;
+}
+
+/* Wait for the other threads, and say whether all of their records held. */
+static bool shares_hold(void) {
+    bool hold = true;
+    for (void *result; share_count > 0; hold = hold && result)
+        if (pthread_join(shares[--share_count].thread, &result)) result = NULL;
+    return hold;
+}
+
 static void become(const char *program, char **environment) {
     for (char **word = given; *word; word++) words[word_count++] = *word;
     words[word_count] = NULL;
@@ -158,13 +189,19 @@ static void follow(const char *path) {
     for (char **variable = environ; *variable; variable++) variables[variable_count++] = *variable;
     for (; record < plan.end && *record; record = after(record)) {
         if (*record == 'x' && after(record) == plan.end && word_count > 0) {
+            if (!shares_hold()) return;
             variables[variable_count] = NULL;
             signal(SIGPIPE, SIG_DFL); /* The Python launcher cannot keep these two either. */
             signal(SIGXFSZ, SIG_DFL);
             become(record + 1, variables);
             return;
         }
-        if (!step(*record, record + 1)) return;
+        if (*record == 'j') { /* Another thread may check this many of the records that follow. */
+            char *last = record;
+            for (uint64_t left = strtoull(record + 1, NULL, 10); left > 0; left--)
+                if ((last = after(last)) == plan.end) return;
+            if (hand_over((Records){after(record), after(last)})) record = last;
+        } else if (!step(*record, record + 1)) return;
     }
 }
 
@@ -198,6 +235,7 @@ int main(int count, char **arguments) {
     if (words && variables && find_own(arguments[0], &own)) {
         char *script = own.start + 1, *plan = after(own.start);
         follow(plan + 1);
+        shares_hold();
         while (lock_count > 0) close(locks[--lock_count]);
 
         word_count = added_count = 0;

@@ -262,6 +262,17 @@ def test_no_cut_or_changed_plan_is_followed(tmp_path, monkeypatch):
 
 
 @pytest.mark.slow
+@pytest.mark.parametrize("changed", ["a/0", "b/1500", "c/2300", "d/3199"])
+def test_a_change_is_seen_whichever_thread_checks_the_file(changed, python, publisher, user):
+    files = {f"{'abcd'[number // 800]}/{number}": "same" for number in range(3200)}
+    installed = strongroom.install(publisher.release(files=files))
+    assert (user.version(), user.version(), python.starts()) == ("1.0.0", "1.0.0", 1)
+    (Path(installed["executable"]).parents[1] / changed).write_text("sane")
+    done = user.demo("version")
+    assert (done.returncode, done.stdout) == (126, "") and changed in done.stderr
+
+
+@pytest.mark.slow
 def test_damaged_plans_and_commands_under_the_sanitizers(tmp_path, monkeypatch, tool):
     flags = ["-g", "-fsanitize=address,undefined", "-fno-sanitize-recover=all"]
     subprocess.run([tool("gcc"), *flags, "-o", tmp_path / "built", SOURCE / "launch.c"], check=True)
@@ -273,6 +284,7 @@ def test_damaged_plans_and_commands_under_the_sanitizers(tmp_path, monkeypatch, 
     def damage(data):
         at = chance.randrange(len(data))
         odd = [b"", b"\0", b"\0\0", b"9" * 30, b"\0a" * 2000, b"\0e" * 2000, b"\0v", b"\0s", b"\0x"]
+        odd += [b"\0j1", b"\0j2", b"\0j99", b"\0j0" * 20, b"\0j1\0f/" * 20]
         odd += [b"\0l%s" % bytes(bare.lock) * 100, bytes([chance.randrange(256)])]
         return data[:at] + chance.choice(odd) + data[at + chance.choice([0, 1, 9, len(data)]) :]
 
