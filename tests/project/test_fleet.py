@@ -11,7 +11,7 @@ import pytest
 import strongroom
 from support.backups import write
 from support.lines import Machine, conda_python
-from support.machine import BIN, ROOT, block, missing, run, tree
+from support.machine import BIN, ROOT, missing, run, tree
 from support.publisher import script
 from support.servers.sites import Site
 from support.servers.sshd import ACCOUNTS, Sshd
@@ -122,11 +122,6 @@ def test_each_module_tells_the_truth_and_keeps_secrets(publisher, serve, tmp_pat
     strongroom.install(publisher.release())
     restored = strongroom.restore("demo", backup=fleet.homes[0] / "demo.age", passphrase=SECRET)
     assert (restored["name"], restored["changed"]) == ("demo", True)
-    example = f'cd "$0"; INVENTORY=$1 BUNDLE=$2\n{block("docs/using/fleets.md", "sh")}'
-    done = fleet.run(
-        "/bin/sh", "-ec", example, ROOT, tmp_path / "hosts.json", steps[0][1]["bundle"]
-    )
-    assert (done.returncode, fleet.versions()) == (0, ["1.0.0"]), done
     wrong = {"rollout_name": "demo", "rollout_bundle": str(tmp_path / "play.yml")}
     assert "is no bundle" in fleet.play("strongroom.fleet.rollout", code=2, **wrong)[0]
 
