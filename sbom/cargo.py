@@ -15,7 +15,7 @@ from strongroom.sbom.check import BadSbom, Object
 from strongroom.sbom.parts import Found, Part
 from strongroom.system import limits
 
-_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, zlib.error)
+_MALFORMED = (ValueError, LookupError, TypeError, AttributeError, RecursionError, zlib.error)
 
 
 def from_auditable(section: bytes) -> Found:

@@ -1,21 +1,26 @@
 """Mutated input to each parser that we wrote is read or refused, and nothing else.
 
-Seeded and short. For a long run:
-FUZZ_SECONDS=300 FUZZ_SEED=1 scripts/check tests/project/test_fuzz.py
+Seeded and short. For a long run, under caps on memory and time:
+FUZZ_SECONDS=600 FUZZ_SEED=1 scripts/check tests/project/test_fuzz.py
 """
 
+import base64
 import bz2
 import io
 import json
 import os
-import random
 import struct
+import sys
 import tarfile
-import time
-from contextlib import suppress
+import textwrap
+import zlib
+from contextlib import nullcontext, suppress
+from pathlib import Path
 from types import SimpleNamespace
 
+import distlib
 import pytest
+from release.test_sbom_go import elf, mach_o, universal
 
 import strongroom
 from daybook.broker import server
@@ -23,12 +28,16 @@ from daybook.errors import DaybookError
 from daybook.markdown import note_files
 from daybook.protocol import wire
 from strongroom.installer.chain.layout import Layout
-from strongroom.lifecycle.backups import manifest
-from strongroom.lifecycle.tools.pins import rewriting
+from strongroom.installer.resolve import asset_names
+from strongroom.lifecycle.backups import age, armor, manifest
+from strongroom.lifecycle.tools.pins import foreign_files, rewriting
 from strongroom.lifecycle.tools.projects import ToolsFile
-from strongroom.locks import checksums, lock, minisign, tools_file
-from strongroom.release.recipes import recipe
+from strongroom.locks import checksums, index, lock, minisign, tags, tools_file, versions
+from strongroom.release.recipes import binaries, changelog, recipe
 from strongroom.release.site import keys
+from strongroom.sbom import cargo
+from strongroom.sbom import check as sbom_check
+from strongroom.system import limits
 from strongroom.system.archives import registry
 from strongroom.system.archives.entries import BadArchive
 from strongroom.system.archives.patches import bsdiff
@@ -37,46 +46,11 @@ from strongroom.system.archives.zip.index import BadZip
 from strongroom.system.archives.zip.reader import ZipReader
 from strongroom.system.filesystem import names, snapshot, trees
 from support.agents.daybook import FIX, RECIPE, Memory, event
+from support.fuzzing import check, mutants
 from support.machine import ROOT
 from support.tarballs import COMPRESSORS, hard_link, header, link, make_tar
 
 FROZEN = ROOT / "tests/frozen/1"
-ODD = [
-    *(b"", b"\0", b"\xff" * 4, b"\xff" * 8, b"\r\n", b"\xef\xbb\xbf", b"-1", b"9" * 5000, b"1e999"),
-    *(b"null", b"true", b"[]", b"{}", b"[[]]", b"[{}]", b'""', b"[" * 3000, b"nan", b"1979-05-27"),
-    *(b"\\ud800", b"\\u0000", b"../", b"/", b"{", b"%", b"http://[", "İ٣".encode(), b"x" * 300),
-]
-
-
-def mutants(samples):
-    chance = random.Random(os.environ.get("FUZZ_SEED", "0"))
-    seconds = float(os.environ.get("FUZZ_SECONDS", 0))
-    deadline, count = time.process_time() + seconds, 0
-    while time.process_time() < deadline if seconds else count < 150:
-        data, count = chance.choice(samples), count + 1
-        for _ in range(chance.choice([1, 1, 2, 4])):
-            at, odd = chance.randrange(len(data) + 1), chance.choice([*ODD, chance.randbytes(1)])
-            end = at + chance.choice([0, len(odd), chance.randrange(20)])
-            if (
-                chance.random() < 0.5
-                and (start := max(data.find(b"= ", at), data.find(b": ", at))) > 0
-            ):
-                ends = [data.find(mark, start + 2) for mark in (b",", b"\n", b"}")]
-                at, end = start + 2, min((each for each in ends if each > 0), default=len(data))
-                odd = chance.choice([odd, b'"%s"' % odd])  # a whole value, so that more get far
-            data = data[:at] + odd + data[end:]
-        yield data
-    print(count, "inputs")
-
-
-def check(samples, read, *refusals):
-    read(samples[0])
-    for data in mutants(samples):
-        try:
-            with suppress(*refusals):
-                read(data)
-        except Exception as error:
-            raise AssertionError(data) from error
 
 
 def test_zip_headers():
@@ -293,3 +267,101 @@ def test_patches():
             with pytest.raises(BadArchive):  # No tree has an empty digest.
                 reader(data)
     check([struct.pack("<6Q", 10, 10, 5, 15, 5, 0)], read_steps, BadArchive)
+
+
+def test_indexes():
+    def read(data):
+        if parsed := index.parse(data, "an index"):
+            assert index.parse(index.dump(parsed), "its copy") == parsed
+            parsed.newest()
+
+    sample = ROOT / "tests/frozen/history-1/site/index.json"
+    check([sample.read_bytes()], read, strongroom.StrongroomError)
+
+
+def test_versions_tags_and_asset_names():
+    def read(data):
+        text = data.decode(errors="replace")
+        if versions.is_orderable(text):
+            is_lower = versions.sort_text(text) < versions.sort_text("1.2.0rc1")
+            assert versions.is_lower(text, "1.2.0rc1") == is_lower
+        assert len(tags.split(text).version) <= len(text)
+        asset_names.parse(text, "1.2.0")
+
+    names = b"1.2.0-rc.1+a5 2!1.2.post3.dev4 cli/v1.2.0 demo-1.2.0-x86_64-unknown-linux-musl.tar.gz"
+    check(names.split(), read)
+
+
+def test_other_tools_lists(tmp_path):
+    def read(data):
+        for name in ("mise.toml", "mise.lock", ".tool-versions", "aqua.yaml"):
+            (tmp_path / name).write_bytes(data)
+            with suppress(strongroom.StrongroomError):
+                for entry in foreign_files.read(str(tmp_path / name)).entries:
+                    assert isinstance(entry.name, str) and isinstance(entry.version, str)
+            (tmp_path / name).unlink()
+
+    samples = [
+        b'[tools]\nnode = "22"\ngo = ["1.22", "1.21"]\n"aqua:cli/cli" = { version = "2.0" }\n',
+        b'[[tools.node]]\nversion = "22.1.0"\nbackend = "core:node"\n',
+        b"nodejs 22.1.0 20.0.0 # a comment\npython system\n",
+        b"packages:\n- name: cli/cli@v2.0.0\n- name: a/b\n  version: v1\n- import: x.yaml\n",
+    ]
+    check(samples, read)
+
+
+def test_changelogs():
+    def read(data):
+        text = data.decode(errors="replace")
+        assert len(changelog.section(text, "1.1.0")) <= len(text) + 100
+
+    sample = (
+        b"# Changes\n## [1.1.0] - 2026-01-02\n### New\n- a\n```\n## no\n```\n1.0.0\n---\nb\n"
+    )
+    check([sample], read)
+
+
+def test_sboms_and_lists_of_crates():
+    def read(data):
+        for step in (
+            lambda: sbom_check.require_describes(sbom_check.parse_checked(data), "0" * 64, "any"),
+            lambda: cargo.from_auditable(zlib.compress(data)),
+            lambda: cargo.from_lock(data, "a"),
+        ):
+            with suppress(sbom_check.BadSbom):
+                step()
+
+    part = {"name": "a", "bom-ref": "a", "hashes": [{"alg": "SHA-256", "content": "0" * 64}]}
+    sbom = {"bomFormat": "CycloneDX", "specVersion": "1.6", "metadata": {"component": part}}
+    sbom |= {"components": [{"name": "b"}], "dependencies": [{"ref": "a", "dependsOn": ["a"]}]}
+    crate = {"name": "a", "version": "1.0.0", "source": "local", "root": True, "dependencies": [0]}
+    cargo_lock = b'[[package]]\nname = "a"\nversion = "1.0.0"\ndependencies = ["a"]\n'
+    check([json.dumps(sbom).encode(), json.dumps({"packages": [crate]}).encode(), cargo_lock], read)
+    read(b"a = " + b"[" * 3000)
+
+
+def test_encrypted_backups(tmp_path, monkeypatch):
+    def read(data):
+        (tmp_path / "backup").write_bytes(data)
+        with (
+            (tmp_path / "backup").open("rb") as file,
+            armor.removed(file) if armor.is_armored(data[:1024]) else nullcontext(file) as binary,
+        ):
+            read_at, size = age.decrypting_reader(binary, "secret")
+            assert read_at(0, size) == b"content"
+
+    monkeypatch.setattr(age, "WORK_FACTOR", 1)
+    monkeypatch.setattr(limits, "SCRYPT_WORK_FACTOR", 8)
+    encryptor = age.Encryptor((sealed := bytearray()).extend, "secret")
+    encryptor.write(b"content")
+    encryptor.finish()
+    lines = textwrap.wrap(base64.b64encode(sealed).decode(), 64)
+    text = ["-----BEGIN AGE ENCRYPTED FILE-----", *lines, "-----END AGE ENCRYPTED FILE-----\n"]
+    check([bytes(sealed), "\n".join(text).encode()], read, manifest.BadBackup, age.WrongPassphrase)
+
+
+def test_the_headers_of_programs():
+    real = [Path(distlib.__file__).with_name("t64.exe"), Path(sys.executable)]
+    starts = [path.read_bytes()[:8192] for path in real]
+    samples = [b"#!/bin/sh\n", *starts, elf(b"x"), mach_o(b"x"), universal(b"x")]
+    check(samples, lambda data: binaries.inspect(io.BytesIO(data)), binaries.NotRunnable)

@@ -6,10 +6,10 @@ import struct
 import tracemalloc
 
 import pytest
-from project.test_fuzz import mutants
 from release.test_sbom import Evidence
 
 from strongroom.sbom import check, document, go, go_build_info
+from support.fuzzing import mutants
 from support.machine import ROOT, missing, posix
 
 MAGIC = b"\xff Go buildinf:"

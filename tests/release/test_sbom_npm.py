@@ -4,10 +4,10 @@ import json
 
 import pytest
 from cyclonedx.model.bom import Bom
-from project.test_fuzz import mutants
 from release.test_sbom import Evidence
 
 from strongroom.sbom import check, document, npm
+from support.fuzzing import mutants
 from support.publisher import script
 
 
