@@ -1,5 +1,7 @@
 """`restore --install`: install an app as its backup records it, through every check."""
 
+from collections.abc import Callable
+
 from strongroom.installer import guards
 from strongroom.installer.data import contents, paths
 from strongroom.installer.installed.state import State
@@ -24,7 +26,12 @@ _SITE_IS_GONE = ("download_failed", "no_such_version", "invalid_lock")
 
 
 def reinstall(
-    app: App, origin: Origin, reporter: Reporter, *, dry_run: bool
+    app: App,
+    origin: Origin,
+    require_of_app: Callable[[str], None],
+    reporter: Reporter,
+    *,
+    dry_run: bool,
 ) -> tuple[Installed, State]:
     """Return the result of the install, and the state that the backup records."""
     with trees.scratch_folder() as folder:
@@ -39,7 +46,7 @@ def reinstall(
                 raise StrongroomError("usage", message, hint=hint)
             record = install_record.read(app, about.install, folder)
         state = record.state
-        guards.require_same_app(app.name, state.active.lock.name)
+        require_of_app(state.active.lock.name)
         _announce(state, reporter)
         request = _request_for(app, record)._replace(hosts=None if record.has_hosts else ())
         return install.install(request, reporter, dry_run=dry_run), state

@@ -50,7 +50,9 @@ def restore(
     if installs and not (before and before.installed):
         from strongroom.lifecycle.data.reinstall import reinstall
 
-        installed, recorded = reinstall(app, origin, reporter, dry_run=dry_run)
+        installed, recorded = reinstall(
+            app, origin, partial(_require_of_app, app), reporter, dry_run=dry_run
+        )
     elif before is None:
         error = app.not_installed()
         error.hint += " From a repository or an encrypted backup, --install installs it first."
@@ -106,15 +108,19 @@ def restore_all(
     return all_apps.one_by_one(apps, restore_one, STORE_UNTOUCHED, dry_run=dry_run)
 
 
-def _require_fit(app: App, active: Release, about: About) -> None:
-    if about.app != app.name:
+def _require_of_app(app: App, name: str) -> None:
+    if name != app.name:
         raise StrongroomError(
             "backup_invalid",
             "This is a backup of another app.",
             expected=app.name,
-            found=about.app,
+            found=name,
             hint=f"Choose a backup of {app.name}.",
         )
+
+
+def _require_fit(app: App, active: Release, about: About) -> None:
+    _require_of_app(app, about.app)
     hint = f"Install {about.version}, which made it, then restore again."
     _require_readable(active, about.store_format, hint)
     if about.custody_exported and not active.lock.data.import_args:

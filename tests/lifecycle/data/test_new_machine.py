@@ -6,7 +6,10 @@ import shutil
 import pytest
 
 import strongroom
-from strongroom.lifecycle.backups import age
+from strongroom.installer.installed import state as states
+from strongroom.installer.launch.home import App
+from strongroom.lifecycle.backups import age, install_record
+from strongroom.locks import platforms
 from support.backups import write
 from support.machine import refused
 from support.servers.sites import Site
@@ -143,3 +146,60 @@ def test_one_apps_failure_does_not_stop_the_others(publisher, user, tmp_path, mo
     apps = user.json("restore", "--all", "--backup", folder, "--install", code=3)["apps"]
     assert [(each["name"], each["ok"]) for each in apps] == [("damaged", False), ("demo", True)]
     assert user.read("STRONGROOM_DATA_DIR", "note") == "saved"
+
+
+def test_another_apps_backup_installs_nothing(publisher, user, tmp_path, move):
+    strongroom.install(publisher.release())
+    backup = back_up(tmp_path)
+    move()
+    with refused("backup_invalid", "This is a backup of another app"):
+        strongroom.restore("other", backup=backup, install=True, **SECRET)
+    assert os.listdir(user.folder) == []
+
+
+def test_a_backup_from_before_install_records_says_how_to_go_on(
+    publisher, tmp_path, move, monkeypatch
+):
+    strongroom.install(publisher.release())
+    monkeypatch.setattr(install_record, "make", lambda *_arguments: (None, []))
+    backup = back_up(tmp_path)
+    move()
+    with refused("usage", "does not record where demo came from", "without --install"):
+        strongroom.restore("demo", backup=backup, install=True, **SECRET)
+
+
+def test_a_pinned_key_without_a_kept_signature_installs_nothing(publisher, user, tmp_path, move):
+    strongroom.install(publisher.release())
+    app = App(str(user.home), "demo")
+    state, key = states.load(app), strongroom.keygen(out=tmp_path / "key")["key"]
+    active, signer = state.active._replace(kept_lock=None), state.publisher._replace(key=key)
+    states.save(app, state._replace(active=active, publisher=signer))
+    backup = back_up(tmp_path)
+    move()
+    with refused("signature_invalid", "the backup has no signature"):
+        strongroom.restore("demo", backup=backup, install=True, **SECRET)
+
+
+def test_a_site_that_fails_its_check_is_not_taken_for_one_that_is_gone(
+    publisher, serve, monkeypatch, user, tmp_path, move
+):
+    site = Site(publisher, serve, monkeypatch, key="first")
+    site.release("1.0.0")
+    strongroom.install(site.url, key=site.public("first"))
+    backup = back_up(tmp_path)
+    move()
+    (site.folder / "timestamp.json").write_text("{}")
+    with refused("signature_invalid", "timestamp.json"):
+        strongroom.restore("demo", backup=backup, install=True, **SECRET)
+    assert not user.command.exists()
+
+
+def test_on_another_platform_the_site_must_answer(publisher, serve, monkeypatch, tmp_path, move):
+    release = publisher.release()
+    strongroom.install(serve(release.folder).url)
+    backup = back_up(tmp_path)
+    move()
+    shutil.rmtree(release.folder)
+    monkeypatch.setattr(platforms, "runnable_on", lambda _machine: ["macos-aarch64"])
+    with refused("download_failed", "no lock for this machine"):
+        strongroom.restore("demo", backup=backup, install=True, **SECRET)
