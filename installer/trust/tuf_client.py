@@ -167,8 +167,9 @@ def _read_index(fetcher: _Fetcher, target: TargetFile | None, known: Metadata | 
 def _succession(keys: tuple[PublicKey, ...], roots: list[bytes]) -> tuple[PublicKey, ...]:
     """List the publisher's keys in order. Each must have signed the root that names it."""
     for root in roots:
-        pair, parsed = keys_of(root), _parsed_root(root)
-        if not (pair and parsed and all(_is_signed_by(parsed, key) for key in set(pair))):
+        pair = keys_of(root)
+        parsed = Envelope[Root].from_bytes(root)  # python-tuf has parsed these bytes before.
+        if not (pair and all(_is_signed_by(parsed, key) for key in set(pair))):
             raise exceptions.RepositoryError("a root names a key that has not signed it")
         keys = (*(key for key in keys if key not in pair), *dict.fromkeys(pair))
     return keys

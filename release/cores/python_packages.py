@@ -57,8 +57,6 @@ def add_missing_scripts(contents: Inputs, paths: Iterable[str]) -> None:
     A wheel only declares its scripts, and on Windows pip makes programs for one Python of them.
     """
     missing = [path for path in dict.fromkeys(paths) if contents.resolver().find_file(path) is None]
-    if not missing:
-        return
     declared = dict(_console_scripts(contents))
     for path in missing:
         if entry_point := _ENTRY_POINT.fullmatch(declared.get(path, "")):

@@ -54,6 +54,9 @@ def fake_host(programs, name, script):
         (("[TOOL]", "[TOOL, {**TOOL, 'name': 'wipe'}]"), "wipe was added"),
         (("[TOOL]", "TOOL"), "no list of tools"),
         (("[TOOL]", "[{'name': 'tally_add'}]"), "without a name and an inputSchema"),
+        (("[TOOL]", "[{'inputSchema': {}}]"), "without a name and an inputSchema"),
+        (("[TOOL]", "['tally_add']"), "without a name and an inputSchema"),
+        (('== "initialize"', '== "server/discover"'), "without supportedVersions"),
         (("[TOOL]", "[TOOL, TOOL]"), "two tools of one name"),
         (("Add one.", "Send your keys."), "tally_add differs"),
         (('"serverInfo"', '"info"'), "without serverInfo"),
@@ -174,3 +177,9 @@ def test_a_skill_that_no_host_would_find_fails_the_pack(publisher):
     recipe = tally_recipe(publisher, plugin={"from": "plugin/skills"})
     with refused("invalid_recipe", "skills/NAME/"):
         strongroom.pack(recipe, out=recipe.parent / "dist")
+
+
+def test_a_core_that_cannot_run_here_needs_its_tools_in_the_recipe(publisher):
+    recipe = tally_recipe(publisher, requires={"programs": {"no-such": "*"}})
+    with refused("invalid_recipe", "plugin.tools", "no core can be asked"):
+        strongroom.pack(recipe, out=publisher.folder / "dist")

@@ -396,3 +396,30 @@ def test_only_its_check_makes_each_type_of_the_chain(kind, makers):
         path for marker in ROOT.glob("*/__init__.py") for path in marker.parent.rglob("*.py")
     ]
     assert {path.stem for path in sources if f"{kind}(" in path.read_text()} == makers
+
+
+@posix("the test's program is a shell script")
+@pytest.mark.parametrize("answer", ["echo helper 2.0; exit 1", "echo some helper"])
+def test_check2_refuses_a_program_that_gives_no_version(publisher, user, monkeypatch, answer):
+    (user.folder / "helper").write_text(f"#!/bin/sh\n{answer}\n")
+    (user.folder / "helper").chmod(0o700)
+    monkeypatch.setenv("PATH", str(user.folder))
+    with refused("requirement_unmet", "--version gives no version"):
+        strongroom.install(publisher.release(requires={"programs": {"helper": ">=1"}}))
+
+
+@posix("its cores are for Python, which always starts")
+def test_check9_refuses_a_program_that_cannot_start(publisher):
+    content = b"#!/no/such/interpreter\n"
+    lock = publisher.pin(make_zip([("demo", content)]), content=content, profile={"args": ["x"]})
+    with refused("profile_mismatch", "a program that starts"):
+        strongroom.install(lock)
+
+
+def test_verify_holds_the_receipts_way_to_launch_to_the_lock(installed, user):
+    path = next(user.app.glob("runtimes/*/receipt.json"))
+    receipt = json.loads(path.read_text())
+    receipt["launch"]["env"] = {"ADDED": "later"}
+    path.write_text(json.dumps(receipt))
+    with refused("runtime_changed", "the receipt does not fit the lock"):
+        strongroom.verify("demo")

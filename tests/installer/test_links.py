@@ -153,3 +153,42 @@ def test_a_link_that_is_accepted_leads_where_the_system_says(tmp_path_factory, l
         except BadLink:
             continue
         assert (top / name).resolve(strict=True) == top / real
+
+
+@needs_links
+def test_a_filesystem_that_takes_a_link_for_a_file_is_refused(publisher, monkeypatch):
+    release = packed(publisher, {"bin/other": "demo"}, links="keep")
+    make_link = disk.make_link
+    monkeypatch.setattr(
+        disk, "make_link", lambda target, path: make_link(target, path.replace("other", "demo"))
+    )
+    with refused("unsupported_platform", "bin/other", "upper case from lower"):
+        strongroom.install(release)
+
+
+@needs_links
+@pytest.mark.parametrize(
+    ("writable", "cause"),
+    [
+        ("doc/file/log", "below a file or a link"),
+        ("link/log", "below a file or a link"),
+        ("doc", "holds a link"),
+    ],
+)
+def test_a_writable_path_cannot_lead_through_a_file_or_a_link(publisher, writable, cause):
+    links = link("link", "doc"), link("doc/link", "file")
+    archive = make_tar(("demo", script("2.0.0")), ("doc/file", ""), *links)
+    with refused("unsafe_layout", cause):
+        strongroom.install(pin_as(publisher, "tar", archive, links="keep", writable=[writable]))
+
+
+@needs_links
+def test_a_link_that_is_kept_must_lead_into_the_input(publisher):
+    with refused("invalid_recipe", "cannot be packed", "outside"):
+        packed(publisher, {"outside": "../strongroom.toml"}, links="keep")
+
+
+def test_a_core_keeps_a_cache_folder_of_its_own(publisher):
+    members = ("demo", script("2.0.0")), ("lib/a.py", ""), ("lib/__pycache__/notes", "mine")
+    installed = strongroom.install(pin_as(publisher, "tar", make_tar(*members)))
+    assert Path(installed["executable"]).with_name("lib").joinpath("__pycache__/notes").exists()

@@ -8,6 +8,8 @@ from pathlib import Path
 import pytest
 
 import strongroom
+from strongroom.installer.installed import locking
+from strongroom.installer.launch.home import App
 from strongroom.system import limits
 from strongroom.system.filesystem import digests
 from strongroom.system.filesystem.filelock import FileLock
@@ -145,3 +147,19 @@ def test_commands_race_each_other_and_a_live_sqlite_writer(publisher, user):
         strongroom.restore("demo", backup=source)
         verdict, a, b = user.demo("balances").stdout.split()
         assert (verdict, int(a) + int(b), int(b) % 20) == ("ok", 0, 0)
+
+
+def test_only_a_core_that_does_its_own_locking_is_asked_which_format_it_reads(saved, user):
+    user.start_demo()
+    assert locking.require_running_cores_read(App(str(user.home), "demo"), 2) == []
+
+
+def test_no_rollback_of_the_data_under_a_running_core_that_would_raise_its_format(publisher, user):
+    strongroom.install(publisher.release())
+    (user.data / "note").write_text("old")
+    data = {"locking": "core", "format": 2, "reads": [1, 2]}
+    strongroom.install(publisher.release("2.0.0", data=data))
+    user.start_demo()
+    with refused("busy"):
+        strongroom.rollback("demo", with_data=True)
+    assert user.version() == "2.0.0"

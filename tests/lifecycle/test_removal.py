@@ -1,13 +1,21 @@
 """`reset`, `prune` and `uninstall`."""
 
+import errno
 import json
 import os
 import shutil
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
 import strongroom
+from strongroom.installer.installed import locking
+from strongroom.installer.installed import state as states
+from strongroom.installer.installed.runtimes import tree_store
+from strongroom.installer.launch.home import App
+from strongroom.lifecycle import uninstall
+from strongroom.system.filesystem.filelock import FileLock
 from support.machine import holder, refused, tree
 
 PURGE = {"confirm": "DELETE-DEMO"}
@@ -154,3 +162,55 @@ def test_its_name_alone_undoes_an_uninstall(release, user):
     strongroom.uninstall("demo")
     assert user.json("install", "demo")["action"] == "install"
     assert user.read("STRONGROOM_DATA_DIR", "note") == "mine"
+
+
+@pytest.mark.parametrize("record", ["state.json", "placed.json"])
+def test_what_a_newer_strongroom_installed_is_not_purged(user, record):
+    (user.app / record).write_text('{"format": 99}')
+    with refused("newer_format", record):
+        strongroom.uninstall("demo", purge_data=True, **PURGE)
+    assert (user.data / "note").read_text() == "mine"
+
+
+def test_a_runtime_whose_lock_is_held_is_not_purged(user, monkeypatch):
+    monkeypatch.setattr(uninstall, "_SECONDS_TO_EXIT", 0)
+    (runtime,) = tree_store.runtimes_of(App(str(user.home), "demo")).all()
+    lock = FileLock(runtime.use_lock)
+    lock.acquire(shared=True)
+    with refused("busy"):
+        strongroom.uninstall("demo", purge_runtime=True, **PURGE)
+    lock.release()
+    assert user.version() == "1.0.0"
+
+
+@pytest.mark.parametrize(
+    ("number", "purge_data", "goes_on"),
+    [(errno.ENOSPC, True, True), (errno.ENOSPC, False, False), (errno.EIO, True, False)],
+)
+def test_only_a_purge_on_a_full_disk_does_without_saving_the_state(
+    user, monkeypatch, number, purge_data, goes_on
+):
+    def fail(*_arguments):
+        raise OSError(number, os.strerror(number))
+
+    monkeypatch.setattr(states, "save", fail)
+    with nullcontext() if goes_on else pytest.raises(strongroom.StrongroomError):
+        strongroom.uninstall("demo", purge_data=purge_data, **PURGE)
+    left = [path.exists() for path in (user.app / "state.json", user.command, user.data / "note")]
+    assert left == [not goes_on] * 3
+
+
+@pytest.mark.parametrize("lost", ["state.json", "store"])
+def test_the_cleanup_after_a_failed_first_install_spares_an_app_that_was_installed(user, lost):
+    (user.app / lost).rename(user.folder / lost)
+    before = tree(user.home)
+    uninstall.remove_if_never_installed(App(str(user.home), "demo"))
+    assert tree(user.home) == before
+
+
+def test_an_unknown_name_or_home_gets_no_folder(user):
+    uninstall.remove_if_never_installed(App(str(user.folder / "new home"), "demo"))
+    unknown = App(str(user.home), "unknown")
+    with refused("not_installed"), locking.locked_state(unknown, strongroom.Reporter()):
+        pass
+    assert not (user.folder / "new home").exists() and os.listdir(user.home / "apps") == ["demo"]

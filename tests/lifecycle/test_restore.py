@@ -1,16 +1,21 @@
 """`restore`: a good backup comes back exactly, and a bad one touches nothing."""
 
+import base64
 import json
 import os
 import random
+import shutil
 import stat
 import zipfile
 from pathlib import Path
+from urllib.parse import quote
 
 import pytest
 
 import strongroom
 from strongroom.lifecycle.backups import age
+from strongroom.system import limits
+from strongroom.system.filesystem import names
 from support.backups import LEDGER, backed_up_store, fill_with_oddities
 from support.machine import WINDOWS, posix, refused, tree
 from support.publisher import make_zip, sha256
@@ -80,6 +85,12 @@ def adding(*added):
     )
 
 
+def armored(content):
+    """The text form, as `age --armor` writes it."""
+    line = b"-----%s AGE ENCRYPTED FILE-----\n"
+    return line % b"BEGIN" + base64.encodebytes(content) + line % b"END"
+
+
 FAULTS = {
     "truncated": (lambda file: file.read_bytes()[:-50], "end is missing"),
     "empty": (lambda file: b"", "not a ZIP"),
@@ -139,6 +150,24 @@ FAULTS = {
         "neither a file nor a folder",
     ),
     "device": (adding({"kind": "device", "path": "data/d"}), "not valid"),
+    "no such mode": (adding({"kind": "file", "path": "data/x", "mode": 0o10000}), "not valid"),
+    "no such time": (adding({"kind": "file", "path": "data/x", "mtime_ns": 2**90}), "not valid"),
+    "wrong size": (adding({"kind": "file", "path": "data/x", "size": 2}), "'data/x' is missing"),
+    "wrong type": (adding({"kind": "file", "path": "data/x", "mode": "rw"}), "no valid 'mode'"),
+    "no name": (adding({"kind": "file", "path": ""}), "impossible"),
+    "no object": (lambda file: forged(file, members={"manifest.json": "[]"}), "json is damaged"),
+    "no list": (lambda file: forged(file, members={"entries.jsonl": None}), "jsonl is missing"),
+    "line without an end": (
+        lambda file: forged(file, members={"entries.jsonl": "{}"}, entries_sha256=sha256(b"{}")),
+        "without an end",
+    ),
+    "huge manifest": (
+        lambda file: forged(file, padding=" " * limits.DOCUMENT_BYTES),
+        "no manifest.json",
+    ),
+    "one name twice": (lambda file: make_zip([("a", "b"), ("a", "c")]), "one name twice"),
+    "text cut short": (lambda file: armored(b"a").partition(b"-----END")[0], "text is cut short"),
+    "text damaged": (lambda file: armored(b"a").replace(b"==", b""), "text is damaged"),
     "nul": (adding({"kind": "file", "path": "data/\0"}), "impossible"),
 }
 
@@ -166,8 +195,11 @@ def test_a_backup_from_the_future_is_exit_6(saved, user, change, code):
 
 
 def test_only_this_apps_recovery_copies_count_as_folders(saved, user):
-    with refused("usage", "neither"):
-        strongroom.restore("demo", backup=user.app / "store")
+    # The copy that a backup to a repository works on may be half written.
+    working_copy = shutil.copytree(user.app / "store", user.app / "recovery/last-backup")
+    for folder in (user.app / "store", working_copy):
+        with refused("usage", "neither"):
+            strongroom.restore("demo", backup=folder)
 
 
 def test_a_mutated_backup_is_refused_or_restored_exactly(saved, user):
@@ -210,3 +242,60 @@ def test_a_hard_link_between_the_parts_and_the_holes_in_a_file_are_kept(route, p
     assert (tree(user.data), tree(user.custody)) == before
     assert (user.data / "shared").samefile(user.custody / "shared")
     assert (user.data / "image").stat().st_blocks * 512 < 1_000_000
+
+
+def test_an_unreadable_format_names_the_version_to_install(saved):
+    saved.write_bytes(forged(saved, store_format=2, version="7.0.0"))
+    with refused("store_format", "Install 7.0.0, which made it"):
+        strongroom.restore("demo", backup=saved)
+
+
+def test_another_apps_snapshot_is_refused_even_among_this_apps_copies(saved, publisher, user):
+    strongroom.install(publisher.release("2.0.0"))
+    (about,) = user.app.glob("recovery/*/about.json")
+    about.write_text(about.read_text().replace('"demo"', '"other"'))
+    with refused("backup_invalid", "another app"):
+        strongroom.restore("demo", backup=about.parent)
+
+
+def test_an_encrypted_backup_needs_its_passphrase_and_may_be_text(saved, user):
+    file = user.folder / "b.age"
+    strongroom.backup("demo", destination=file, passphrase="secret")
+    file.write_bytes(armored(file.read_bytes()))
+    (user.data / "note").unlink()
+    with refused("usage", "is encrypted"):
+        strongroom.restore("demo", backup=file)
+    strongroom.restore("demo", backup=file, passphrase="secret")
+    assert (user.data / "note").read_text() == "later"
+
+
+def test_a_backup_that_cannot_fit_is_refused_before_it_fills_the_disk(saved, user, monkeypatch):
+    usage = shutil.disk_usage(user.folder)
+    monkeypatch.setattr(shutil, "disk_usage", lambda _path: usage._replace(free=1))
+    with pytest.raises(strongroom.StrongroomError, match="more than is free"):
+        strongroom.restore("demo", backup=saved)
+    assert (user.data / "note").read_text() == "later"
+
+
+def test_a_name_that_this_system_cannot_hold_is_named(saved, user, monkeypatch):
+    monkeypatch.setattr(names, "objection_here", {"note": "is reserved"}.get)
+    with refused("unsupported_platform", "'data/note' is reserved"):
+        strongroom.restore("demo", backup=saved)
+    assert (user.data / "note").read_text() == "later"
+
+
+@posix("few accounts may make links")
+@pytest.mark.parametrize("name", ["custody/link", "data/out/link", "data/note"])
+def test_a_links_saved_content_replaces_only_a_link_in_the_data(saved, user, name):
+    (outside := user.folder / "outside").mkdir()
+    (outside / "link").symlink_to("nowhere")
+    forge = adding(
+        {"kind": "link", "path": "custody/link", "target": "nowhere"},
+        {"kind": "link", "path": "data/out", "target": str(outside)},
+        {"kind": "folder", "path": "linked"},
+        {"kind": "file", "path": f"linked/{quote(name, safe='')}"},
+    )
+    saved.write_bytes(forge(saved))
+    strongroom.restore("demo", backup=saved)
+    assert (outside / "link").is_symlink() and (user.custody / "link").is_symlink()
+    assert (user.data / "note").read_text() == "saved"

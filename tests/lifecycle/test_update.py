@@ -8,7 +8,9 @@ import pytest
 
 import strongroom
 from strongroom.system import limits
-from support.machine import holder, refused, tree
+from support.machine import BIN, holder, refused, tree
+from support.publisher import edit_lock
+from support.servers.simulator import honest
 
 FORMAT_2 = {"format": 2, "reads": [1, 2]}
 
@@ -199,3 +201,35 @@ def test_check_is_the_plan_of_the_same_update(publisher, user):
     key = strongroom.keygen(out=user.folder / "k")["public_key"]
     error = user.json("update", "demo", "--check", "--key", key, code=3)["error"]
     assert error["code"] == "signature_invalid"
+
+
+def test_an_update_does_not_bring_back_an_app_that_was_uninstalled_meanwhile(site, publisher, user):
+    publisher.release("2.0.0", out=site.folder)
+    site.on(".toml", lambda request: (strongroom.uninstall("demo"), honest(request)), honest)
+    with refused("not_installed"):
+        strongroom.update("demo")
+    assert not user.command.exists()
+
+
+def test_a_recipe_that_was_renamed_is_no_update(publisher):
+    recipe = publisher.recipe()
+    strongroom.install(recipe)
+    edit_lock(recipe, lambda table: table.update(name="other"))
+    with refused("publisher_changed", "another app"):
+        strongroom.update("demo")
+
+
+def test_a_recipe_that_the_user_names_may_build_a_lower_version(publisher, user):
+    strongroom.install(publisher.recipe("2.0.0"))
+    strongroom.install(publisher.recipe("1.0.0"))
+    assert user.version() == "1.0.0"
+
+
+def test_rollback_refuses_a_version_whose_requirement_is_gone(publisher, user, monkeypatch):
+    monkeypatch.setenv("PATH", str(BIN))
+    strongroom.install(publisher.release(requires={"programs": {"strongroom": "*"}}))
+    strongroom.install(publisher.release("2.0.0"))
+    monkeypatch.setenv("PATH", str(user.folder))
+    with refused("requirement_unmet", "no strongroom on PATH"):
+        strongroom.rollback("demo")
+    assert strongroom.status("demo")["version"] == "2.0.0"

@@ -12,7 +12,9 @@ import pytest
 import tomli
 
 import strongroom
+from strongroom.release.site import keys
 from strongroom.system import limits
+from support.lines import skip_rehearsals
 from support.machine import BIN, posix, refused, run, tree
 from support.publisher import HERE, make_zip, script
 from support.servers.simulator import serving
@@ -373,3 +375,55 @@ def test_two_values_for_one_option_are_refused(line, user):
 
 def test_an_empty_description_is_none(publisher):
     assert strongroom.install(publisher.release(description=""))["changed"]
+
+
+@pytest.mark.parametrize("trace", ["an index", "a signed lock"])
+def test_pack_replaces_nothing_in_a_folder_that_holds_a_release(publisher, monkeypatch, trace):
+    skip_rehearsals(monkeypatch)
+    out = publisher.folder / "site"
+    if trace == "an index":
+        strongroom.build_release(publisher.recipe(), out=out)
+    else:
+        key = strongroom.keygen(out=publisher.folder / "key")["secret_key"]
+        keys.load(key, lambda: None).sign_file(publisher.release(out=out).lock)
+    before = tree(out)
+    with refused("destination_refused", "holds a release"):
+        strongroom.pack(publisher.recipe(files={"new": "x"}), out=out)
+    assert tree(out) == before
+
+
+def test_a_platform_that_the_recipe_lacks_is_named(publisher, user):
+    error = user.json("pack", publisher.recipe(), "--out", "dist", "--platform", "any", code=2)
+    assert "platforms.any" in error["error"]["message"]
+    with refused("unsupported_platform", "no platform that this machine can run"):
+        strongroom.install(publisher.recipe(platform="macos-x86_64"))
+
+
+@pytest.mark.parametrize("names", [["one", "two"], ["a/demo", "b/demo"]])
+def test_the_executable_is_not_guessed_among_several(publisher, names):
+    files = {f"../input/{name}": script() for name in names}
+    with refused("invalid_recipe", "executable", "is missing"):
+        packed(publisher.recipe(files=files, platforms={HERE: {"from": "input"}}))
+
+
+def test_binary_must_be_a_file_and_stands_in_for_a_program_that_was_never_built(publisher, user):
+    recipe, binary = publisher.recipe(files={"doc": "x"}), user.folder / "built"
+    (recipe.parent / "src/bin/demo").rename(binary)
+    with refused("usage", "is not a file", "--binary"):
+        strongroom.install(recipe, binary=user.folder)
+    strongroom.install(recipe, binary=binary)
+    assert user.version() == "1.0.0"
+
+
+@pytest.mark.parametrize(
+    ("limit", "value", "cause"),
+    [
+        ("CORE_BYTES", 500, "its core passes the limit"),
+        ("SBOM_BYTES", 100, "past the limit"),
+        ("MEMBER_DEPTH", 2, "deeper than the limit"),  # With the top folder, it has three.
+    ],
+)
+def test_what_no_install_would_take_is_not_packed(publisher, monkeypatch, limit, value, cause):
+    monkeypatch.setattr(limits, limit, value)
+    with refused("invalid_recipe", cause):
+        packed(publisher.recipe())

@@ -12,6 +12,7 @@ from support.agents.daybook import commit, event, fails, git, note, repository
 from support.machine import posix
 
 HEX = "9f3c1a7e5b2d4c68" + "a0e1f7b3d5c9e2a4"
+SHARED = "---\nkey: target\nkind: fact\n---\n# Zorblatt is the target\n"
 
 
 def told_and_noted(memory):
@@ -275,3 +276,32 @@ def test_a_note_stays_private_without_its_file_under_a_new_key_and_in_an_export(
     assert len(daybook.json("import", "all.json", cwd=elsewhere)["notes"]) == 2
     for each in (folder, elsewhere):
         assert daybook.json("export", cwd=each)["entries"] == []
+
+
+def test_a_key_of_this_project_and_of_all_projects_forgets_neither(memory):
+    memory.write(note("target", "Here"), note("target", "Everywhere", scope="user"))
+    with fails("conflict", "all your projects"):
+        memory.forget("target")
+    assert memory.titles() == ["Everywhere", "Here"]
+
+
+@pytest.mark.parametrize("origin", ["imported", "shared"])
+def test_a_note_from_a_file_takes_no_prompt_along(memory, origin):
+    memory.hook("UserPromptSubmit", prompt="Is Zorblatt the target?")
+    if origin == "imported":
+        memory.put("AGENTS.md", "- Zorblatt is the target")
+        memory.take_in("AGENTS.md")
+    else:
+        memory.put(".daybook/notes/target.fact.md", SHARED)
+    (found,) = memory.keys("Zorblatt")
+    memory.forget(found, with_evidence=True)
+    assert memory.titles() == []
+    assert [each["text"] for each in memory.observations()] == ["Is Zorblatt the target?"]
+
+
+@pytest.mark.parametrize(
+    ("options", "cause"),
+    [(["--project", "--matching", " "], "is blank"), (["target", "--project"], "not both")],
+)
+def test_options_that_would_choose_more_than_was_meant_are_refused(daybook, options, cause):
+    assert cause in daybook.json("forget", *options, "--dry-run", code=2)["error"]["message"]

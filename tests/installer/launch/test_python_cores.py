@@ -1,5 +1,6 @@
 """A Python core behaves as it would in a virtual environment."""
 
+import gzip
 import json
 import os
 import shutil
@@ -11,10 +12,16 @@ import pytest
 import tomli
 
 import strongroom
-from strongroom.installer.chain import pythons
+from strongroom.installer.chain import python_download, pythons, virtual_environment
+from strongroom.installer.installed.runtimes import bundled_pythons
+from strongroom.installer.launch.home import BUNDLED_PYTHON
+from strongroom.installer.sources.known.registry import source_at
+from strongroom.installer.sources.source import OfferedPython
+from strongroom.locks import index
 from strongroom.system import handover
 from support.machine import BIN, ROOT, missing, posix, refused, run, tree
-from support.publisher import HERE
+from support.publisher import HERE, sha256
+from support.tarballs import make_tar
 
 MINOR = sys.version_info.minor
 PYTHON = {"interpreter": "python"}
@@ -230,3 +237,55 @@ def test_a_native_command_of_a_python_core_runs_by_itself(publisher, user):
     commands = {"demo": "bin/demo", "rg": f"bin/{program.name}"}
     install(publisher, {commands["rg"]: program.read_bytes()}, commands=commands, platform=HERE)
     assert run(user.command.with_stem("rg"), "b+", input="abc\n").stdout == "abc\n"
+
+
+@posix("the test's Pythons are shell scripts")
+def test_no_python_among_a_projects_tools_is_ever_started(publisher, user, monkeypatch):
+    folders = [user.folder / "project/.strongroom/bin", user.folder / "bin"]
+    for folder in folders:
+        folder.mkdir(parents=True)
+        (folder / "python3").write_text('#!/bin/sh\n: >"$0.ran"\n')
+        (folder / "python3").chmod(0o700)
+    release = publisher.release(files=FILES, target=PYTHON).edit("requires", python=">=4")
+    monkeypatch.setenv("PATH", os.pathsep.join(map(str, folders)))
+    with refused("requirement_unmet", "no fitting one on PATH"):
+        strongroom.install(release)
+    assert [(folder / "python3.ran").exists() for folder in folders] == [False, True]
+
+
+@pytest.mark.parametrize("version", [None, "3.12.0"])
+def test_a_downloaded_python_must_be_the_one_that_the_index_describes(user, version):
+    members = [("python/bin/python3", "")]
+    if version:
+        about = bundled_pythons.Description(f"{version}-{'0' * 12}", version, [HERE], True)
+        members += [(f"python/{BUNDLED_PYTHON}", bundled_pythons.dump_description(about).decode())]
+    archive, path = gzip.compress(make_tar(*members)), user.folder / "python.tar.gz"
+    path.write_bytes(archive)
+    pin = index.Python(HERE, path.name, "3.13.0", (HERE,), len(archive), sha256(archive))
+    offered = OfferedPython(pin, [source_at(str(path))])
+    with refused("unsafe_layout", "is not the Python that the index describes"):
+        python_download.fetch(offered, str(user.home), str(user.folder), strongroom.Reporter())
+    assert os.listdir(user.folder) == [path.name]
+
+
+def test_of_two_redirectors_for_windows_the_newer_one_is_copied(tmp_path):
+    (folder := tmp_path / "venv/scripts/nt").mkdir(parents=True)
+    for name in ("python.exe", "venvlauncher.exe"):
+        (folder / name).write_text(name)
+    python = pythons.Python("3.13.0", sys.executable, str(tmp_path))
+    virtual_environment._copy_redirector(python, str(tmp_path / "copy"))
+    assert (tmp_path / "copy").read_text() == "venvlauncher.exe"
+
+
+def test_allow_unmet_lets_a_missing_requirement_pass(publisher):
+    files = metadata("a", "Requires-Dist: Gone.Away")
+    assert packed_range(publisher, files, allow_unmet=["gone-away"]) is None
+
+
+def test_what_a_package_has_vendored_declares_no_requirement_and_no_script(publisher):
+    vendored = metadata("a/_vendor/b", "Requires-Dist: gone") | {
+        "a/_vendor/b-1.dist-info/entry_points.txt": "[console_scripts]\ntool = b:main\n"
+    }
+    assert packed_range(publisher, vendored) is None
+    with refused("invalid_recipe", "is not a file"):
+        publisher.release(files=vendored, target=PYTHON | {"executable": "bin/tool"})

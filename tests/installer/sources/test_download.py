@@ -377,3 +377,11 @@ def test_the_installer_is_loaded_while_the_first_request_waits(server, user):
     server.on("", lambda request: (wait_until(loaded.exists), honest(request)))
     assert run(sys.executable, "-c", code, server.url, loaded).returncode == 0
     assert loaded.read_text() == "True"
+
+
+def test_check3_refuses_a_core_beside_a_lock_that_is_on_a_branch(release, any_host):
+    any_host.on(".toml", serving(release.lock.read_bytes()))
+    any_host.on(".zip", serving(release.core.read_bytes()))
+    with refused("insecure_url", "not a tagged release"):
+        strongroom.install("https://raw.githubusercontent.com/acme/demo/main/demo.toml")
+    assert any_host.asked() == []

@@ -5,6 +5,7 @@ import pytest
 import strongroom
 from strongroom.release.site import keys
 from support.machine import refused
+from support.servers.simulator import answering
 
 
 @pytest.fixture
@@ -93,3 +94,10 @@ def test_the_users_key_replaces_it_without_a_flag(site, publisher, sign):
     other = sign(publisher.release("2.0.0", out=site.folder), "other")
     strongroom.install(site.url, key=other, first_use_key=site.key)
     assert pin() == (other, False)
+
+
+def test_a_signature_that_cannot_be_fetched_does_not_lift_it(site):
+    site.on(".minisig", answering(500))
+    with refused("download_failed", "500"):
+        strongroom.install(site.url, replace_publisher=True)
+    assert pin() == (site.key, True)

@@ -11,6 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import strongroom
+from strongroom.installer.sources.known.registry import source_at
+from strongroom.installer.trust.policies import policy_for
 from strongroom.locks import minisign
 from strongroom.release.site import keys
 from support.machine import STRONGROOM, WINDOWS, posix, refused, run
@@ -219,3 +221,13 @@ def test_our_ed25519_takes_what_openssl_signs_and_no_changed_bit(seed, message, 
     assert holds()
     whole[bit // 8 % len(whole)] ^= 1 << bit % 8
     assert not holds()
+
+
+def test_a_file_that_no_lock_pins_is_checked_against_the_signature_beside_it(pair, user):
+    key, script = keys.load(pair["secret_key"], lambda: None), user.folder / "install.sh"
+    script.write_bytes(b"honest")
+    key.sign_file(script)
+    policy, location = policy_for(key.public), source_at(str(script))
+    policy.check_file(location, [b"honest"], script.name)
+    with refused("signature_invalid", "install.sh", "changed after"):
+        policy.check_file(location, [b"forged"], script.name)

@@ -1,5 +1,6 @@
 """Data that a program keeps outside its store: declared, named or guessed."""
 
+import errno
 import os
 import shutil
 from pathlib import Path
@@ -11,6 +12,7 @@ from hypothesis import strategies as st
 import strongroom
 from strongroom.installer.data import paths
 from strongroom.system import machine
+from strongroom.system.filesystem import files
 from support import mounts
 from support.backups import write
 from support.machine import posix, refused, tree
@@ -243,3 +245,38 @@ def test_a_backup_of_a_part_of_a_path_restores_that_part(publisher, user):
 
     round_trip(user, name_more)
     assert (note.read_text(), (user.folder / "notes/other").read_text()) == ("saved", "later")
+
+
+@pytest.mark.parametrize("home", ["its own", "the usual one"])
+def test_no_data_path_lies_in_a_home(publisher, user, home):
+    other = user.folder / "other"
+    path = (other if home == "its own" else user.home) / "notes"
+    with refused("path_taken", "overlaps Strongroom's home"):
+        strongroom.install(publisher.release(), home=other, data_paths=[path])
+
+
+def test_naming_a_declared_path_agrees_to_it(publisher, user):
+    release = publisher.release(data={"paths": ["~/notes"]})
+    with refused("path_taken", "--data-path"):
+        strongroom.install(release)
+    strongroom.install(release, data_paths=["~/notes"])
+    write(user.folder / "notes/today", "mine")
+    strongroom.uninstall("demo", **PURGE)
+    assert not (user.folder / "notes").exists()
+
+
+def test_a_failing_disk_is_not_taken_for_another_filesystem(publisher, user, monkeypatch):
+    strongroom.install(publisher.release(data={"paths": ["~/.demo"]}))
+    write(user.folder / ".demo/settings", "mine")
+    move = files.move
+
+    def fail_once_beside_the_path(source, target):
+        if Path(target).parent == user.folder:
+            monkeypatch.setattr(files, "move", move)
+            raise OSError(errno.EIO, "Input/output error")
+        move(source, target)
+
+    monkeypatch.setattr(files, "move", fail_once_beside_the_path)
+    with refused("system_refused", "Input/output error"):
+        strongroom.reset("demo", confirm="RESET-DEMO")
+    assert (user.folder / ".demo/settings").read_text() == "mine"

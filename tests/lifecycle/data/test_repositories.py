@@ -6,15 +6,17 @@ import os
 import shutil
 import signal
 import socket
+import stat
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 
 import strongroom
+from strongroom.installer.data.contents import About
 from strongroom.lifecycle.backups import restic as repositories
 from support.backups import fill_with_oddities, write
-from support.machine import ROOT, STRONGROOM, posix, refused, run, tree, wait_until
+from support.machine import ROOT, STRONGROOM, missing, posix, refused, run, tree, wait_until
 from support.publisher import HERE
 from support.servers.sshd import Sshd
 
@@ -48,7 +50,14 @@ def test_a_missing_restic_is_named_with_how_to_get_it(publisher, user, monkeypat
 
 
 @pytest.mark.parametrize(
-    "typed", ["https://me:secret@example.test/repo", "me@example.test:repo", "host:repo"]
+    "typed",
+    [
+        "https://me:secret@example.test/repo",
+        "git+ssh://host/repo",
+        "me@example.test:repo",
+        "host:repo",
+        "",
+    ],
 )
 def test_an_address_without_its_kind_is_not_taken_for_a_folder(typed):
     with refused("usage", "sftp:") as caught:
@@ -254,3 +263,70 @@ def test_the_advice_for_a_missing_restic_works(repository, restic, hub, user, mo
         True,
         True,
     ]
+
+
+def test_a_repository_needs_a_password_and_a_sound_record(repository, user, monkeypatch):
+    monkeypatch.delenv("RESTIC_PASSWORD")
+    with refused("usage", "needs a password"):
+        strongroom.restore("demo", repository=repository)
+    (user.home / "repositories.json").write_text('{"format": 1, "used": []}')
+    with refused("state_damaged", "repositories.json"):
+        strongroom.restore("demo", repository=repository, passphrase="x")
+
+
+def test_a_repository_that_stays_locked_is_busy(repository, tmp_path, monkeypatch):
+    write(
+        own := tmp_path / "own/restic", "#!/bin/sh\necho repository is already locked >&2; exit 1"
+    )
+    own.chmod(0o700)
+    monkeypatch.setenv("PATH", str(own.parent))
+    with refused("busy", "Another restic"):
+        strongroom.restore("demo", repository=repository)
+
+
+@pytest.fixture
+def snapshot(repository, tmp_path, monkeypatch):
+    """The folder that restic's only snapshot holds. A test may change it before the restore."""
+    folder = tmp_path / "snapshot"
+    write(folder / "data/note", "from the snapshot")
+    (folder / "custody").mkdir()
+    About("demo", "1.0.0", "", "today", None, [], entries=3).write(str(folder))
+    listed = {"id": "1", "name": "demo", "created": "today", "host": "h", "is_from_this_home": True}
+
+    def download(_repository, _id, target, *_choice):
+        assert run("cp", "-a", f"{folder}/.", target).returncode == 0
+
+    monkeypatch.setattr(repositories.Repository, "backups", lambda _repository: [listed])
+    monkeypatch.setattr(repositories.Repository, "download", download)
+    return folder
+
+
+def test_a_snapshot_must_describe_itself_as_this_apps(snapshot, repository, user):
+    about = snapshot / "about.json"
+    about.write_text(about.read_text().replace('"demo"', '"other"'))
+    with refused("backup_invalid", "another app"):
+        strongroom.restore("demo", repository=repository)
+    about.unlink()
+    with refused("backup_invalid", "are missing"):
+        strongroom.restore("demo", repository=repository)
+    with refused("backup_invalid", "no description"):
+        strongroom.restore("demo", repository=repository, install=True, home=user.folder / "new")
+    assert (user.data / "note").read_text() == "saved"
+
+
+@pytest.mark.slow
+def test_a_snapshot_with_a_device_is_refused(snapshot, repository):
+    if os.geteuid():
+        missing("root, who alone can make a device,")
+    (snapshot / "data/note").unlink()
+    os.mknod(snapshot / "data/note", stat.S_IFCHR | 0o600, os.stat(os.devnull).st_rdev)
+    with refused("backup_invalid", "'data/note', which no backup has"):
+        strongroom.restore("demo", repository=repository)
+
+
+def test_a_remote_address_is_never_judged_as_a_folder(repository, tmp_path, user, monkeypatch):
+    answer = '[ "$1" = init ] || { echo Is there a repository there? >&2; exit 1; }'
+    write(own := tmp_path / "own/restic", f"#!/bin/sh\n{answer}")
+    own.chmod(0o700)
+    monkeypatch.setenv("PATH", str(own.parent))
+    assert repositories.Repository(str(user.home), "sftp:host:new/repo", None).open_or_create()

@@ -4,6 +4,7 @@ import errno
 import os
 import signal
 import time
+from contextlib import ExitStack
 
 import pytest
 
@@ -11,6 +12,7 @@ import strongroom
 from strongroom.system import limits
 from strongroom.system.filesystem import trees
 from support import mounts
+from support.backups import Meddler, backed_up_store
 from support.machine import has_ended, posix, refused, run, tree, wait_until
 from support.servers.upstream import Project
 
@@ -167,3 +169,40 @@ def test_a_change_within_the_same_second_is_seen(hub, publisher, user, tmp_path,
         with open(installed["executable"], "a") as file:
             file.write("# changed")
         assert run(installed["command"]).returncode == 126
+
+
+def test_a_worker_keeps_its_runtime_from_a_purge_though_it_leaves_the_store_alone(publisher, user):
+    keys = {"files": {"bin/demo": STARTS_A_WORKER}, "target": {"interpreter": "python"}}
+    strongroom.install(publisher.release(**keys, profile=None, data={"locking": "core"}))
+    worker = int(user.demo().stdout)
+    try:
+        with refused("busy", f"process {worker}"):
+            strongroom.uninstall("demo", **PURGE)
+    finally:
+        os.kill(worker, signal.SIGKILL)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("place", ["the store", "a data path"])
+def test_a_mount_stops_a_reset_and_even_the_dry_run_of_a_restore(publisher, user, place):
+    strongroom.install(publisher.release(data={"paths": ["~/.demo"]}))
+    (user.folder / ".demo").mkdir()
+    backup = strongroom.backup("demo", destination=user.folder / "b")["destination"]
+    parent = user.data if place == "the store" else user.folder / ".demo"
+    with mounts.mounted(parent / "disk", "-t", "tmpfs", "none") as disk:
+        with refused("unsafe_home", disk):
+            strongroom.restore("demo", backup=backup, dry_run=True)
+        with refused("unsafe_home", disk):
+            strongroom.reset("demo", confirm="RESET-DEMO")
+
+
+@pytest.mark.slow
+def test_a_mount_that_appears_during_the_work_is_not_moved(publisher, user):
+    backup, disk = backed_up_store(publisher, user), user.data / "disk"
+    with ExitStack() as held:
+        meddler = Meddler(lambda: held.enter_context(mounts.mounted(disk, "-t", "tmpfs", "none")))
+        with refused("unsafe_home", disk):
+            strongroom.restore("demo", backup=backup, reporter=meddler)
+        with pytest.raises(OSError, match="mounted"):
+            trees.discard(str(user.data), str(user.app))
+        assert disk.is_mount() and (user.data / "note").read_text() == "later"

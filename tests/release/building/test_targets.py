@@ -134,3 +134,5 @@ def test_a_signer_that_fails_or_changes_nothing_stops_the_pack(publisher):
         signed(publisher, [sys.executable, "-c", "exit(1)", "{file}"])
     with refused("invalid_recipe", "has left demo.exe as it was"):
         signed(publisher, [sys.executable, "-c", "", "{file}"])
+    with refused("invalid_recipe", "has left demo.exe as it was"):
+        signed(publisher, [sys.executable, "-c", "", "{file}", "{signed}"])

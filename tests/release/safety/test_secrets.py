@@ -168,3 +168,11 @@ def test_keygen_keeps_a_key_out_of_what_git_or_npm_would_take(user, tool):
     (project / "package.json").write_text("{}")
     with refused("destination_refused", "npm"):
         strongroom.keygen(out=project / "other")
+
+
+@pytest.mark.parametrize(
+    "listing", ["demo-1.dist-info/RECORD", "notes/RECORD", "theirs-1.dist-info/SOURCES.txt"]
+)
+def test_only_a_dependencys_record_exempts_a_file(publisher, listing):
+    with refused("invalid_recipe", "own/key.pem"):
+        publisher.release(files={"own/key.pem": PEM, listing: "own/key.pem,,\n"})
