@@ -143,7 +143,7 @@ def _licensed(crate: Part, source_folders: list[Path]) -> Part:
     for folder in folders:
         try:
             package = tomli.loads(parts.text_of(folder / "Cargo.toml"))["package"]
-        except (OSError, ValueError, KeyError):
+        except (OSError, ValueError, KeyError, RecursionError):
             continue
         if package.get("version") == crate.version:
             stated: tuple[str, ...] = ()
