@@ -46,6 +46,10 @@ __all__ = [
 _CLONE = os.path.dirname(os.path.dirname(os.path.abspath(__file__)))
 if os.path.isfile(os.path.join(_CLONE, "locks", "lock.py")):
     __path__.append(_CLONE)
+elif hasattr(__spec__.loader, "archive"):  # This is the embedded installer.
+    from strongroom.system import zip_imports
+
+    zip_imports.speed_up(__spec__.loader.archive)  # type: ignore[union-attr]
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:

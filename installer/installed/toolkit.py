@@ -16,7 +16,7 @@ from strongroom.installer.installed.runtimes.tree_store import TreeStore
 from strongroom.installer.launch.home import App, make_home
 from strongroom.installer.launch.self_command import START_TOOLKIT
 from strongroom.locks import versions
-from strongroom.system import handover, machine
+from strongroom.system import handover, machine, zip_imports
 from strongroom.system.errors import StrongroomError
 from strongroom.system.filesystem import digests, files, records, trees
 from strongroom.system.filesystem.filelock import FileLock
@@ -175,6 +175,8 @@ def adopt(home: str, toolkit: Toolkit, bin_dir: str | None, reporter: Reporter) 
         if not (is_running and name.startswith("full-")):
             with suppress(PermissionError):  # Windows cannot delete one that is running.
                 store.delete(name)
+    if toolkit.is_full:
+        files.remove_file(_bytecode_path(home))
     for leftover in trees.scratch_in(folder(home)):
         trees.remove(leftover)
 
@@ -187,7 +189,7 @@ def adopt_embedded(
         with open(archive, "rb") as file:
             data = file.read()
         identity = digests.sha256_of([data])
-        code = os.path.join(folder(home), f"embedded-{identity[:16]}.pyz")
+        code = os.path.join(folder(home), f"{zip_imports.KEPT_PREFIX}{identity[:16]}.pyz")
         best = Toolkit(False, version, identity, handover.python_for_launching(), code)
         if (kept := current(home)) and kept.rank() >= best.rank() and kept.code != code:
             # A bundled Python is the home's only while nothing better starts a script.
@@ -195,7 +197,13 @@ def adopt_embedded(
             best = kept._replace(python=best.python) if is_bundled else kept
         elif not os.path.isfile(code) or files.read_unfollowed(code) != data:
             files.write_atomic(code, data)
+        if best.code == code and not zip_imports.saved_bytecode(code):
+            files.write_atomic(_bytecode_path(home), zip_imports.bytecode_for(code))
         adopt(home, best, bin_dir, reporter)
+
+
+def _bytecode_path(home: str) -> str:
+    return os.path.join(folder(home), zip_imports.BYTECODE_FILE)
 
 
 def commands_of(home: str, bin_dirs: Iterable[str]) -> list[str]:

@@ -315,9 +315,7 @@ def test_changelogs():
         text = data.decode(errors="replace")
         assert len(changelog.section(text, "1.1.0")) <= len(text) + 100
 
-    sample = (
-        b"# Changes\n## [1.1.0] - 2026-01-02\n### New\n- a\n```\n## no\n```\n1.0.0\n---\nb\n"
-    )
+    sample = b"# Changes\n## [1.1.0] - 2026-01-02\n### New\n- a\n```\n## no\n```\n1.0.0\n---\nb\n"
     check([sample], read)
 
 

@@ -268,6 +268,23 @@ def test_what_needs_a_compiled_library_is_refused_or_handed_over(extracted, user
     assert run(*keygen).returncode == 0 and (user.folder / "k.key").exists()
 
 
+def test_the_homes_installer_starts_from_bytecode_unless_that_is_damaged(extracted, user):
+    assert run("sh", extracted / "install.sh").returncode == 0
+    kept = toolkit.current(str(user.home))
+    count = "import sys; sys.addaudithook(lambda e, a: e == 'compile' and print(a[1]))\n"
+
+    def compiled():
+        done = run(kept.python, "-I", "-c", count + toolkit.START_TOOLKIT, kept.code, "--version")
+        assert f"strongroom {strongroom.__version__}" in done.stdout, done
+        return done.stdout.count(os.path.join("strongroom", "cli.py"))
+
+    assert compiled() == 0
+    saved = user.home / "toolkit/bytecode.bin"
+    saved.write_bytes(saved.read_bytes()[:-1] + b"?")
+    assert compiled() == 1
+    assert run("sh", extracted / "install.sh").returncode == 0 and compiled() == 0
+
+
 def test_a_bundle_never_puts_its_installer_over_a_better_one(extracted, user, monkeypatch):
     command = user.command.with_name("strongroom")
     with monkeypatch.context() as patch:
