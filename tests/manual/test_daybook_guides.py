@@ -21,7 +21,8 @@ pytestmark = [pytest.mark.slow, posix("the guides need sh and a terminal")]
 DOCS = "apps/daybook/docs"
 PLUGIN = "daybook"
 PROJECT = {
-    "CLAUDE.md": "- Never log card numbers.\n- Run the tests with `make test` before each commit.\n",
+    "CLAUDE.md": "- Never log card numbers.\n"
+    "- Run the tests with `make test` before each commit.\n",
     "docs/design.md": "- Keep all modules small.\n",
     "docs/runbooks/queue.md": "# Restart the queue\n\n1. Stop the workers.\n2. Start the queue.\n",
     "src/money.py": "",
