@@ -41,6 +41,7 @@ def connect(app: App, runtime: Runtime, plan: "LaunchPlan", *, seeds: bool = Tru
     for name, path in names_in(plan).items():
         here, stored = runtime.path_of(name), _below(app.store.writable, path)
         if files.is_link(here) and os.path.exists(here):
+            _save_journal_of_a_crash(here, stored)
             continue
         lock = FileLock(app.writable_lock)
         lock.acquire()
@@ -89,6 +90,19 @@ def _save(app: App, here: str, stored: str) -> None:
         files.move(here, stored)
     else:  # Another version has saved since. This file goes to a recovery copy with its runtime.
         files.move(here, f"{here}.replaced-{files.unique_suffix()}")
+
+
+def _save_journal_of_a_crash(here: str, stored: str) -> None:
+    """Move a journal to its database, which needs it to undo a transaction that was cut off.
+
+    A program that had the database open when it moved goes on writing its journal in the runtime.
+    """
+    journal = here + "-journal"
+    if os.path.isfile(journal) and not _is_locked(stored):
+        try:  # noqa: SIM105 - contextlib is slow to import
+            files.move(journal, stored + "-journal")
+        except FileNotFoundError:
+            pass  # Another launch has just moved it.
 
 
 def _is_locked(database: str) -> bool:

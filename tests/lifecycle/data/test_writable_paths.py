@@ -130,3 +130,28 @@ def test_a_transaction_survives_the_move_of_its_database(publisher, user):
     assert (user.app / "store/writable/history").exists()
     assert running.communicate("\n")[1] == ""
     assert says(user) == "2"
+
+
+CRASHING = """import os, sqlite3, sys
+database = sqlite3.connect(os.path.join(os.path.dirname(os.path.dirname(__file__)), "history"))
+if sys.argv[1] == "crash":
+    database.executescript("PRAGMA cache_size=1; CREATE TABLE rows(text)")
+    database.executemany("INSERT INTO rows VALUES (?)", [["old" * 500]] * 200)
+    database.commit()
+    print("ready", flush=True)
+    input()
+    database.execute("UPDATE rows SET text = replace(text, 'old', 'new')")
+    os._exit(0)
+print(database.execute("SELECT count(*) FROM rows WHERE text LIKE 'old%'").fetchone()[0])
+"""
+
+
+@posix("the runtime has a copy there, and nothing moves")
+def test_a_database_that_moved_while_open_is_rolled_back_after_a_crash(publisher, user):
+    settings = {"files": {"bin/demo": CRASHING}, "target": {"interpreter": "python"}}
+    strongroom.install(publisher.release(writable=["history"], profile=None, **settings))
+    first = user.start(user.command, "crash")
+    assert first.stdout.readline() == "ready\n"
+    assert says(user, "count") == "200"  # This launch moves the file into the store.
+    first.communicate("\n")
+    assert says(user, "count") == "200"
