@@ -3,6 +3,7 @@
 import argparse
 import io
 import json
+import shlex
 import signal
 import sys
 import warnings
@@ -92,7 +93,20 @@ def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
         separator = rest.index("--")
         options.passed_on = rest[separator + 1 :]
         rest = rest[:separator]
+    elif name == "tools exec":
+        _require_no_flag_after_command(rest)
     return command, parser.parse_args(rest, options)
+
+
+def _require_no_flag_after_command(arguments: list[str]) -> None:
+    """Refuse `tools exec npm ls --json`, where either program could take the flag."""
+    position = _position_of_command(arguments)
+    for word in arguments[position:]:
+        if word.startswith("-") and word.partition("=")[0] not in ("-", "--home", "--project"):
+            line = shlex.join([*arguments[:position], "--", *arguments[position:]])
+            message = f"{word} could be meant for Strongroom or for {arguments[position]}."
+            hint = f"Put -- before the command: strongroom tools exec {line}"
+            raise StrongroomError("usage", message, hint=hint)
 
 
 def _take_command(

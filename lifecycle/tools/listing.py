@@ -15,6 +15,7 @@ class ListedTool(TypedDict):
     file: str  # The project's, or one that it inherits from.
     wanted: str | None
     held: bool
+    needs_lock: bool  # Whether `version` was edited after the files were pinned.
     commands: list[str]
     vouched_by: dict[str, list[str]]  # For each pinned platform.
 
@@ -36,6 +37,7 @@ def list_tools(found: Sequence[Project]) -> Listed:
                 file=project.file,
                 wanted=tool.upstream.wanted,
                 held=tool.upstream.held,
+                needs_lock=not tool.is_as_pinned,
                 commands=tool.command_names,
                 vouched_by={platform: list(pin.vouched_by) for platform, pin in tool.pins.items()},
             )

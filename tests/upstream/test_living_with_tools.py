@@ -78,9 +78,20 @@ def test_a_bot_raises_a_version(demo, project, hub, count):
     hub.release("demo", "v2.0.0")
     project.file.write_text(project.file.read_text().replace("1.0.0", "2.0.0", count))
     assert "`strongroom tools lock`" in project.refused("invalid_lock", "sync")
+    listed = project.typed("list").stdout
+    assert "2.0.0 (not locked)" in listed and "strongroom tools lock" in listed
     assert project.tools("lock")["upgraded"][0]["version"] == "2.0.0"
+    assert not project.tools("list")["tools"][0]["needs_lock"]
     assert project.says("demo") == "demo 2.0.0" and not project.tools("lock")["changed"]
     assert project.pinned("demo")["platforms"].keys() == SPELLED.keys()
+
+
+@pytest.mark.parametrize("flag", ["--version", "--quiet", "-h"])
+def test_exec_asks_for_two_dashes_before_a_command_with_a_flag(demo, project, flag):
+    refusal = project.typed("exec", "demo", flag)
+    assert refusal.returncode == 2 and not refusal.stdout
+    advised = refusal.stderr.partition("strongroom tools ")[2].split()
+    assert project.typed(*advised).stdout.strip() == f"demo 1.0.0 {flag}"
 
 
 def test_lock_keeps_line_ends(demo, project, hub):

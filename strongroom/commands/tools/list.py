@@ -9,6 +9,7 @@ from strongroom.commands.tools import (
     describe_range,
     tools_of,
 )
+from strongroom.installer.launch import advice
 from strongroom.lifecycle.tools.listing import Listed
 from strongroom.system.report import Reporter
 
@@ -21,7 +22,7 @@ def run(options: Namespace, reporter: Reporter) -> Listed:
     return tools_of(options, reporter).list()
 
 
-def render(result: Listed, _home: str) -> str:
+def render(result: Listed, home: str) -> str:
     if not result["tools"]:
         return f"{result['file']} pins no tools."
     rows = [["TOOL", "VERSION", "RANGE", "COMMANDS", "CHECKED AGAINST", "SOURCE"]]
@@ -30,16 +31,19 @@ def render(result: Listed, _home: str) -> str:
         rows.append(
             [
                 tool["name"],
-                tool["version"],
+                tool["version"] + (" (not locked)" if tool["needs_lock"] else ""),
                 describe_range(tool["wanted"], tool["held"]),
                 ", ".join(tool["commands"]),
                 checks,
                 tool["source"],
             ]
         )
-    inherited = [
+    notes = [
         f"{tool['name']} is from {tool['file']}"
         for tool in result["tools"]
         if tool["file"] != result["file"]
     ]
-    return "\n".join([as_table(rows), *inherited])
+    if any(tool["needs_lock"] for tool in result["tools"]):
+        lock = advice.command(home, "tools", "lock")
+        notes.append(f"A tool whose version was edited does not run until you run: {lock}")
+    return "\n".join([as_table(rows), *notes])
