@@ -14,7 +14,7 @@ from strongroom.installer.selection import Candidate, Constraint
 from strongroom.installer.sources.forges import repositories, servers
 from strongroom.installer.sources.known.registry import source_at
 from strongroom.locks import minisign, platforms, programs, sections, tags, urls
-from strongroom.locks.table import Table
+from strongroom.locks.table import Table, did_you_mean
 from strongroom.locks.upstream import RANGE, Upstream
 from strongroom.system.errors import StrongroomError
 
@@ -31,6 +31,7 @@ AnyIndex = ForgeIndex | SiteIndex | TemplateIndex | ShortNameIndex
 class TypedSource(NamedTuple):
     source: str  # As an Upstream remembers it.
     asked: str | None  # What followed its @.
+    name: str | None = None  # The short name that stood for a repository.
 
 
 def constraint_of(
@@ -39,6 +40,8 @@ def constraint_of(
     """Turn `@X` or --version into a constraint, and record the range or hold in `upstream`."""
     if asked and version:
         raise StrongroomError("usage", "The version is given twice.", hint="Leave --version out.")
+    if asked and isinstance(index, ShortNameIndex):
+        asked = index.range_named(asked) or asked
     if asked and index.can_list:
         start = None if asked == "latest" else tags.split(asked).version
         # `v2` is a range, unless a release has that very tag.
@@ -67,12 +70,15 @@ def parse(text: str) -> TypedSource:
         name, _, asked = text.partition("@")
         if "/" not in name and (own := short_names.own_spelling(name)):
             return TypedSource(own, asked or None)
+        if repository := short_names.repositories().get(name):
+            return TypedSource(repository, asked or None, name)
+        known = [*short_names.rows(), *short_names.repositories()]
         is_short = re.fullmatch(r"[\w.-]+/[\w.-]+(@.+)?", text)
         raise StrongroomError(
             "usage",
-            f"{text} is not a place that releases a program.",
+            f"{text} is no short name, repository or address{did_you_mean(name, known)}.",
             expected="github:OWNER/REPO, a repository's or a site's URL, a URL with {version}, "
-            "or one of " + ", ".join(short_names.rows()),
+            "or one of " + ", ".join(sorted(known)),
             hint=f"For a repository on GitHub, write github:{text if is_short else 'OWNER/REPO'}",
         )
     urls.require_secure(text)

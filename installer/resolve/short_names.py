@@ -1,4 +1,4 @@
-"""Tools that are not released on a forge, and have a row in `short_names.toml`."""
+"""Read `short_names.toml`, and list the releases of the tools in it that are not on a forge."""
 
 import posixpath
 import re
@@ -19,6 +19,8 @@ from strongroom.locks.upstream import PinRequest
 from strongroom.system import limits
 from strongroom.system.errors import StrongroomError
 
+_ON_GITHUB = "on_github"
+
 
 class Row(NamedTuple):
     """The file's heading says what each field means."""
@@ -30,13 +32,23 @@ class Row(NamedTuple):
     list_of: str | None = None
     checksums: str | None = None
     digest: str | None = None
+    ranges: Mapping[str, str] = {}
     exports: Mapping[str, str] = {}
 
 
 @cache
+def _tables() -> dict[str, Any]:
+    return tomli.loads(resources.files(__package__).joinpath("short_names.toml").read_text("utf-8"))
+
+
 def rows() -> dict[str, Row]:
-    text = resources.files(__package__).joinpath("short_names.toml").read_text("utf-8")
-    return {name: Row(**values) for name, values in tomli.loads(text).items()}
+    return {name: Row(**values) for name, values in _tables().items() if name != _ON_GITHUB}
+
+
+def repositories() -> dict[str, str]:
+    """Return the address of each tool that is released on GitHub, by its short name."""
+    # `github:` would follow GITHUB_API_URL, to a server where someone else may own that name.
+    return {name: f"https://github.com/{each}" for name, each in _tables()[_ON_GITHUB].items()}
 
 
 def own_spelling(name: str) -> str | None:
@@ -74,6 +86,13 @@ class ShortNameIndex(ReleaseIndex):
         if self.row.digest or "build" in re.compile(self.row.version).groupindex:
             return next((each for each in self._listed(version) if each.version == version), None)
         return Candidate(version)  # The list may lack an old one, and its files will tell.
+
+    def range_named(self, word: str) -> str | None:
+        """Return the range that a word such as `lts` stands for today."""
+        pattern = self.row.ranges.get(word)
+        return (
+            max(re.findall(pattern, self._text(None)), key=int, default=None) if pattern else None
+        )
 
     def pick(self, release: Candidate, request: PinRequest) -> Picks:
         files = self._files(release.version, request)
@@ -134,9 +153,13 @@ class ShortNameIndex(ReleaseIndex):
 
 
 def _values(version: str) -> dict[str, str]:
-    major = next(iter(versions.release_numbers(version)), 0)
-    start = ".".join(version.split(".")[:2])
-    return {"version": version, "range": start, "major": str(major), "next": str(major + 1)}
+    numbers = versions.release_numbers(version) or (0,)
+    return {
+        "version": version,
+        "range": ".".join(version.split(".")[:2]),
+        "major": str(numbers[0]),
+        "next": ".".join(map(str, (*numbers[:-1], numbers[-1] + 1))),
+    }
 
 
 def _name_of(address: str) -> str:

@@ -10,8 +10,10 @@ from strongroom.installer.resolve import short_names
 from strongroom.lifecycle.tools.pins import foreign_files
 from strongroom.system.errors import StrongroomError
 from support.machine import posix
+from support.projects import write_tree
 from support.publisher import HERE
 from support.servers.publishers import SPELLED, Publishers
+from support.servers.upstream import usual_assets
 
 VERSIONS = dict.fromkeys(short_names.rows(), ("1.9.0", "1.10.2", "2.0.0"))
 VERSIONS |= {"maven": ("3.8.9", "3.8.10", "3.9.1"), "kubectl": ("1.30.1", "1.30.2", "1.31.0")}
@@ -58,7 +60,36 @@ def test_one_without_its_checksum_is_refused_and_so_are_all_beside_it(publishers
         "npm",
     ]
     assert project.says("npm").startswith("node 22.1.0")
-    assert "node, python" in str(project.tools("add", "nod", code=2))
+    assert "mean node" in project.refused("usage", "add", "nod")
+
+
+def test_lts_is_the_range_of_nodes_newest_long_term_release(publishers, project):
+    for version, lts in (("22.9.0", "Jod"), ("20.18.0", "Iron"), ("23.1.0", False)):
+        publishers.node(version, lts=lts)
+    added = project.tools("add", "node@lts", "--dry-run")
+    assert (added["version"], added["wanted"]) == ("22.9.0", "22")
+    (project.folder / "mise.toml").write_text('[tools]\nnode = "lts"\ngo = "lts"')
+    imported = project.tools("import", "--dry-run")
+    assert [each["version"] for each in imported["pinned"]] == ["22.9.0"]
+    assert "lts is not a version" in imported["left_out"][0]["reason"]
+
+
+def test_a_java_that_is_older_than_the_first_page_of_its_list_is_found(publishers, project):
+    for patch in range(1, 22):
+        publishers.java(f"11.0.{patch}")
+    assert project.tools("add", "java@11.0.1", "--dry-run")["version"] == "11.0.1"
+
+
+def test_a_name_on_github_stands_for_its_public_repository(hub, project, monkeypatch):
+    hub.owner = "mvdan"
+    hub.release("sh", "v3.1.0", usual_assets("shfmt", "3.1.0"))
+    monkeypatch.setenv("GITHUB_API_URL", "https://git.example.test/api/v3")
+    (project.folder / ".tool-versions").write_text("shfmt 3.1.0\nrust 1.90.0")
+    imported = project.tools("import", "--dry-run")
+    assert "rustup" in imported["left_out"][0]["reason"]
+    for pinned in (imported["pinned"][0], project.tools("add", "shfmt@3")):
+        assert (pinned["name"], pinned["source"]) == ("shfmt", "https://github.com/mvdan/sh")
+    assert project.says("shfmt") == "shfmt 3.1.0"
 
 
 def test_an_address_gets_a_plain_name_and_one_archive_serves_all(publishers, project):
@@ -103,7 +134,7 @@ packages:
 - name: nodejs/node@v22.1.0
 - name: acme/demo
   version: 1.7 # renovate: depName=acme/demo
-- import: more/*.yaml
+- name: acme/unversioned
 - {name: acme/other@v1, registry: local}
 """,
     "mise.lock": """
@@ -149,6 +180,19 @@ def test_mises_lock_counts_unless_the_version_was_changed_since(released, projec
     assert [each[:2] for each in foreign_files.read(str(project.folder / "mise.toml")).entries] == [
         ("core:node", "22.1.0"),
         ("demo", "1.7"),
+    ]
+
+
+def test_aquas_imports_are_read_once_and_only_inside_the_lists_folder(tmp_path):
+    files = {
+        "own/aqua.yaml": "import_dir: more\npackages: [import: '*.yaml', import: ../out*.yaml]",
+        "own/more/a.yml": "packages: [name: acme/a@v1, import: ../aqua.yaml, import: a.yml]",
+        "outside.yaml": "packages: [name: acme/outside@v1]",
+    }
+    entries = foreign_files.read(str(write_tree(tmp_path, files) / "own/aqua.yaml")).entries
+    assert [(each.name, each.obstacle is None) for each in entries] == [
+        (os.path.join("..", "out*.yaml"), False),
+        ("aqua:acme/a", True),
     ]
 
 

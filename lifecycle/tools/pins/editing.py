@@ -113,6 +113,7 @@ def pick(contents: ToolsFile, wanted: AddOptions) -> Picked:
         wanted = wanted._replace(name=wanted.name or known)
     else:
         typed = addresses.parse(wanted.source)
+        wanted = wanted._replace(name=wanted.name or typed.name)
     try:
         return _pick_from(contents, typed, wanted)
     except NoRepository as no_forge:

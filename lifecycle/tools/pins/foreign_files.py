@@ -1,5 +1,6 @@
-"""Read the tool lists of mise, asdf and aqua. Nothing in them is run or followed."""
+"""Read the tool lists of mise, asdf and aqua. Nothing in them is run."""
 
+import glob
 import os
 import re
 from collections.abc import Iterator, Mapping
@@ -19,8 +20,8 @@ FILE_NAMES = (
 # Any other option may choose another program, file or platform.
 _HARMLESS_OPTIONS = {"version", "depends", "install_env"}
 _NOT_TOOLS = {
-    "tasks": "Its tasks are not imported. They stay with make, npm or uv.",
-    "env": "Its [env] is not imported.",
+    "tasks": "Tasks are not imported. Move them to make, npm or uv.",
+    "env": "The [env] table is not imported.",
 }
 
 
@@ -40,10 +41,10 @@ class ToolList(NamedTuple):
 
 def read(path: str) -> ToolList:
     name = os.path.basename(path).lower()
-    text = documents.decode(documents.read(path, "usage", limits.INDEX_BYTES), path, "usage")
+    text = _text_of(path)
     try:
         if name.endswith((".yaml", ".yml")):
-            return ToolList(list(_of_aqua(text)), [])
+            return ToolList(list(_of_aqua(text, path, [os.path.realpath(path)])), [])
         if name.endswith(".lock"):
             return ToolList(list(_of_mise_lock(text).values()), [])
         if name.endswith(".toml"):
@@ -59,6 +60,10 @@ def read(path: str) -> ToolList:
         expected="mise.toml, mise.lock, .tool-versions or aqua.yaml",
         hint="Name one of those.",
     )
+
+
+def _text_of(path: str) -> str:
+    return documents.decode(documents.read(path, "usage", limits.INDEX_BYTES), path, "usage")
 
 
 def _of_asdf(text: str) -> Iterator[Wanted]:
@@ -77,10 +82,7 @@ def _first_of(versions: list[Wanted], name: str) -> Iterator[Wanted]:
 def _of_mise(text: str, path: str) -> ToolList:
     config = tomli.loads(text)
     beside = f"{path.removesuffix('.toml')}.lock"
-    locked = {}
-    if os.path.isfile(beside):
-        data = documents.read(beside, "usage", limits.INDEX_BYTES)
-        locked = _of_mise_lock(documents.decode(data, beside, "usage"))
+    locked = _of_mise_lock(_text_of(beside)) if os.path.isfile(beside) else {}
     aliases = {
         **config.get("plugins", {}),
         **config.get("alias", {}),
@@ -137,7 +139,8 @@ def _as_list(given: Any) -> list[Any]:
     return given if isinstance(given, list) else [given]
 
 
-def _of_aqua(text: str) -> Iterator[Wanted]:
+def _of_aqua(text: str, path: str, read_files: list[str]) -> Iterator[Wanted]:
+    """`read_files` has the real path of each file so far, starting with the user's own list."""
     import yaml
 
     try:
@@ -146,9 +149,7 @@ def _of_aqua(text: str) -> Iterator[Wanted]:
         raise ValueError(error) from None
     for package in config.get("packages") or []:
         if "import" in package:
-            yield Wanted(
-                str(package["import"]), "", True, "Import each of those files by its name."
-            )
+            yield from _imported_by_aqua(package["import"], path, read_files)
             continue
         name, _, version = package["name"].partition("@")
         version, obstacle = version or package.get("version", ""), None
@@ -158,4 +159,18 @@ def _of_aqua(text: str) -> Iterator[Wanted]:
             version, obstacle = "", "It names no version."
         yield Wanted(f"aqua:{name}", version, True, obstacle)
     if folder := config.get("import_dir"):
-        yield Wanted(str(folder), "", True, "Import each file in that folder by its name.")
+        yield from _imported_by_aqua(f"{folder}/*.y*ml", path, read_files)
+
+
+def _imported_by_aqua(pattern: str, importer: str, read_files: list[str]) -> Iterator[Wanted]:
+    """Read each file that matches, once, unless it lies outside the folder of the user's list."""
+    top = os.path.join(os.path.dirname(read_files[0]), "")
+    folder, pattern = os.path.dirname(os.path.realpath(importer)), os.path.normpath(pattern)
+    is_inside = os.path.abspath(os.path.join(folder, pattern)).startswith(top)
+    for name in sorted(glob.glob(pattern, root_dir=folder)) if is_inside else [pattern]:
+        path = os.path.realpath(os.path.join(folder, name))
+        if not path.startswith(top):
+            yield Wanted(name, "", True, "It is outside the list's folder. Import it by its name.")
+        elif path not in read_files and os.path.isfile(path):
+            read_files.append(path)
+            yield from _of_aqua(_text_of(path), path, read_files)

@@ -23,7 +23,12 @@ from strongroom.system.report import Reporter
 _ON_GITHUB = re.compile(
     r"(aqua|github|ubi):(?P<repository>[\w-]+/[\w.-]+)(/(?P<program>[\w./-]+))?"
 )
-_BUILT_INTO_MISE = {"bun": "github:oven-sh/bun", "deno": "github:denoland/deno"}
+# Their publishers release no archive that runs where it is unpacked.
+_OWN_INSTALLER = {
+    "rust": "rustup",
+    **dict.fromkeys(("ruby", "erlang", "elixir"), "its version manager"),
+}
+_ADD_IT = "If it is released on GitHub, run `strongroom tools add github:OWNER/REPO`."
 _OWN_TOOL = {
     "npm": "npm",
     "pipx": "uv",
@@ -105,10 +110,10 @@ def _pick(contents: projects.ToolsFile, entry: Wanted, platforms: list[str]) -> 
     source, name = source_of(entry)
     version = version_of(entry, source)
     wanted = AddOptions(source, name, platforms=platforms)
-    is_range = version == "latest" or (RANGE.fits(version) and not entry.is_exact)
+    is_range = version in _words_for_ranges(source) or (RANGE.fits(version) and not entry.is_exact)
     if not is_range:
         return editing.pick(contents, wanted._replace(version=version))
-    if entry.is_exact is None and source.startswith("github:"):
+    if entry.is_exact is None and source not in short_names.rows():
         with suppress(StrongroomError):  # There is no such release, so it is a range.
             return editing.pick(contents, wanted._replace(version=version))
     return editing.pick(contents, wanted._replace(source=f"{source}@{version}"))
@@ -118,8 +123,11 @@ def source_of(entry: Wanted) -> tuple[str, str | None]:
     """Return what `add` takes for an entry: its SOURCE, and any --name."""
     if entry.obstacle:
         raise _left_out(entry.obstacle)
-    if source := _BUILT_INTO_MISE.get(entry.name.removeprefix("core:")):
-        return source, None
+    bare = entry.name.removeprefix("core:")
+    if repository := short_names.repositories().get(bare):
+        return repository, bare
+    if installer := _OWN_INSTALLER.get(bare):
+        raise _left_out(f"Strongroom cannot pin {bare}. Go on installing it with {installer}.")
     is_bare = ":" not in entry.name and not short_names.own_spelling(entry.name)
     backends = _ask_mise(entry.name) if is_bare else [entry.name]
     for backend in backends:
@@ -130,8 +138,8 @@ def source_of(entry: Wanted) -> tuple[str, str | None]:
             program = found["program"] and found["program"].rpartition("/")[2].lower()
             return f"github:{found['repository']}", program
     if own_tool := _OWN_TOOL.get(backends[0].partition(":")[0]):
-        raise _left_out(f"It is a package with dependencies, which stays with {own_tool}.")
-    raise _left_out(f"{backends[0]} is no release that Strongroom can pin.")
+        raise _left_out(f"It is a package with dependencies. Install it with {own_tool}.")
+    raise _left_out(f"Strongroom cannot pin a tool from {backends[0]}. {_ADD_IT}")
 
 
 def version_of(entry: Wanted, source: str) -> str:
@@ -142,16 +150,21 @@ def version_of(entry: Wanted, source: str) -> str:
         if found is None:
             raise _left_out("Only Temurin has a short name. To take it, run `tools add java@N`.")
         return found[2]
-    if version == "latest" or re.fullmatch(r"[\w./+-]*[0-9][\w.+-]*", version):
-        return version if source.startswith("github:") else re.sub(r"^(v|go)(?=[0-9])", "", version)
+    if version in _words_for_ranges(source) or re.fullmatch(r"[\w./+-]*[0-9][\w.+-]*", version):
+        return re.sub(r"^(v|go)(?=[0-9])", "", version) if source in short_names.rows() else version
     raise _left_out(f"{version} is not a version. Name one, with `tools add {source}@VERSION`.")
+
+
+def _words_for_ranges(source: str) -> list[str]:
+    row = short_names.rows().get(source)
+    return ["latest", *(row.ranges if row else ())]
 
 
 def _ask_mise(name: str) -> list[str]:
     """Return the places that mise knows for a name. It runs where no project can configure it."""
     mise = launching.find_outside_projects("mise")
     if mise is None:
-        raise _left_out("Its name says no source. With mise on PATH, its registry is asked.")
+        raise _left_out(f"Strongroom does not know that name, and cannot ask mise. {_ADD_IT}")
     answer = ""
     with trees.scratch_folder() as folder, suppress(OSError, subprocess.SubprocessError):
         if re.fullmatch(r"\w[\w.+-]*", name):
@@ -166,7 +179,7 @@ def _ask_mise(name: str) -> list[str]:
                 errors="replace",
             )
     if not answer.split():
-        raise _left_out("Neither Strongroom nor mise knows that name.")
+        raise _left_out(f"Neither Strongroom nor mise knows that name. {_ADD_IT}")
     return answer.split()
 
 

@@ -4,6 +4,7 @@ import hashlib
 import io
 import json
 import tarfile
+from functools import partialmethod
 from urllib.parse import unquote
 
 from support.publisher import HERE, make_zip, sha256
@@ -63,9 +64,9 @@ class Publishers:
         line = f"{sha256(content)}  {name}\n".encode()
         self.files[f"{folder}/{list_name}"] = self.files.get(f"{folder}/{list_name}", b"") + line
 
-    def node(self, version, real=None):
+    def node(self, version, real=None, lts=False):
         self.lists.setdefault("nodejs.org/dist/index.json", []).insert(
-            0, {"version": f"v{version}", "npm": "99.0.0", "v8": "12.4"}
+            0, {"version": f"v{version}", "files": ["linux-x64"], "npm": "99.0.0", "lts": lts}
         )
         for _, spelled, ending, content in self._each("node", version, [], real):
             name = f"node-v{version}-{spelled[1]}.{ending}"
@@ -91,37 +92,57 @@ class Publishers:
 
     def java(self, version, real=None):
         major = int(version.partition(".")[0])
-        for address in (ADOPTIUM, f"{ADOPTIUM}&version=[{major},{major + 1})"):
-            self.lists.setdefault(address, {"releases": []})["releases"].insert(
-                0, f"jdk-{version}+7"
-            )
+        start, _, last = version.rpartition(".")
+        for query in ("", f"[{major},{major + 1})", f"[{version},{start}.{int(last) + 1})"):
+            listed = self.lists.setdefault(ADOPTIUM + (query and f"&version={query}"), {})
+            listed["releases"] = [f"jdk-{version}+7", *listed.get("releases", [])][:20]
         folder = f"github.com/adoptium/temurin{major}-binaries/releases/download/jdk-{version}+7"
-        for _, spelled, ending, content in self._each("java", version, ["jdk/bin/java"], real):
+        for platform, spelled, ending, content in self._each(
+            "java", version, ["jdk/bin/java"], real
+        ):
+            if platform.startswith("macos"):
+                java = program(f"java {version}", platform)
+                paths = ("jdk/Contents/Home/bin/java", "jdk/Contents/MacOS/libjli.dylib")
+                content = archive([(path, java) for path in paths], ending)
             name = f"OpenJDK{major}U-jdk_{spelled[2]}_hotspot_{version}_7.{ending}"
             self._with_sidecar(f"{folder}/{name}", content, ".sha256.txt")
 
     def zig(self, version, real=None):
         listed = self.lists.setdefault("ziglang.org/download/index.json", {"master": {}})
-        for platform, _, ending, _ in self._each("zig", version, []):
+        for platform, _, ending, _ in self._each("zig", version, [], real):
             system, processor = platform.split("-")
             ending = ending.replace("gz", "xz")
             exe = ".exe" if system == "windows" else ""
-            content = archive([(f"zig/zig{exe}", program(f"zig {version}", platform))], ending)
-            content = real if real and platform == HERE else content
+            stub = program(f"zig {version}", platform)
+            content = real or archive([(f"zig/zig{exe}", stub)], ending)
             address = f"ziglang.org/download/{version}/zig-{processor}-{system}-{version}.{ending}"
             self.files[address] = content
             row = {"tarball": f"https://{address}", "shasum": sha256(content)}
             listed.setdefault(version, {})[f"{processor}-{system}"] = row
 
-    def terraform(self, version, real=None):
-        folder = "releases.hashicorp.com/terraform"
+    def _hashicorp(self, product, version, real=None):
+        folder = f"releases.hashicorp.com/{product}"
         listed = self.lists.setdefault(f"{folder}/index.json", {"versions": {}})["versions"]
-        listed |= {each: {"version": each} for each in (version, "9.0.0-beta1")}
-        for platform, spelled, ending, _ in self._each("terraform", version, [], real):
-            member = "terraform.exe" if ending == "zip" else "terraform"
-            content = real or make_zip([(member, program(f"terraform {version}", platform))])
-            name = f"terraform_{version}_{spelled[0].replace('-', '_')}.zip"
-            self._with_list(f"{folder}/{version}", name, content, f"terraform_{version}_SHA256SUMS")
+        listed |= {each: {"version": each} for each in (version, "9.0.0-beta1", "9.0.0+ent")}
+        for platform, spelled, ending, _ in self._each(product, version, [], real):
+            member = f"{product}.exe" if ending == "zip" else product
+            stub = program(f"{product} {version}", platform)
+            content = real or make_zip([("LICENSE.txt", "Terms"), (member, stub)])
+            name = f"{product}_{version}_{spelled[0].replace('-', '_')}.zip"
+            self._with_list(f"{folder}/{version}", name, content, f"{product}_{version}_SHA256SUMS")
+
+    consul = partialmethod(_hashicorp, "consul")
+    nomad = partialmethod(_hashicorp, "nomad")
+    packer = partialmethod(_hashicorp, "packer")
+    terraform = partialmethod(_hashicorp, "terraform")
+    vault = partialmethod(_hashicorp, "vault")
+
+    def gradle(self, version):
+        listed = self.lists.setdefault("services.gradle.org/versions/all", [])
+        listed[:0] = [{"version": "9.1-rc-1"}, {"version": version}]
+        content = make_zip(_scripts("gradle/bin/gradle", ".bat", f"gradle {version}"))
+        address = f"services.gradle.org/distributions/gradle-{version}-bin.zip"
+        self._with_sidecar(address, content, ".sha256", "{digest}")
 
     def kubectl(self, version, real=None):
         for name in ("stable", "stable-1", f"stable-{version.rpartition('.')[0]}"):
@@ -143,12 +164,16 @@ class Publishers:
         folder = "archive.apache.org/dist/maven/maven-3/"
         link = f'<a href="{version}/">{version}/</a>\n'.encode()
         self.files[folder] = self.files.get(folder, b'<a href="/dist/maven/">Up</a>') + link
-        members = [
-            ("maven/bin/mvn", f"#!/bin/sh\necho maven {version}\n".encode()),
-            ("maven/bin/mvn.cmd", f"@echo maven {version}\r\n".encode()),
-        ]
+        members = _scripts("maven/bin/mvn", ".cmd", f"maven {version}")
         address = f"{folder}{version}/binaries/apache-maven-{version}-bin.tar.gz"
         self._with_sidecar(address, real or archive(members, "tar.gz"), ".sha512", "{digest}")
+
+
+def _scripts(path, ending_on_windows, says):
+    return [
+        (path, f"#!/bin/sh\necho {says}\n".encode()),
+        (path + ending_on_windows, f"@echo {says}\r\n".encode()),
+    ]
 
 
 def archive(members, ending):

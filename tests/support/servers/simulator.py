@@ -27,6 +27,7 @@ HOSTS = [
     # The publishers of the tools that have short names.
     *("nodejs.org", "go.dev", "dl.google.com", "raw.githubusercontent.com", "api.adoptium.net"),
     *("ziglang.org", "releases.hashicorp.com", "dl.k8s.io", "get.helm.sh", "archive.apache.org"),
+    "services.gradle.org",
 ]
 
 

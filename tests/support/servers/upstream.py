@@ -86,6 +86,7 @@ class Hub:
     def __init__(self, site, server="https://github.com"):
         self.site = site
         self.server = server
+        self.owner = "acme"
         self.repositories = {}
         self.attestations = {}  # Records, by SHA-256.
         self.token = None  # With one, every repository is private.
@@ -125,7 +126,7 @@ class Hub:
             _, name, number, position = path.split("/")
             (release,) = [each for each in self.repositories[name] if each["id"] == int(number)]
             return honest(request, list(release["assets"].values())[int(position)])
-        found = re.fullmatch(r"(/repos)?/acme/([^/]+)/(.*)", path)
+        found = re.fullmatch(rf"(/repos)?/{self.owner}/([^/]+)/(.*)", path)
         is_admitted = self.token is None or (
             found and found[1] and request.headers["Authorization"] == f"Bearer {self.token}"
         )
@@ -162,11 +163,11 @@ class Hub:
                     path == f"releases/latest/download/{file}"
                     and release is self.repositories[name][0]
                 ):
-                    return redirecting(f"/acme/{name}/{tagged}")
+                    return redirecting(f"/{self.owner}/{name}/{tagged}")
         return answering(404)
 
     def _shown(self, name, release):
-        folder = f"{self.server}/acme/{name}/releases/download/{quote(release['tag_name'])}"
+        folder = f"{self.server}/{self.owner}/{name}/releases/download/{quote(release['tag_name'])}"
         assets = [
             {
                 "id": release["id"] * 1000 + position,
