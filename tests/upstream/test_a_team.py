@@ -1,15 +1,16 @@
-"""Real Node, Go and Python, from a mise.toml to a teammate's clone and an image."""
+"""The real programs that have short names, from a mise.toml to a teammate's clone and an image."""
 
 import io
 import os
 import shutil
 import tarfile
+import zipfile
 from pathlib import Path
 
 import pytest
 
 from support.lines import conda_python
-from support.machine import BIN, STRONGROOM, posix, run
+from support.machine import BIN, ROOT, STRONGROOM, missing, posix, run
 from support.projects import ok, write_tree
 from support.publisher import HERE
 from support.servers.publishers import Publishers
@@ -126,3 +127,48 @@ def test_from_a_mise_toml_to_a_clone_a_bot_and_an_image(released, hub, project, 
         assert list(image.glob("usr/local/lib/strongroom/rg/15.0.0*"))
     finally:
         shutil.rmtree(image)
+
+
+def fetched(path):
+    found = ROOT / "build/tools" / path
+    return found if found.exists() else missing(f"{path}, from scripts/fetch-tools,")
+
+
+def contents_of(folder):
+    return {each.name: each for each in folder.iterdir()}
+
+
+def test_maven_runs_on_the_pinned_java(hub, project):
+    publishers = Publishers(hub)
+    jdk = contents_of(fetched("short-names/lib/jvm"))
+    publishers.java("21.0.5", packed("jdk-21.0.5+7", jdk, leave_out=["jmods", "src.zip"]))
+    maven = contents_of(fetched("short-names/opt/maven"))
+    publishers.maven("3.9.1", packed("apache-maven-3.9.1", maven))
+    added = project.tools("add", "java@21", "maven", "--platform", HERE)
+    assert {"java", "javac", "jar"} < {*added["commands"]}
+    said = project.typed("exec", "--", "mvn", "--offline", "--version").stdout
+    assert f"runtime: {project.tools('where', 'java')['folder']}\n" in said
+    assert f"Maven home: {project.tools('where', 'maven')['folder']}\n" in said
+
+
+def test_zig_finds_its_library(hub, project):
+    zig = {"zig": fetched("ziglang/ziglang/zig"), "lib/std": fetched("ziglang/ziglang/lib/std")}
+    Publishers(hub).zig("0.15.2", packed("zig-x86_64-linux-0.15.2", zig))
+    assert project.tools("add", "zig", "--platform", HERE)["commands"] == ["zig"]
+    assert "zig-x86_64-linux-0.15.2/lib/std" in project.typed("exec", "--", "zig", "env").stdout
+
+
+def test_terraform_kubectl_and_helm_work(hub, project, monkeypatch):
+    monkeypatch.setenv("CHECKPOINT_DISABLE", "1")  # Terraform would look for a newer version.
+    publishers, programs = Publishers(hub), fetched("short-names/bin")
+    with zipfile.ZipFile(terraform := io.BytesIO(), "w") as writer:
+        writer.write(programs / "terraform", "terraform")
+        writer.writestr("LICENSE.txt", "Terms")
+    publishers.terraform("1.15.5", terraform.getvalue())
+    publishers.kubectl("1.34.3", (programs / "kubectl").read_bytes())
+    publishers.helm("4.2.0", packed("linux-amd64", {"helm": programs / "helm"}))
+    project.tools("add", "terraform", "kubectl", "helm", "--platform", HERE)
+    assert ok(project.command("terraform"), "fmt", "-", input="a=1\n") == "a = 1\n"
+    assert "Client Version: v1." in ok(project.command("kubectl"), "version", "--client")
+    ok(project.command("helm"), "create", project.folder / "chart")
+    assert (project.folder / "chart/Chart.yaml").exists()
