@@ -232,7 +232,10 @@ def test_the_help_starts_with_everyday_commands_and_lists_them_all(daybook):
     listed = [
         line.split()[0] for line in daybook.run("--help").stdout.splitlines() if line[:4] == " " * 4
     ]
-    assert (listed[0], listed[-1], set(listed)) == ("search", "custody-import", set(cli._COMMANDS))
+    every = cli._commands("")
+    assert (listed[0], listed[-1], set(listed)) == ("search", "custody-import", set(every))
+    for name in every:
+        assert name in cli._commands(name) and len(cli._commands(name)) < len(every)
 
 
 def test_a_conversation_before_another_hosts_is_not_called_the_last(memory):

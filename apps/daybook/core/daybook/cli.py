@@ -4,44 +4,32 @@ import json
 import os
 import sys
 from argparse import SUPPRESS, ArgumentParser, RawDescriptionHelpFormatter
+from importlib import import_module
 from typing import NoReturn
 
 from daybook import VERSION
-from daybook.clients.commands import (
-    checkpoints,
-    decisions,
-    exports,
-    files,
-    notes,
-    printing,
-    review,
-    setup,
-    store,
-)
+from daybook.clients.commands import printing
 from daybook.clients.commands.command import Command, Result
 from daybook.errors import EXIT_CODES, DaybookError
-from daybook.maintenance import config, custody, models, store_format
 from daybook.system.places import Places
 
 _DESCRIPTION = "Daybook: a local, lasting memory for Codex and Claude Code."
 _INTERRUPTED = 130
-_COMMANDS = {
-    command.name: command
-    for command in (
-        *notes.COMMANDS,
-        *decisions.COMMANDS,
-        *files.COMMANDS,
-        *checkpoints.COMMANDS,
-        *store.COMMANDS,
-        *store_format.COMMANDS,
-        *custody.COMMANDS,
-        *setup.COMMANDS,
-        exports.GRAPH,
-        exports.EXPORT,
-        review.REVIEW,
-        config.CONFIG,
-        models.SELF_TEST,
-    )
+# Each module has these in its `COMMANDS`. Importing them all would double a command's time.
+_MODULES = {
+    "clients.commands.notes": "note search read brief log",
+    "clients.commands.decisions": "confirm retire revert forget",
+    "clients.commands.review": "review",
+    "clients.commands.files": "import share sync",
+    "clients.commands.exports": "graph export",
+    "clients.commands.checkpoints": "checkpoint hooks-install hooks-status hooks-remove",
+    "clients.commands.store": "verify compact",
+    "clients.commands.setup": "doctor redact projects",
+    "clients.commands.processes": "version stop mcp hook",
+    "maintenance.config": "config",
+    "maintenance.custody": "custody-export custody-import",
+    "maintenance.models": "self-test",
+    "maintenance.store_format": "store-status migrate",
 }
 # These are the sections of `daybook --help`.
 _GROUPS = {
@@ -79,7 +67,7 @@ def _run(arguments: list[str]) -> int:
         from daybook.broker import server
 
         return server.run(Places())
-    parser = _build_parser()
+    parser = _build_parser(_commands(arguments[0] if arguments else ""))
     options = parser.parse_args(arguments)
     if "command" not in options:
         parser.print_help()
@@ -96,18 +84,27 @@ def _run(arguments: list[str]) -> int:
     return EXIT_CODES[error_code] if error_code else 0
 
 
-def _overview() -> str:
+def _commands(name: str) -> dict[str, Command]:
+    """Load the module of one command, or every module if there is no such command."""
+    modules = [module for module, names in _MODULES.items() if name in names.split()] or _MODULES
+    loaded = (import_module(f"daybook.{module}") for module in modules)
+    return {command.name: command for module in loaded for command in module.COMMANDS}
+
+
+def _overview(commands: dict[str, Command]) -> str:
     lines = [_DESCRIPTION]
     for heading, names in _GROUPS.items():
         lines += ["", f"{heading}:"]
-        lines += [f"    {name:16}{_COMMANDS[name].help}" for name in names.split()]
+        lines += [
+            f"    {name:16}{commands[name].help}" for name in names.split() if name in commands
+        ]
     return "\n".join(lines)
 
 
-def _build_parser() -> ArgumentParser:
+def _build_parser(commands: dict[str, Command]) -> ArgumentParser:
     parser = _Parser(
         prog="daybook",
-        description=_overview(),
+        description=_overview(commands),
         epilog="Each command has --help and --json.",
         formatter_class=RawDescriptionHelpFormatter,
         usage="daybook COMMAND ...",
@@ -115,8 +112,8 @@ def _build_parser() -> ArgumentParser:
     )
     parser.add_argument("--version", action="version", version=f"daybook {VERSION}")
     subparsers = parser.add_subparsers(metavar="COMMAND", prog="daybook", help=SUPPRESS)
-    for name in " ".join(_GROUPS.values()).split():
-        command = _COMMANDS[name]
+    for name in filter(commands.__contains__, " ".join(_GROUPS.values()).split()):
+        command = commands[name]
         subparser = subparsers.add_parser(name, description=command.help)
         for names, details in command.options:
             subparser.add_argument(*names, **details)

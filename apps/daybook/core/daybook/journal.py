@@ -2,7 +2,6 @@
 
 import os
 import time
-import traceback
 from contextlib import suppress
 
 from daybook import limits
@@ -24,6 +23,8 @@ def describe(error: BaseException) -> str:
         return f"{error.code}: {error.message}"
     if isinstance(error, OSError):
         return f"{type(error).__name__}: {error.strerror or 'no answer'}"
+    import traceback  # Every command imports this module, and few fail.
+
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"{type(error).__name__} in {os.path.basename(frame.filename)}, line {frame.lineno}"
 

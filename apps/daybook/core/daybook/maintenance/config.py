@@ -39,3 +39,4 @@ CONFIG = Command(
         flag("--project", "for this project alone"),
     ),
 )
+COMMANDS = (CONFIG,)

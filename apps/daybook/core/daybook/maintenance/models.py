@@ -16,3 +16,4 @@ SELF_TEST = Command(
     lambda _options: {"tested": process.self_test()},
     _render,
 )
+COMMANDS = (SELF_TEST,)

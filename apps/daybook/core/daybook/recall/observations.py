@@ -23,7 +23,7 @@ def search(log: Log, visible: Visible, query: str, since: str, limit: int) -> li
         " AND time >= ? ORDER BY seq DESC",
         [visible.own, since],
     )
-    for row in map(Entry, rows):
+    for row in (Entry(each) for each in rows if not words or _may_hold(each["content"], words)):
         text = text_of(row)
         folded = terms.folded(text) if words else ""
         matched = [word for word in words if word in folded]
@@ -46,6 +46,13 @@ def search(log: Log, visible: Visible, query: str, since: str, limit: int) -> li
         }
         for row, text, matched in found[:limit]
     ]
+
+
+def _may_hold(stored: str, words: list[str]) -> bool:
+    """Return False if the JSON of an observation shows, unparsed, that it has none of the words."""
+    if not stored.isascii() or "\\u" in stored:
+        return True
+    return any(map(stored.lower().__contains__, words))
 
 
 def text_of(observation: Entry) -> str:

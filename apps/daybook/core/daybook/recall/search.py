@@ -16,11 +16,12 @@ from daybook.recall.views import View
 from daybook.redact import MASK, Redactor
 from daybook.store import lookup
 from daybook.store.entries import Note
-from daybook.store.indexes import index, terms
+from daybook.store.indexes import index, ranking, terms
 from daybook.store.log import Log
 from daybook.store.projects import Visible
 
 _FIRST_RANKED = 200
+_FILTERED_AT_ONCE = 50
 # This is far below the usual 60, so that the best of one ranking beats what is middling in both.
 _FUSION_OFFSET = 2
 _RERANKED = 16
@@ -48,16 +49,23 @@ class Filters(NamedTuple):
     trust: str | None = None
     since: str = ""  # a time as entries have it
 
-    def admit(self, note: Note) -> bool:
-        if note.state == "superseded" and not self.history:
-            return False
-        if self.kinds and note.kind not in self.kinds:
-            return False
-        if self.trust and bool(note.is_confirmed) != (self.trust == "confirmed"):
-            return False
-        if note.time < self.since:
-            return False
-        return not self.work or note.content.get("work") == self.work
+    def admitted(self, log: Log, visible: Visible, seqs: list[int]) -> set[int]:
+        """Return those of these notes that the caller may see, and that pass every filter."""
+        rows = log.rows(
+            "SELECT seq FROM json_each(?1) CROSS JOIN notes ON seq = value"
+            " WHERE +project IN (?2, ?3, ?4) AND time >= ?5"
+            " AND (?6 = '[]' OR kind IN (SELECT value FROM json_each(?6)))"
+            " AND (?7 = '' OR json_extract(content, '$.work') = ?7)"
+            " AND (?8 = '' OR is_confirmed = (?8 = 'confirmed')) AND (?9 OR state != 'superseded')",
+            json.dumps(seqs),
+            *visible,
+            self.since,
+            json.dumps(self.kinds or []),
+            self.work or "",
+            self.trust or "",
+            bool(self.history),
+        )
+        return {row[0] for row in rows}
 
 
 _NO_FILTERS = Filters()
@@ -100,30 +108,37 @@ class Query:
                 " WHERE type = 'note' AND project IN (?, ?, ?) ORDER BY seq DESC",
                 *visible,
             )
-            notes = (lookup.note_at(log, row["seq"]) for row in newest)
-            yield from (
-                Hit(note, False, [], [], None) for note in notes if self._filters.admit(note)
-            )
+            for seq, _score, is_admitted in self._filtered((row[0], 0) for row in newest):
+                if is_admitted:
+                    yield Hit(lookup.note_at(log, seq), False, [], [], None)
             return
         # Ask the model first, so that it works while we search by words.
         pending = meaning.ask_nearest(self._text, visible) if self._model_seconds else None
         by_signature = dict.fromkeys(index.by_signature(log, self._text))
-        by_words = index.by_words(log, self._words, visible, _FIRST_RANKED)
+        by_words = ranking.by_words(log, self._words, visible, _FIRST_RANKED)
         scores = dict(islice(by_words, _FIRST_RANKED))
         by_meaning = meaning.await_nearest(pending, self._model_seconds) if pending else {}
         ranked = by_signature | dict.fromkeys(_fuse(list(scores), list(by_meaning)))
         rest = ((seq, score) for seq, score in by_words if seq not in ranked)
         best = 0.0  # the score of the best hit that the filters admit
-        for seq, score in chain(((seq, scores.get(seq, 0)) for seq in ranked), rest):
+        first = ((seq, scores.get(seq, 0)) for seq in ranked)
+        for seq, score, is_admitted in chain(self._filtered(first), self._filtered(rest)):
             is_by_words_alone = seq not in by_signature and seq not in by_meaning
             if is_by_words_alone and score < _FAR_BELOW_THE_BEST * best and seq not in ranked:
                 return
-            note = visible_note(log, visible, seq)
-            if note and self._filters.admit(note):
+            if is_admitted:
+                note = lookup.note_at(log, seq)
                 in_heading, in_text = index.matched_words(log, note, self._words)
                 best = max(best, score)
                 if not is_by_words_alone or self._is_relevant(in_heading + in_text, score, best):
                     yield Hit(note, seq in by_signature, in_heading, in_text, by_meaning.get(seq))
+
+    def _filtered(self, scored: Iterator[tuple[int, float]]) -> Iterator[tuple[int, float, bool]]:
+        """Add to each note's number and score whether the filters admit the note."""
+        log, visible = self._searcher.log, self._searcher.visible
+        while batch := dict(islice(scored, _FILTERED_AT_ONCE)):
+            admitted = self._filters.admitted(log, visible, list(batch))
+            yield from ((seq, score, seq in admitted) for seq, score in batch.items())
 
     def _is_relevant(self, matched: list[str], score: float, best: float) -> bool:
         """Return True if a note has most of the words, or a rare one and a score near the best."""
@@ -155,8 +170,8 @@ def _for_reranker(hit: Hit) -> str:
 def _fuse(*rankings: list[int]) -> list[int]:
     """Merge rankings by reciprocal rank. A tie goes to the earlier ranking."""
     scores: dict[int, float] = {}
-    for ranking in rankings:
-        for rank, seq in enumerate(ranking, 1):
+    for each in rankings:
+        for rank, seq in enumerate(each, 1):
             scores[seq] = scores.get(seq, 0) + 1 / (_FUSION_OFFSET + rank)
     return sorted(scores, key=lambda seq: -scores[seq])
 

@@ -199,3 +199,4 @@ EXPORT = Command(
         flag("--private", "include those, user-scope notes, and the notes of private files"),
     ),
 )
+COMMANDS = (GRAPH, EXPORT)

@@ -181,3 +181,4 @@ REVIEW = Command(
         flag("--list", "only list them"),
     ),
 )
+COMMANDS = (REVIEW,)

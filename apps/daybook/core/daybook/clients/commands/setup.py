@@ -1,18 +1,16 @@
-"""The commands that set Daybook up and examine it, and those that the hosts start."""
+"""The commands that set Daybook up and examine it."""
 
 import getpass
-import os
-import sys
 from argparse import Namespace
 from collections.abc import Iterator
 from contextlib import suppress
 
-from daybook import PROTOCOL, STORE_FORMAT, VERSION, journal
-from daybook.clients import calls, hook, mcp, streams
+from daybook import VERSION, journal
+from daybook.clients import streams
 from daybook.clients.commands import printing
 from daybook.clients.commands.command import Command, Result, ask, client, flag, option
 from daybook.errors import DaybookError
-from daybook.repository import git, hooked
+from daybook.repository import git
 from daybook.repository.git_setup import Repository, gate_problem
 from daybook.system import native
 
@@ -102,23 +100,6 @@ def _render_projects(result: Result) -> Iterator[str]:
         yield "There is no project yet."
 
 
-def _stop(_options: Namespace) -> Result:
-    stopped = calls.stop(client())
-    if os.environ.get("STRONGROOM_PURGING"):
-        hooked.remove_hooks(client().places)
-    return {"stopped": stopped}
-
-
-def _version(_options: Namespace) -> Result:
-    return {
-        "daybook": VERSION,
-        "build_profile": "local-mcp",
-        "network_listeners": "disabled",
-        "protocol_format": PROTOCOL,
-        "store_format": STORE_FORMAT,
-    }
-
-
 DOCTOR = Command(
     "doctor",
     "show what works and what failed",
@@ -146,18 +127,4 @@ PROJECTS = Command(
         ),
     ),
 )
-SHOW_VERSION = Command(
-    "version",
-    "show the version and the build profile",
-    _version,
-    lambda result: (f"{name} {value}" for name, value in result.items()),
-)
-STOP = Command(
-    "stop",
-    "stop the broker, which starts again when it is needed",
-    _stop,
-    lambda result: ["Stopped." if result["stopped"] else "The broker was not running."],
-)
-MCP = Command("mcp", "be an MCP server on stdio", lambda _options: mcp.serve(client()))
-HOOK = Command("hook", "handle a host's event from stdin", lambda _options: sys.exit(hook.main()))
-COMMANDS = (DOCTOR, REDACT, PROJECTS, SHOW_VERSION, STOP, MCP, HOOK)
+COMMANDS = (DOCTOR, REDACT, PROJECTS)

@@ -8,7 +8,7 @@ import json
 import re
 import zlib
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from daybook import limits, scopes
@@ -19,7 +19,6 @@ from daybook.store.log import Log
 from daybook.store.projects import Visible
 from daybook.store.schema import TAG_BITS, TAG_MASK
 
-_COLUMN_WEIGHTS = "2.0, 1.0, 1.0"  # of the heading, the text and the cues
 _PATH_IN_TEXT = re.compile(r"(?<![\w./-])(?:\./)?((?:[\w.@+-]+/)*[\w@+-][\w.@+-]*\.[A-Za-z]\w*)")
 
 
@@ -142,30 +141,6 @@ def remove_texts(log: Log, notes: Sequence[Note]) -> None:
         log.rows(f"DELETE FROM {table} WHERE note IN (SELECT value FROM json_each(?))", seqs)
 
 
-def by_words(
-    log: Log, words: list[Term], projects: Visible, first: int
-) -> Iterator[tuple[int, float]]:
-    """Yield notes with their scores, best first. Sorting only the `first` is quicker."""
-    if not words:
-        return
-    yielded = 0
-    limit = first
-    while True:
-        found = log.rows(
-            f"SELECT rowid >> {TAG_BITS}, bm25(words, {_COLUMN_WEIGHTS}) FROM words"
-            f" WHERE words MATCH ? AND rowid & {TAG_MASK} IN (?, ?, ?)"
-            " ORDER BY 2, rowid DESC LIMIT ?",
-            _any_of(words),
-            *(tag_of(project) for project in projects),
-            limit,
-        )
-        yield from ((row[0], -row[1]) for row in found[yielded:])
-        if len(found) < limit:
-            return
-        yielded = limit
-        limit *= 32
-
-
 def holders(log: Log, term: Term, projects: Visible, most: int) -> dict[int, str]:
     """Map each note with the term to its best column. Return {} if more than `most` match.
 
@@ -226,16 +201,12 @@ def matched_words(log: Log, note: Note, words: list[Term]) -> tuple[list[str], l
         "SELECT highlight(words, 0, char(1), char(2)), highlight(words, 1, char(1), char(2))"
         " || highlight(words, 2, char(1), char(2))"
         " FROM words WHERE words MATCH ? AND rowid = ?",
-        _any_of(words),
+        terms.any_of(words),
         row_number(note.seq, note.project),
     )
     if row is None:
         return [], []
     return _highlighted(row[0]), _highlighted(row[1])
-
-
-def _any_of(words: list[Term]) -> str:
-    return " OR ".join(word.as_phrase() for word in words)
 
 
 def _highlighted(column: str) -> list[str]:

@@ -42,6 +42,11 @@ class Term(NamedTuple):
         return f'"{self.text}"*' if self.is_prefix else f'"{self.text}"'
 
 
+def any_of(terms: list[Term]) -> str:
+    """Return the FTS5 query that matches any of the terms."""
+    return " OR ".join(term.as_phrase() for term in terms)
+
+
 class _Table(dict[int, str]):
     """A table for `str.translate` that works each character out when it first meets it."""
 
