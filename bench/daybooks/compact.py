@@ -11,7 +11,8 @@ from daybook.system.places import Places
 from daybooks import sentence
 
 
-def seconds_for(count: int) -> float:
+def seconds_for(count: int) -> tuple[float, float]:
+    """Return the time on the clock, and the CPU time."""
     with tempfile.TemporaryDirectory() as folder:
         for name in ("DATA_DIR", "CUSTODY_DIR", "TRANSIENT_DIR", "STORE_LOCK"):
             os.environ[f"STRONGROOM_{name}"] = folder
@@ -21,13 +22,14 @@ def seconds_for(count: int) -> float:
             for number in range(count):
                 kind = "commit" if number % 20 == 0 else "command"
                 log.append("observation", kind, "p", content)
-        start = time.perf_counter()
+        start, cpu_start = time.perf_counter(), time.process_time()
         removed = retention.compact(log, dry_run=False)["removed"]
         assert removed == {"command": count - count // 20}
-        return time.perf_counter() - start
+        return time.perf_counter() - start, time.process_time() - cpu_start
 
 
 if __name__ == "__main__":
-    few = seconds_for(100_000)
-    many = seconds_for(1_000_000)
-    print(f"compact: {few:.1f} s for 100,000, {many:.1f} s for 1,000,000; {many / few:.1f}x")
+    times = zip(("clock", "CPU"), seconds_for(100_000), seconds_for(1_000_000), strict=True)
+    for name, few, many in times:
+        both = f"{few:.1f} s for 100,000, {many:.1f} s for 1,000,000"
+        print(f"compact, {name} time: {both}; {many / few:.1f}x")

@@ -5,6 +5,7 @@ import os
 import sqlite3
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from functools import cache
 from glob import escape, glob
 from pathlib import Path
 from typing import NamedTuple
@@ -45,12 +46,7 @@ def forget(
 ) -> dict[str, object]:
     chosen = _named(log, request, ids) if ids else _selected(log, request, selection)
     notes = lookup.only_notes(chosen.values())
-    evidence = {
-        each.seq: each
-        for note in notes
-        for each in _evidence_of(log, note)
-        if each.seq not in chosen
-    }
+    evidence = {each.seq: each for each in _evidence_of(log, notes) if each.seq not in chosen}
     if with_evidence:
         chosen, evidence = chosen | evidence, {}
     result = {
@@ -125,30 +121,35 @@ def _text_of(log: Log, entry: Entry) -> str:
     return observations.text_of(entry)
 
 
-def _evidence_of(log: Log, note: Note) -> Iterator[Entry]:
-    """Yield what a note cites, the prompt of its turn, and recent ones that say much the same."""
-    cited = lookup.targets_of(log, note.seq, "cites")
-    yield from (each for each in cited if each.type == "observation")
-    content = note.content
-    if "file" in content or (note.is_shared and not note.session):
-        return
-    prompts = log.entries(
-        "SELECT * FROM entries WHERE seq < ?1 AND kind = 'prompt' AND session = ?2"
-        " AND type = 'observation' ORDER BY seq DESC LIMIT ?3",
-        *(note.seq, note.session, _PROMPTS_COMPARED),
-    )
-    by_the_user = [each for each in prompts if "agent" not in each.content]
-    yield from by_the_user[:1]
-    if not note.session:  # An agent may have written it with a command.
-        prompts = log.entries(
-            "SELECT * FROM entries WHERE project = ? AND kind = 'prompt' AND seq < ?"
-            " ORDER BY seq DESC LIMIT ?",
-            *(note.project, note.seq, _PROMPTS_COMPARED),
-        )
-    words = _telling_words(content["title"])
-    for prompt in prompts:
-        if 2 * len(words & _telling_words(prompt.content["text"])) > len(words):
-            yield prompt
+def _evidence_of(log: Log, notes: list[Note]) -> Iterator[Entry]:
+    """Yield what notes cite, the prompt of each one's turn, and recent ones that say the same."""
+
+    @cache  # Notes that were written together look at the same prompts.
+    def prompt_at(seq: int) -> tuple[Entry, set[str]]:
+        (prompt,) = log.entries("SELECT * FROM entries WHERE seq = ?", seq)
+        return prompt, _telling_words(prompt.content["text"])
+
+    for note in notes:
+        cited = lookup.targets_of(log, note.seq, "cites")
+        yield from (each for each in cited if each.type == "observation")
+        if "file" in note.content or (note.is_shared and not note.session):
+            continue
+        prompts = list(map(prompt_at, _prompts_before(log, note)))
+        if note.session:
+            yield from [each for each, _words in prompts if "agent" not in each.content][:1]
+        words = _telling_words(note.content["title"])
+        yield from (each for each, its in prompts if 2 * len(words & its) > len(words))
+
+
+def _prompts_before(log: Log, note: Note) -> list[int]:
+    """Return the last prompts before a note, newest first: its conversation's, or its project's.
+
+    A note has no conversation if an agent wrote it with a command.
+    """
+    whose = "type = 'observation' AND session = ?" if note.session else "project = ?"
+    query = f"SELECT seq FROM entries WHERE {whose} AND kind = 'prompt' AND seq < ?"
+    values = (note.session or note.project, note.seq, _PROMPTS_COMPARED)
+    return [row[0] for row in log.rows(f"{query} ORDER BY seq DESC LIMIT ?", *values)]
 
 
 def _telling_words(text: str) -> set[str]:

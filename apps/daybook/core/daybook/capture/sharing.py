@@ -83,7 +83,6 @@ def _share_one(
     log: Log, request: Request, note: Note, path: str, there: Row | None, dry_run: bool
 ) -> str:
     root = request.workspace.checkout.root
-    text = _text_for(log, request, note)
     if reading.has_link_below(root, path):
         raise Unreadable("is a link, or lies below one")
     if there and there["note"] == note.seq:
@@ -95,6 +94,7 @@ def _share_one(
         raise Unreadable("has a change that waits for you in `daybook review`")
     elif not there and os.path.lexists(os.path.join(root, path)) and not _is_forgotten(log, note):
         raise Unreadable("holds another note")
+    text = _text_for(log, request, note)
     if not dry_run:
         _write(root, path, text)
         forgotten.unmark(log, note.project, note.content)

@@ -158,7 +158,9 @@ class Log:
         for first, final in _runs(ascending):
             seals = (self._seal_at(first - 1), self._seal_at(final))
             self.rows("INSERT INTO gaps VALUES (?, ?, ?, ?)", first, final, *seals)
-            self.rows("DELETE FROM entries WHERE seq BETWEEN ? AND ?", first, final)
+            # For a statement that may delete several rows, SQLite first copies each page aside.
+            each = zip(range(first, final + 1))
+            self.database.executemany("DELETE FROM entries WHERE seq = ?", each)
             self.rows("DELETE FROM links WHERE source BETWEEN ? AND ?", first, final)
             self.rows("DELETE FROM written_in WHERE entry BETWEEN ? AND ?", first, final)
             count += final - first + 1

@@ -1,6 +1,8 @@
 """What `compact` keeps, and why."""
 
 from collections import deque
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 from daybook import journal, limits
 from daybook.errors import DaybookError
@@ -23,6 +25,8 @@ _MARKS = ("confirmation", "waiver", "capture_incomplete", "staged", "cues")
 _FULL_AFTERWARDS = 0.75  # of the budget
 _ALWAYS_FOR_OBSERVATIONS = 0.25
 _BYTES_BESIDE_CONTENT = 250  # for an entry's other columns, and its indexes
+_BYTES_FOR_AN_ID = 64  # in its index, with room for the other pages in use
+_MOST_MORE_CACHE_KIB = 128 * 1024
 _DAY_SECONDS = 24 * 60 * 60
 _KEPT = f"""
     -- Rule 2: so is all that a kept entry is about, supersedes or cites.
@@ -79,8 +83,20 @@ def _spare_the_newest(log: Log, budget: int, size: int) -> None:
     )
 
 
+@contextmanager
+def _cache_for_every_id(log: Log) -> Iterator[None]:
+    """Keep the index of ids in memory. Ids are random, so removals touch its pages at random."""
+    usual = log.value("PRAGMA cache_size")  # A size below zero is in KiB.
+    more = log.value("SELECT count(*) FROM entries") * _BYTES_FOR_AN_ID // 1024
+    log.rows(f"PRAGMA cache_size = {usual - min(more, _MOST_MORE_CACHE_KIB)}")
+    try:
+        yield
+    finally:
+        log.rows(f"PRAGMA cache_size = {usual}")
+
+
 def _remove_unneeded(log: Log) -> None:
-    with log.transaction():
+    with _cache_for_every_id(log), log.transaction():
         unneeded = (row[0] for row in log.database.execute("SELECT seq FROM unneeded"))
         count = log.remove(unneeded, "compact")
         log.rows("DELETE FROM conversations WHERE closed IS NOT NULL")
