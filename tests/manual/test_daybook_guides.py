@@ -16,10 +16,12 @@ import strongroom
 from daybook.protocol.tools import STAMP
 from support.agents.daybook import RECIPE, Installed
 from support.machine import BIN, ROOT, block, clone, posix, run
+from support.manual import assert_output, examples
 
 pytestmark = [pytest.mark.slow, posix("the guides need sh and a terminal")]
 DOCS = "apps/daybook/docs"
 PLUGIN = "daybook"
+RUN_ELSEWHERE = ("sh install.sh", "strongroom update daybook --with")
 PROJECT = {
     "CLAUDE.md": "- Never log card numbers.\n"
     "- Run the tests with `make test` before each commit.\n",
@@ -60,25 +62,20 @@ def write(path, text):
 
 
 def steps(page):
-    """Each command in a page's console blocks, with the output that is shown below it."""
-    examples = re.findall(r"```console\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
-    found = re.findall(r"^\$ ((?:.*\\\n)*.*)\n((?:(?!\$ ).*\n)*)", "".join(examples), re.MULTILINE)
+    found = [each for each in examples(page) if not each.command.startswith(RUN_ELSEWHERE)]
     assert found
     return found
 
 
 def follow_at_a_terminal(steps, folder, typed=""):
-    """Run each command. The shown lines must be printed in order, and `...` stands for any text."""
+    """Run each command with a terminal as its input, and compare its output with the page's."""
     ours, theirs = os.openpty()
     with open(ours, "w") as keyboard, open(theirs) as terminal:
         print(typed, end="", file=keyboard, flush=True)
-        for command, shown in steps:
+        for _, command, shown in steps:
             done = run("sh", "-c", f"exec 2>&1; {command}", cwd=folder, input=None, stdin=terminal)
             assert (done.returncode != 0) == shown.startswith("daybook: "), done
-            printed = iter(done.stdout.splitlines())
-            for line in shown.splitlines():
-                pattern = re.escape(line).replace(re.escape("..."), ".*")
-                assert any(re.fullmatch(pattern, each.rstrip()) for each in printed), (line, done)
+            assert_output(command, shown, done.stdout)
 
 
 def test_the_first_five_minutes(daybook):
