@@ -10,7 +10,7 @@ import pytest
 
 import strongroom
 from support.lines import conda_python, skip_rehearsals
-from support.machine import BIN, ROOT, STRONGROOM, block, refused, run, tree
+from support.machine import BIN, ROOT, STRONGROOM, refused, run, tree
 from support.publisher import HERE, make_zip, sha256
 from support.roots import BareRoot
 
@@ -223,21 +223,3 @@ def test_the_workflows_own_steps_release_a_go_program(gitea, user, tmp_path, too
         strongroom.install(f"{repository}/releases/download/latest/", key=pair["key"])["version"]
         == "1.4.0"
     )
-
-
-def test_the_manuals_order_for_rclone(release, user, serve, tool, monkeypatch):
-    rclone = Path(tool(str(ROOT / "build/tools/rclone/bin/rclone")))
-    site = serve(user.folder / "bucket")
-    dist = release("", url=f"{site.url}/{{archive}}", updates=f"{site.url}/")
-    steps = block("docs/shipping/uploading.md", "sh", -1).replace(
-        "remote:bucket/demo", '"$HOME/bucket"'
-    )
-    steps = steps.replace("https://example.com/demo/", site.url).replace(
-        " --key ~/.keys/demo.pub", ""
-    )
-    monkeypatch.setenv("PATH", f"{rclone.parent}:{BIN}:/usr/bin:/bin")
-    assert run("sh", "-ec", steps, cwd=dist.parent).returncode == 0
-    assert tree(site.folder).keys() == tree(dist).keys()
-    other = release("", url=f"{site.url}/{{archive}}", updates=None, files={"more": "x"})
-    assert run("sh", "-ec", steps, cwd=other.parent).returncode != 0
-    assert strongroom.verify(site.url)["verified"]

@@ -3,7 +3,6 @@
 import filecmp
 import shutil
 import tarfile
-from pathlib import Path
 
 import pytest
 
@@ -11,12 +10,14 @@ import strongroom
 from strongroom.locks.platforms import USUAL
 from strongroom.release.pythons import mach_o
 from support import projects
-from support.machine import posix
+from support.machine import block, posix
+from support.manual import Shell, assert_output, examples
 from support.projects import members, ok, python_packages
 from support.roots import BareRoot
 from support.windows.wine import WindowsUser
 
 pytestmark = [pytest.mark.slow, posix("one Linux machine builds for all")]
+GUIDE = "docs/shipping/building.md"
 QEMU = ["qemu-aarch64-static", "-L", "/usr/aarch64-linux-gnu"]
 PYTHON_SOURCE = """\
 import argparse, platform, sqlite3, ssl, six
@@ -37,18 +38,30 @@ def caches(monkeypatch):
     projects.share_caches(monkeypatch)
 
 
-def released(project, out):
-    strongroom.init(project)
-    cores = strongroom.build_release(project, out=out)["cores"]
-    assert sorted(each["platform"] for each in cores) == sorted(USUAL)
-    return {each["platform"]: each for each in cores}
+def released(project):
+    """Run the guide's two commands, and return each platform's files."""
+    with Shell(project.parent / "jo") as shell:
+        shell.run(f"cd {project}")
+        for _, command, shown in examples(GUIDE)[:2]:
+            assert_output(command, shown, shell.run(command))
+    dist = (project / "dist").rename(project.parent / "dist")
+    assert sorted(lock.stem for lock in dist.glob("locks/*")) == sorted(USUAL)
+    return {
+        platform: {
+            "archive": dist / f"demo-1.0.0-{platform}.zip",
+            "bundle": dist / f"demo-1.0.0-{platform}-bundle.zip",
+            "lock": dist / f"locks/{platform}.toml",
+            "pythons": list(dist.glob(f"demo-1.0.0-{platform}-python.*")),
+        }
+        for platform in USUAL
+    }
 
 
 def assert_the_same_from_another_folder(project, cores, other):
     shutil.copytree(project, other, symlinks=True)
     for again in strongroom.pack(other, out=other / "dist")["cores"]:
         first = cores[again["platform"]]
-        assert again["sha256"] == first["sha256"]
+        assert filecmp.cmp(again["archive"], first["archive"], shallow=False)
         for pair in zip(again["pythons"], first["pythons"], strict=True):
             assert filecmp.cmp(*pair, shallow=False)
 
@@ -63,7 +76,8 @@ def test_a_python_project(tmp_path, authority, tool):
     project = tmp_path / "demo"
     projects.python_project(project, ["markupsafe", "msgpack", "six", "tzlocal"], PYTHON_SOURCE)
     projects.uv(project, "lock", "--upgrade-package", "six==1.15.0")
-    cores = released(project, tmp_path / "dist")
+    cores = released(project)
+    assert block(GUIDE, "toml", 1) in (project / "strongroom.toml").read_text()
     for platform, core in cores.items():
         assert python_packages(core)["six"] == "1.15.0"
         assert ("tzdata" in python_packages(core)) == platform.startswith("windows")
@@ -84,7 +98,7 @@ def test_a_python_project(tmp_path, authority, tool):
     windows = WindowsUser(tmp_path / "Zoë")
     windows.variables["PATH"] = windows.variables["PATH"].replace("C:\\Python;", "")
     try:
-        windows.script(windows.extract(Path(cores["windows-x86_64"]["bundle"])) / "install.cmd")
+        windows.script(windows.extract(cores["windows-x86_64"]["bundle"]) / "install.cmd")
         assert windows.run("cmd /c demo").strip() == PRINTED
     finally:
         windows.log_off()
@@ -115,7 +129,7 @@ def test_a_go_project(tmp_path, authority, tool):
     git = ["git", "-c", "user.name=t", "-c", "user.email=t@t.test"]
     for step in (["init"], ["add", "."], ["commit", "-m", "t"], ["tag", "v1.0.0"]):
         ok(*git, *step, cwd=project)
-    cores = released(project, tmp_path / "dist")
+    cores = released(project)
     assert_the_same_from_another_folder(project, cores, tmp_path / "else where")
     root = BareRoot(tmp_path / "root", authority, tool)
     shutil.copy(unpacked(cores["linux-x86_64"], tmp_path / "x") / "demo", root.folder / "bin")
@@ -128,3 +142,9 @@ def test_a_go_project(tmp_path, authority, tool):
         assert windows.run(program, "--version").strip() == "1.0.0 windows amd64"
     finally:
         windows.log_off()
+
+    # The guide's own recipe for Go, while the compiler's cache is warm.
+    recipe = f'name = "demo"\nversion = "1.0.0"\n{block(GUIDE, "toml")}'
+    projects.write_tree(project, {"strongroom.toml": recipe, "docs/demo.1": ".TH DEMO 1\n"})
+    packed = strongroom.pack(project, out=tmp_path / "packed")["cores"]
+    assert ["share/man/man1/demo.1" in members(core) for core in packed] == [True] * 5

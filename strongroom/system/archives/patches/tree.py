@@ -1,6 +1,6 @@
 """A patch of a whole tree, read as the entries of the new one.
 
-docs/shipping/patches.md has the format.
+docs/reference/release-history.md has the format.
 """
 
 import hashlib
