@@ -114,7 +114,10 @@ def test_publishing(demo):
         write_tree(demo.folder / "build/linux", {".env": "TOKEN=1\n"})
         demo.recipe.write_text(tomli_w.dumps(RECIPE))
 
-    scenes = {"Bundles": "cd dist", "What stays out of a release": ship_a_folder_with_secrets}
+    scenes = {
+        "Install offline from a bundle": "cd dist",
+        "Keep secrets out of a release": ship_a_folder_with_secrets,
+    }
     demo.shell.follow(page("publishing"), scenes)
     assert demo.run("demo") == "demo 1.2.0\n"
     key = "\n".join(f"-----{edge} PRIVATE KEY-----\n{'A' * 64}" for edge in ("BEGIN", "END"))
@@ -128,7 +131,11 @@ def test_publishing(demo):
 def test_a_first_release_of_a_real_program(demo, program):
     shutil.copy(BIN / program, demo.folder)
     for heading, command, _ in examples(page("publishing"))[:-1]:
-        folder = demo.dist if heading in ("Bundles", "Signatures") else demo.folder
+        folder = (
+            demo.dist
+            if heading in ("Install offline from a bundle", "Let users check your signatures")
+            else demo.folder
+        )
         demo.run(f"cd {folder}; {command.replace('demo-1.2.0', f'{program}-0.1.0')}")
     assert demo.run(f"~/.local/bin/{program} --version") == demo.run(f"../{program} --version")
 
@@ -183,7 +190,7 @@ def test_uploading(demo, serve, tool):
         demo.add({"platforms": {"macos-aarch64": {"from": "build/mac"}}})
 
     demo.shell.follow(
-        page("uploading"), {"From several machines": move_to_a_static_host_and_add_a_mac}
+        page("uploading"), {"Release from several machines": move_to_a_static_host_and_add_a_mac}
     )
     assert tree(site.folder).keys() == tree(demo.dist).keys()
 
@@ -213,11 +220,10 @@ def test_versions_channels_and_keys(demo):
     scenes = {
         "Release the next version": lambda: demo.build("1.3.0"),
         "Release from CI or another machine": start_a_ci_job,
-        "Expiry": release_with_an_expiry,
+        "Let the metadata expire": release_with_an_expiry,
     }
     demo.shell.follow(page("history"), scenes)
-    demo.publish()
-    demo.run("strongroom update demo")
+    demo.run("strongroom install dist")
     assert demo.run("demo") == "demo 1.5.0\n"
 
 

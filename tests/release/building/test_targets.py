@@ -6,11 +6,12 @@ from pathlib import Path
 
 import distlib
 import pytest
+import tomli
 
 import strongroom
 from strongroom.locks.platforms import USUAL
 from strongroom.system import machine
-from support.machine import posix, refused, run
+from support.machine import block, posix, refused, run
 from support.projects import lock_text, members, ok
 from support.publisher import HERE
 
@@ -120,8 +121,11 @@ def test_the_signed_program_is_the_one_that_is_hashed(publisher, tmp_path, tool)
     request = ["req", "-x509", "-newkey", "rsa:2048", "-nodes", "-subj", "/CN=Tests"]
     request += ["-addext", "extendedKeyUsage=codeSigning", "-keyout", key, "-out", certificate]
     ok(tool("openssl"), *request)
-    command = [tool("osslsigncode"), "sign", "-certs", str(certificate), "-key", str(key)]
-    core = signed(publisher, [*command, "-in", "{file}", "-out", "{signed}"])
+    export = ["pkcs12", "-export", "-passout", "pass:", "-inkey", key, "-in", certificate]
+    ok("openssl", *export, "-out", publisher.folder / "cert.p12")
+    tool("osslsigncode")
+    guide = tomli.loads(block("docs/shipping/building.md", "toml", 2))
+    core = signed(publisher, guide["platforms"]["windows-x86_64"]["sign"])
     (tmp_path / "demo.exe").write_bytes(members(core)["demo.exe"])
     verify = ["osslsigncode", "verify", "-CAfile", certificate, "-in"]
     assert "Signature verification: ok" in ok(*verify, tmp_path / "demo.exe")
