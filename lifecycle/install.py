@@ -42,6 +42,7 @@ class Installed(TypedDict):
     channel: str
     held: str | None
     withdrawn: str | None  # The publisher's reason, if this version is withdrawn.
+    was_withdrawn: bool  # Whether the version in `was` is withdrawn.
     executable: str | None
     prefix: str | None  # For a plain copy.
     data_dir: str | None  # A plain copy has none.
@@ -178,6 +179,8 @@ def _describe(
     lock = planned.admitted.lock
     switch = planned.switch
     provenance = planned.admitted.offer.provenance
+    was = switch.old.active.lock.version if switch.old else None
+    withdrawals = resolution.check.withdrawals if resolution.check else {}
     return Installed(
         changed=planned.action != "none",
         dry_run=False,
@@ -185,10 +188,11 @@ def _describe(
         name=lock.name,
         version=lock.version,
         previous=switch.previous.lock.version if switch.previous else None,
-        was=switch.old.active.lock.version if switch.old else None,
+        was=was,
         channel=switch.following.channel,
         held=switch.following.held,
-        withdrawn=resolution.check.withdrawals.get(lock.version) if resolution.check else None,
+        withdrawn=withdrawals.get(lock.version),
+        was_withdrawn=was in withdrawals,
         executable=runtime.path_of(lock.executable.path) if runtime else None,
         prefix=None,
         data_dir=switch.app.store.data,
@@ -235,6 +239,7 @@ def describe_unmade(app: App, version: str) -> Installed:
         channel=old.following.channel if old else STABLE,
         held=None,
         withdrawn=None,
+        was_withdrawn=False,
         executable=None,
         prefix=None,
         data_dir=app.store.data,

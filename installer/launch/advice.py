@@ -8,6 +8,7 @@ import sys
 
 from strongroom.installer.launch import self_command
 from strongroom.installer.launch.home import App, resolve_home
+from strongroom.system.native import programs
 
 if sys.platform == "win32":
     from strongroom.system.windows import shell
@@ -16,12 +17,18 @@ else:
 
 
 def command(home: str, *arguments: str) -> str:
-    app, *own = os.environ.get(self_command.VARIABLE, "").split(" ")
+    """Return a line that runs one of Strongroom's commands, in a way that this user has."""
+    app, *own = _self_command()
     if own and arguments[1:2] == (app,) and arguments[0] in self_command.VERBS:
         return shell.line(*own, arguments[0], *arguments[2:])
-    if home == resolve_home(None):
-        return shell.line("strongroom", *arguments)
-    return shell.line("strongroom", "--home", home, *arguments)
+    through_app = own if own and not programs.find("strongroom") else []
+    options = [] if home == resolve_home(None) else ["--home", home]
+    return shell.line(*through_app, self_command.TOOLKIT, *options, *arguments)
+
+
+def _self_command() -> list[str]:
+    """Return the app's name and the words that the user typed, if those were `demo self`."""
+    return os.environ.get(self_command.VARIABLE, "").split(" ")
 
 
 def doctor_fix(app: App) -> str:
@@ -30,4 +37,9 @@ def doctor_fix(app: App) -> str:
 
 def for_home(hint: str, home: str) -> str:
     """Complete the commands that an error's hint has in backquotes. Give this no other text."""
+    if app := _self_command()[0]:
+        for verb in self_command.VERBS:
+            for end in " `":
+                own = f"`{command(home, verb, app)}{end}"
+                hint = hint.replace(f"`strongroom {verb} {app}{end}", own)
     return hint.replace("`strongroom ", f"`{command(home)} ")

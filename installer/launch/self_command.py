@@ -16,7 +16,10 @@ VERBS = {
     "status": "show its versions and paths",
     "uninstall": "remove it, and keep its data",
 }
+# `demo self strongroom ...` runs any other command, for a user who has no `strongroom` on PATH.
+TOOLKIT = "strongroom"
 # Strongroom words its advice with the command that this names, as "APP COMMAND WORD".
+# APP is empty after TOOLKIT, whose commands may concern another home's app of the same name.
 VARIABLE = "STRONGROOM_SELF_COMMAND"
 START_TOOLKIT = """\
 import sys
@@ -33,10 +36,14 @@ sys.exit(main())"""
 
 def run(app: App, command: str, word: str, arguments: list[str]) -> int:
     """Become Strongroom's command for this app. Return an exit code if there is none to run."""
+    if arguments[:1] == [TOOLKIT]:
+        environment = {**os.environ, VARIABLE: f" {command} {word}"}
+        return programs.become([*_strongroom(app), *arguments[1:]], environment)
     if not arguments or arguments[0] not in VERBS:
         wants_help = arguments[:1] in ([], ["--help"], ["-h"], ["help"])
         lines = [f"usage: {command} {word} COMMAND [OPTIONS]    (each has its own --help)", ""]
         lines += [f"  {verb:<10} {summary}" for verb, summary in VERBS.items()]
+        lines.append(f"  {TOOLKIT:<10} run any other command of Strongroom, which installed it")
         print("\n".join(lines), file=sys.stdout if wants_help else sys.stderr)
         return 0 if wants_help else 2
     verb, *options = arguments
@@ -45,15 +52,19 @@ def run(app: App, command: str, word: str, arguments: list[str]) -> int:
 
 
 def strongroom_for(app: App, verb: str) -> list[str]:
-    """Return a command line of the Strongroom that installed the app, or else of the home's."""
-    arguments = ["--home", app.home, verb, app.name]
+    """Return the command line that applies one of Strongroom's commands to the app."""
+    return [*_strongroom(app), "--home", app.home, verb, app.name]
+
+
+def _strongroom(app: App) -> list[str]:
+    """Return the words that start the Strongroom that installed the app, or else the home's."""
     for path in (app.installed_by, os.path.join(app.home, "toolkit", "toolkit.json")):
         record = records.read(path, 1) or {}
         python, code = str(record.get("python")), str(record.get("code"))
         if _is_trusted(python) and _is_trusted(code):
-            return [python, "-I", "-c", START_TOOLKIT, code, *arguments]
+            return [python, "-I", "-c", START_TOOLKIT, code]
     if on_path := programs.find("strongroom"):
-        return [os.path.abspath(on_path), *arguments]
+        return [os.path.abspath(on_path)]
     raise StrongroomError(
         "toolkit_required",
         f"The Strongroom that installed {app.name} is gone.",

@@ -216,7 +216,7 @@ def render(result: Installed, home: str) -> str:
         lines.append(line)
     if result["recovery"]:
         lines.append(f"The store's format was raised. Its earlier state is in {result['recovery']}")
-    if result["snapshot"]:
+    if result["snapshot"] and not result["was_withdrawn"]:  # `rollback` would refuse that one.
         back = advice.command(home, "rollback", name, "--with-data")
         lines.append(f"To go back, with the data as it was: {back}")
     lines += _describe_placements(result)

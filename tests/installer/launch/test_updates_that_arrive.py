@@ -2,6 +2,7 @@
 
 import io
 import json
+import shutil
 import time
 import zipfile
 
@@ -9,6 +10,7 @@ import pytest
 
 import strongroom
 from strongroom.release.site import embedded
+from support.advice import follow_next_line, next_line
 from support.lines import Machine, release_at
 from support.machine import WINDOWS, posix, wait_until
 from support.publisher import make_zip
@@ -51,6 +53,38 @@ def test_the_self_command_reaches_strongroom(site, user):
     assert user.demo("self", "backup", "--destination", user.folder / "saved").returncode == 0
     next(user.app.glob("runtimes/1.0.0*/files/*/bin/demo")).write_text("damaged")
     assert user.demo("self", "uninstall").returncode == 0 and not user.command.exists()
+
+
+@posix("it pastes the advice into a shell")
+@pytest.mark.parametrize("home", [None, "another home"])
+def test_advice_under_the_self_command_needs_no_strongroom_on_path(home, site, user, monkeypatch):
+    home = user.folder / home if home else user.home
+    for version in ("1.0.0", "1.1.0"):
+        site.release(version, self_command="self")
+        strongroom.install(site.url, home=home)
+    monkeypatch.setenv("PATH", f"{user.command.parent}:/usr/bin:/bin")
+    assert not shutil.which("strongroom")
+
+    next(home.glob("apps/demo/runtimes/1.0.0*/files/*/bin/demo")).write_text("damaged")
+    refusal = user.demo("self", "rollback")
+    assert "`demo self rollback --repair`" in next_line(refusal)
+    follow_next_line(user, "demo self rollback", refusal)
+    assert user.version() == "1.0.0"
+
+    shutil.rmtree(home / "apps/demo/store")  # No command of `demo self` makes a store.
+    backup = ("self", "backup", "--destination", user.folder / "saved")
+    follow_next_line(user, "demo self backup", user.demo(*backup))
+    assert user.demo(*backup).returncode == 0
+
+
+def test_after_leaving_a_withdrawn_version_no_rollback_to_it_is_advised(site, user):
+    site.release("1.0.0", "1.1.0")
+    strongroom.install(site.url)
+    (user.data / "note").write_text("kept in a snapshot")
+    site.withdraw("1.1.0")
+    said = user.run("update", "demo").stdout
+    assert "demo 1.0.0" in said and "rollback" not in said
+    assert user.json("rollback", "demo", "--with-data", code=6)["error"]["code"] == "withdrawn"
 
 
 def test_without_the_key_self_is_the_programs_own_word(publisher, user):
