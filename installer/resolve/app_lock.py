@@ -245,7 +245,7 @@ def _warnings(subscriber: Subscriber, site: SiteIndex, selected: Selection) -> t
     if selected.reason is Reason.AHEAD and subscriber.options.channel:
         return (
             f"The newest in {constraint.channel} is {newest.version}, so {installed} stays until "
-            "that catches up. To go back now, add --allow-downgrade.",
+            "a newer one is out. To go back now, add --allow-downgrade.",
         )
     return ()
 

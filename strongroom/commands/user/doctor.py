@@ -31,7 +31,9 @@ def failure(result: Diagnosis, _options: Namespace) -> api.StrongroomError | Non
     if result["healthy"]:
         return None
     return api.StrongroomError(
-        "problems_found", "There are problems.", hint="Follow the fix given with each."
+        "problems_found",
+        "There are problems.",
+        hint="Run the fix that is shown under each problem.",
     )
 
 

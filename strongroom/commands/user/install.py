@@ -193,7 +193,7 @@ def render(result: Installed, home: str) -> str:
         return "\n".join(lines + steps)
     if result["held"]:
         follow = advice.command(home, "update", name, "--channel", result["channel"])
-        lines.append(f"It is held at this version. To follow new ones again, run: {follow}")
+        lines.append(f"It is held at this version. To get updates again, run: {follow}")
     elif result["channel"] != STABLE:
         lines.append(f"It follows the channel {result['channel']}.")
     if result["pinned_key"]:

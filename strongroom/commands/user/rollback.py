@@ -47,7 +47,7 @@ def run(options: Namespace, reporter: api.Reporter) -> RolledBack:
 
 def render(result: RolledBack, home: str) -> str:
     verb = "Would roll" if result["dry_run"] else "Rolled"
-    copy = f"\nThe data as it was just now is in {result['recovery']}" if result["recovery"] else ""
+    copy = f"\nThe data that it replaced is in {result['recovery']}" if result["recovery"] else ""
     versions = f"from {result['previous']} to {result['version']}"
     data = ", with its data" if result["replaced"] else ""
     done = f"{verb} {result['name']} back {versions}{data}.{copy}"
