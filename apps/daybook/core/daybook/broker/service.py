@@ -49,7 +49,9 @@ class Service:
         try:
             if operation in _WAITING_FOR_MODELS:
                 with self._locked_log() as log:
-                    resources, _request = self._begin(log, folder, variables)
+                    resources, request = self._begin(log, folder, variables)
+                    if resources.meaning.is_ready():
+                        return _answer(resources, request, operation, payload)
                 resources.meaning.wait_until_ready()  # The indexer needs the lock meanwhile.
             with self._locked_log() as log:
                 resources, request = self._begin(log, folder, variables)

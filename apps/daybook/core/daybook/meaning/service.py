@@ -69,6 +69,10 @@ class Meaning:
             self._is_caught_up.clear()
             self._has_work.set()
 
+    def is_ready(self) -> bool:
+        """Return True if there is no model to wait for, or it has embedded every note."""
+        return self._process is None or self._is_caught_up.is_set()
+
     def wait_until_ready(self) -> None:
         """Wait for the models, and for a short backlog. The caller does not hold the lock."""
         if self._process and self._is_loaded.wait(limits.MODEL_WAIT_SECONDS) and self.embeds:

@@ -18,6 +18,8 @@ _COLUMN_WEIGHTS = "2.0, 1.0, 1.0"  # of the heading, the text and the cues
 _MOST_FOR_REPEATS = 2.2
 _LEAST_RARITY = 1e-6
 _FEW_MATCHES = 10  # for each note that is asked for. Up to this many are quicker to score outright.
+_FOR_WEIGHTS = 0.7  # Headings and repeats raise the best scores by about this much.
+_ROUNDING = 1e-9
 _SAMPLE = 2000
 _MOST_PAIRED = 8  # The query for pairs grows with the square of this.
 
@@ -41,11 +43,12 @@ def _best(
     log: Log, words: list[Term], projects: Visible, limit: int, among: str = ""
 ) -> list[Scored]:
     """Score the notes with any of the words, or only those that also match the query `among`."""
-    only = "AND +rowid IN (SELECT rowid FROM words WHERE words MATCH ?6)" if among else ""
+    is_wanted = f"rowid & {TAG_MASK} IN (?2, ?3, ?4)"
+    if among:
+        is_wanted = f"+rowid IN (SELECT rowid FROM words WHERE words MATCH ?6 AND {is_wanted})"
     rows = log.rows(
         f"SELECT rowid >> {TAG_BITS}, bm25(words, {_COLUMN_WEIGHTS}) FROM words"
-        f" WHERE words MATCH ?1 AND rowid & {TAG_MASK} IN (?2, ?3, ?4) {only}"
-        " ORDER BY 2, rowid DESC LIMIT ?5",
+        f" WHERE words MATCH ?1 AND {is_wanted} ORDER BY 2, rowid DESC LIMIT ?5",
         any_of(words),
         *map(index.tag_of, projects),
         limit,
@@ -65,11 +68,17 @@ def _best_of_likely(log: Log, words: list[Term], projects: Visible, limit: int) 
     if sum(holders.values()) <= _FEW_MATCHES * limit:
         return []
     ceilings = {word: _ceiling(rows, held) for word, held in holders.items() if held}
-    # A score is roughly the logarithm of how rare such a match is. This guess is checked below.
-    needed = math.log(notes / limit)
-    among = _able_to_reach(needed, ceilings)
+    # Guess the last score that is needed: a score is about the logarithm of a match's rarity.
+    guess = math.log(notes / limit) + _FOR_WEIGHTS
+    among = _able_to_reach(guess, ceilings)
     found = _best(log, words, projects, limit, among) if among else []
-    return found if len(found) == limit and found[-1][1] > needed else []
+    if len(found) < limit:
+        return []
+    _seq, last = found[-1]
+    if last > guess:
+        return found
+    # The guess was too high, but these notes prove that the last score is at least this one.
+    return _best(log, words, projects, limit, _able_to_reach(last - _ROUNDING, ceilings))
 
 
 def _share_of(log: Log, projects: Visible) -> float:
