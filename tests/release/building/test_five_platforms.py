@@ -51,7 +51,11 @@ def released(project):
             "archive": dist / f"demo-1.0.0-{platform}.zip",
             "bundle": dist / f"demo-1.0.0-{platform}-bundle.zip",
             "lock": dist / f"locks/{platform}.toml",
-            "pythons": list(dist.glob(f"demo-1.0.0-{platform}-python.*")),
+            "pythons": [
+                path
+                for path in dist.glob(f"demo-1.0.0-{platform}-python.*")
+                if path.suffix in (".gz", ".zip")
+            ],
         }
         for platform in USUAL
     }
