@@ -95,6 +95,7 @@ def _command(daybook: Daybook, *arguments: str) -> None:
 
 
 def _hook(daybook: Daybook, name: str, tool: str = "") -> None:
+    output = f"{sentence(_CHANCE, 2000)}\nerror: {sentence(_CHANCE, 7)}"
     event = {
         "hook_event_name": name,
         "session_id": f"new {next(_NUMBERS)}" if name.endswith("Start") else "long",
@@ -104,7 +105,7 @@ def _hook(daybook: Daybook, name: str, tool: str = "") -> None:
         "tool_input": {"command": "make"}
         if tool == "Bash"
         else {"file_path": _path(next(_NUMBERS))},
-        "tool_response": f"{sentence(_CHANCE, 2000)}\nerror: {sentence(_CHANCE, 7)}",
+        "error" if name.endswith("Failure") else "tool_response": output,
     }
     daybook.run(daybook.app / "hook", "hook", input_=json.dumps(event).encode())
 

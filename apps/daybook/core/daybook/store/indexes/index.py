@@ -178,12 +178,12 @@ def count(log: Log, projects: Visible) -> int:
 def by_signature(log: Log, text: str) -> list[int]:
     """Return the notes whose symptom is in the text: the fullest match first, then the newest."""
     words = signatures.of_text(text)
-    found = log.rows(
+    anchored = log.rows(
         "SELECT note, signature, particulars FROM signatures"
-        " WHERE anchor IN (SELECT value FROM json_each(?)) AND instr(?, signature)",
+        " WHERE anchor IN (SELECT value FROM json_each(?))",
         json.dumps(list(set(words.split()))),
-        words,
     )
+    found = [row for row in anchored if row["signature"] in words]  # SQLite's `instr` is slower.
     needs_particulars = any(row["particulars"] for row in found)
     particulars = signatures.particulars_of(text) if needs_particulars else ""
     lengths: Counter[int] = Counter()
