@@ -76,4 +76,4 @@ def report(
     print(f"{work}: {ours:.1f} ms; {peer}: {theirs:.1f} ms; {result}", flush=True)
     if target and not as_difference and "BENCH_ROWS" in os.environ:  # for the chart
         with open(os.environ["BENCH_ROWS"], "a") as rows:
-            print(json.dumps([f"{work}, against {peer}", low, middle, high, target]), file=rows)
+            print(json.dumps([f"{work}, against {peer}", low, middle, high]), file=rows)
