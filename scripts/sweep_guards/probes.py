@@ -6,6 +6,7 @@ embedded installer and in a packed core, and it costs nothing until the guard fi
 """
 
 import ast
+import errno
 import hashlib
 import re
 from collections import Counter
@@ -15,8 +16,8 @@ from typing import NamedTuple
 _NAME_OF_A_CHECK = re.compile(r"_?(require|check|verify)(_\w+)?")
 _PROBE = """
 class _Probe:
-    def __init__(self, key, lets_through=()):
-        self.key, self.lets_through = key, lets_through
+    def __init__(self, key):
+        self.key = key
 
     def fires(self):
         try:
@@ -30,7 +31,8 @@ class _Probe:
         pass
 
     def __exit__(self, kind, error, traceback):
-        is_refusal = isinstance(error, Exception) and not isinstance(error, self.lets_through)
+        # A disk that fills up in the middle of a check is no refusal of that check.
+        is_refusal = isinstance(error, Exception) and getattr(error, "errno", 0) != {full_disk}
         return is_refusal and not self.fires()
 """
 
@@ -59,7 +61,9 @@ def add_to(source: str, path: str, folder: Path) -> tuple[str, list[Guard]]:
     module = prober.visit(ast.parse(source))
     if not prober.guards:
         return source, []
-    probe = _PROBE.format(fired=str(fired_folder(folder)), removed=str(removed_folder(folder)))
+    probe = _PROBE.format(
+        fired=str(fired_folder(folder)), removed=str(removed_folder(folder)), full_disk=errno.ENOSPC
+    )
     start = 0 if ast.get_docstring(module) is None else 1
     start += sum(getattr(each, "module", None) == "__future__" for each in module.body)
     module.body[start:start] = ast.parse(probe).body
@@ -96,14 +100,13 @@ class _Prober(ast.NodeTransformer):
         if node.exc is None:
             return node  # It only passes an error on, after cleaning up.
         raised = node.exc.func if isinstance(node.exc, ast.Call) else node.exc
-        return _within(f"_Probe({self._add(node, f'raise {ast.unparse(raised)}')!r})", node)
+        return _within_probe(self._add(node, f"raise {ast.unparse(raised)}"), node)
 
     def visit_Expr(self, node: ast.Expr) -> ast.AST:
         called = ast.unparse(node.value.func) if isinstance(node.value, ast.Call) else ""
         if not _NAME_OF_A_CHECK.fullmatch(called.rpartition(".")[2]):
             return node
-        # A full disk in the middle of a check is no refusal of that check.
-        return _within(f"_Probe({self._add(node, f'{called}()')!r}, OSError)", node)
+        return _within_probe(self._add(node, f"{called}()"), node)
 
     def _refuses(self, last: ast.stmt) -> bool:
         """Return True if an `if` that ends in this statement raises, gives a reason or skips."""
@@ -147,5 +150,5 @@ def _expression(source: str) -> ast.expr:
     return ast.parse(source, mode="eval").body
 
 
-def _within(probe: str, statement: ast.stmt) -> ast.With:
-    return ast.With([ast.withitem(_expression(probe))], [statement])
+def _within_probe(key: str, statement: ast.stmt) -> ast.With:
+    return ast.With([ast.withitem(_expression(f"_Probe({key!r})"))], [statement])

@@ -1,14 +1,16 @@
 """The part of a sweep that runs in the sandbox: a plugin that takes over pytest's loop.
 
-pytest collects once. Each guard then gets a fork, so that no fixture or cache outlives it.
+pytest collects once. Each run without a guard gets a fork, so that no fixture or cache outlives it.
 """
 
 import hashlib
 import inspect
 import json
 import os
+import shutil
 import signal
 import sys
+import tempfile
 import time
 import traceback
 from collections.abc import Callable
@@ -52,7 +54,9 @@ class Sweep:
             untried = [each for each in quickest if not results.attempt(guard.key, each)]
             if untried and not results.is_proven(guard.key):
                 _say(f"Removing {guard.path}:{guard.line}")
-                _in_a_fork(partial(self._remove, guard, untried, items, results))
+            for survey in untried:
+                if not results.is_proven(guard.key):
+                    self._try_without(guard, survey, items[survey.test], results)
         return True
 
     def _is_stale(self, survey: Survey | None, item: pytest.Item) -> bool:
@@ -78,22 +82,19 @@ class Sweep:
             watched, keys = list(self._keys_by_file), os.listdir(fired)
             results.add(Survey(item.nodeid, _version_of(item), watched, keys, seconds, failure))
 
-    def _remove(
-        self,
-        guard: probes.Guard,
-        surveys: list[Survey],
-        items: dict[str, pytest.Item],
-        results: Results,
+    def _try_without(
+        self, guard: probes.Guard, survey: Survey, item: pytest.Item, results: Results
     ) -> None:
-        """Run the tests without the guard, until one fails."""
+        """Run a test without the guard. A failure counts only if the test passes with it again."""
+        run = partial(self._run, item, None, 60 + 10 * survey.seconds)
         switch = probes.removed_folder(self._folder) / guard.key
         switch.touch()
-        for survey in surveys:
-            failure = self._run(items[survey.test], None, 60 + 10 * survey.seconds)
-            results.add(Attempt(survey.test, survey.version, guard.key, failure))
-            if failure:
-                break
+        failure = _in_a_fork(run)
         switch.unlink()
+        if failure and (own_failure := _in_a_fork(run)):
+            results.add(survey._replace(failure=own_failure))
+        else:
+            results.add(Attempt(survey.test, survey.version, guard.key, failure))
 
     def _run(self, item: pytest.Item, following: pytest.Item | None, seconds: float) -> str | None:
         """Run a test, and return how it failed. Without its guard, a loop may never end."""
@@ -110,17 +111,24 @@ def _version_of(item: pytest.Item) -> str:
     return hashlib.sha256(inspect.getsource(item.function).encode()).hexdigest()[:10]
 
 
-def _in_a_fork(work: Callable[[], None]) -> None:
-    if child := os.fork():
+def _in_a_fork(work: Callable[[], str | None]) -> str | None:
+    """Do the work in a child, whose tests get a new temporary folder. Return what it returns."""
+    folder = tempfile.mkdtemp(prefix="")
+    with tempfile.TemporaryFile("w+") as answer:
+        if not (child := os.fork()):
+            try:
+                os.environ["PYTEST_DEBUG_TEMPROOT"] = folder
+                print(json.dumps(work()), file=answer, flush=True)
+            except BaseException:
+                traceback.print_exc()
+                os._exit(1)
+            os._exit(0)
         if os.waitpid(child, 0)[1]:
             pytest.exit("A run of tests ended too early.")
-        return
-    try:
-        work()
-    except BaseException:
-        traceback.print_exc()
-        os._exit(1)
-    os._exit(0)
+        shutil.rmtree(folder, ignore_errors=True)  # A failed test may have left a mount there.
+        answer.seek(0)
+        result: str | None = json.load(answer)
+    return result
 
 
 def _say(text: str) -> None:
@@ -128,5 +136,5 @@ def _say(text: str) -> None:
 
 
 if __name__ == "__main__":
-    _OPTIONS = ["-qq", "--basetemp=/tmp/pytest", "-o", "tmp_path_retention_policy=none"]
+    _OPTIONS = ["-qq", "-o", "tmp_path_retention_policy=failed"]
     sys.exit(pytest.main([*_OPTIONS, *sys.argv[2:]], plugins=[Sweep(Path(sys.argv[1]))]))

@@ -45,9 +45,9 @@ def test_the_very_error():
     with pytest.raises(ValueError, match="too short"):
         shop.sell("a", 1)
 
-def test_broken():
+def test_passes_only_once():
     shop.sell("rope", 0)
-    assert False
+    pathlib.Path("once").mkdir()
 
 def test_writes_where_it_should_not():
     with contextlib.suppress(OSError):
@@ -78,7 +78,7 @@ def test_the_sweep_lists_open_guards_and_resumes(tmp_path, tool):
         return done.stdout
 
     assert sweep(1, "--tests", "-k", "not writes").splitlines()[-6:] == [
-        "Left out, since it fails with every guard in place: test_shop.py::test_broken",
+        "Left out, since it fails with every guard in place: test_shop.py::test_passes_only_once",
         "shop.py:7: survived 1 of 1 tests: unless name",
         "shop.py:12: survived 1 of 1 tests: require_name()",
         "shop.py:13: unreached: if count > 9",
@@ -86,12 +86,12 @@ def test_the_sweep_lists_open_guards_and_resumes(tmp_path, tool):
         "6 guards: 2 proven, 2 survived, 2 unreached",
     ]
 
-    again = sweep(1, "--tests", "-k", "not broken")
+    again = sweep(1, "--tests", "-k", "not once")
     assert "in 1 of 4 tests" in again and "Removing" not in again
     assert (project / "shop.py").read_text() == SHOP
     assert (tmp_path / "outside").read_text() == "kept"
 
     (project / "test_shop.py").write_text(TESTS + ADDED)
-    last = sweep(0, "--tests", "-k", "not broken")
+    last = sweep(0, "--tests", "-k", "not once")
     assert "in 1 of 5 tests" in last and last.count("Removing") == 4
     assert last.endswith("6 guards: 6 proven, 0 survived, 0 unreached\n")

@@ -289,3 +289,8 @@ def test_what_a_package_has_vendored_declares_no_requirement_and_no_script(publi
     assert packed_range(publisher, vendored) is None
     with refused("invalid_recipe", "is not a file"):
         publisher.release(files=vendored, target=PYTHON | {"executable": "bin/tool"})
+
+
+def test_a_package_must_have_the_version_that_the_lockfile_pins(publisher):
+    with refused("build_failed", "requirements.txt", "a 1, not 2"):
+        packed_range(publisher, metadata("a") | {"../requirements.txt": "a==2\n"})

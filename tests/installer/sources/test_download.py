@@ -98,6 +98,14 @@ def test_a_wrong_answer_to_a_range_starts_over(direct, reply):
     assert ranges(direct) == [None, "bytes=1000-", None]
 
 
+def test_a_download_that_fails_keeps_its_part_for_the_next_install(direct):
+    direct.on(".zip", dropping_after(1000), answering(404), honest)
+    with refused("download_failed"):
+        strongroom.install(direct.url)
+    strongroom.install(direct.url)
+    assert ranges(direct) == [None, "bytes=1000-", "bytes=1000-"]
+
+
 def test_a_poisoned_partial_download_is_thrown_away(release, direct):
     poisoned = b"x" * release.core.stat().st_size
     direct.on(".zip", serving(poisoned, stop_after=1000), answering(404), honest)
