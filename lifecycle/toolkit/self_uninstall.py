@@ -2,9 +2,13 @@
 
 import os
 import sys
+from collections.abc import Iterator
 from contextlib import suppress
 from typing import TypedDict
 
+from strongroom.hosts import ledger, local_marketplace
+from strongroom.hosts.known.registry import HOSTS
+from strongroom.installer.installed import state as states
 from strongroom.installer.installed import toolkit
 from strongroom.installer.installed.runtimes import bundled_pythons
 from strongroom.installer.plain import prefix
@@ -55,6 +59,8 @@ def uninstall(home: str, reporter: Reporter, *, dry_run: bool) -> SelfUninstalle
             "This `strongroom` command came from elsewhere, and stays. Remove it as you got it, "
             "such as with `uv tool uninstall strongroom` or `pipx uninstall strongroom`."
         )
+    with suppress(StrongroomError, OSError):  # A damaged record must not stop the removal.
+        result["warnings"].extend(_listed_marketplaces(home))
     reporter.warn_all(result["warnings"])
     if not dry_run:
         with ErrorContext(_UNFINISHED):
@@ -77,6 +83,19 @@ def _require_unused(home: str) -> None:
             "A scheduled job still needs Strongroom.",
             hint="First run `strongroom schedule --remove`.",
         )
+
+
+def _listed_marketplaces(home: str) -> Iterator[str]:
+    """Warn of each marketplace that a host still lists. Codex lists no plugin once one is gone."""
+    for app in states.all_apps(home):
+        for place in ledger.read(app) if os.path.isdir(app.marketplace) else ():
+            host = HOSTS[place.host]
+            command = f"{host.name} plugin marketplace remove {local_marketplace.name_of(app)}"
+            where = f" with {host.config_variable}={place.config_dir}" if place.config_dir else ""
+            yield (
+                f"{host.title} still uses {app.marketplace}. "
+                f"Before you delete that folder, run `{command}`{where}."
+            )
 
 
 def _is_running_from(folder: str) -> bool:

@@ -73,6 +73,17 @@ def test_a_core_that_fails_the_handshake_is_refused(swap, words, publisher, user
     assert tree(user.home / "apps/tally/store") == store
 
 
+def test_self_uninstall_names_the_marketplaces_that_hosts_still_list(publisher, user):
+    strongroom.install(tally_recipe(publisher), host="none")
+    strongroom.uninstall("tally")
+    advice = "`codex plugin marketplace remove tally-local`"
+    assert advice not in str(strongroom.self_uninstall(dry_run=True)["warnings"])
+    app = App(str(user.home), "tally")
+    os.makedirs(app.marketplace, exist_ok=True)
+    ledger.add(app, ledger.Place("codex", None))
+    assert advice in str(strongroom.self_uninstall(dry_run=True)["warnings"])
+
+
 def test_the_handshake_uses_a_throwaway_store(publisher, user):
     swap = (SERVING, f"        MARKS.write_text('|')\n{SERVING}")
     assert "handshake" in strongroom.install(with_pinned_tools(publisher, swap=swap))["checks"]
