@@ -62,3 +62,9 @@ def test_numbered_rules_are_points_whatever_their_words():
 def test_a_records_last_status_counts(status, kind):
     ((_line, made),) = points.of_file(f"# Use SOAP\n\n{status}\n\n## Decision\n\nSo.", "a.md")
     assert made["kind"] == kind
+
+
+def test_the_opening_that_a_host_generates_is_no_note():
+    opening = "This file provides guidance to Agent when working with code in this repository."
+    assert titles_of(f"# CLAUDE.md\n\n{opening}\n\n## Tests\n\nRun make.") == ["Tests"]
+    assert titles_of(f"# CLAUDE.md\n\n{opening} Never push.") == ["CLAUDE.md"]

@@ -18,6 +18,10 @@ _LONGEST_SLUG = 48
 _FEWEST_WORDS_OF_A_POINT = 3  # on average. Shorter items are a list of things, such as a stack.
 _SENTENCE_END = re.compile(r"(?<!\be\.g)(?<!\bi\.e)(?<!\bvs)(?<!\betc)[.!?](?=\s+[A-Z`*])|。")
 _LINK_ALONE = re.compile(r"\[[^\]]*\]\([^):]*\.md\)( [—–-] .*)?|@\S+")
+# Hosts open the instruction files that they generate with this sentence.
+_GENERATED_OPENING = re.compile(
+    r"This file provides guidance to [^\n]{1,60} when working with code in this repository\."
+)
 _TASK = re.compile(r"\[([ xX])\]\s+")
 # Below such a heading, a point may mean the opposite of what it says alone. A heading in a script
 # that we cannot judge counts as one.
@@ -117,7 +121,7 @@ def slug(text: str, most_words: int = _KEY_WORDS) -> str:
 def _of_section(section: Section, description: str, has_title: bool) -> Iterator[Point]:
     headings = [text for level, text in section.headings.items() if level > 1 or not has_title]
     topic = "/".join(filter(None, map(slug, headings[-2:])))
-    blocks = [block for block in section.blocks if not _is_only_a_link(block)]
+    blocks = [block for block in section.blocks if not _says_nothing(block)]
     context = next(filter(_NEGATIVE.search, reversed(headings)), "")
     if not _is_list_of_points(blocks, section.heading):
         if blocks:
@@ -147,9 +151,9 @@ def _is_a_lead(text: str) -> bool:
     return bool(is_a_label or points_below)
 
 
-def _is_only_a_link(block: Block) -> bool:
-    """Return True for a line of an index of other files, which says nothing itself."""
-    return _LINK_ALONE.fullmatch(block.text) is not None
+def _says_nothing(block: Block) -> bool:
+    """Return True for a line of an index of other files, or for a generated file's opening."""
+    return bool(_LINK_ALONE.fullmatch(block.text) or _GENERATED_OPENING.fullmatch(block.text))
 
 
 def _is_list_of_points(blocks: list[Block], heading: str) -> bool:
