@@ -92,11 +92,13 @@ def test_the_guide_to_notes(daybook):
     assert daybook.keys("FloatField") == ["money/rounding"]
 
 
-def test_the_guides_to_search_privacy_and_the_agent(daybook):
+def test_the_guides_to_the_agent_search_privacy_and_backups(daybook):
     follow_at_a_terminal(steps(f"{DOCS}/agent.md"), daybook.folder)
     daybook.json("import")
     follow_at_a_terminal(steps(f"{DOCS}/search.md"), daybook.folder)
     follow_at_a_terminal(steps(f"{DOCS}/privacy.md"), daybook.folder)
+    follow_at_a_terminal(steps(f"{DOCS}/backups.md"), daybook.folder)
+    assert not daybook.app.exists()
 
 
 def test_opencodes_command_offers_the_tools_that_the_reference_lists(daybook):
