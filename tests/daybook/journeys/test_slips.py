@@ -1,5 +1,6 @@
 """Slips by an agent or a user. Each is named, and changes nothing."""
 
+import json
 import os
 
 from daybook import limits
@@ -52,10 +53,64 @@ def test_slips_on_the_command_line(daybook):
     (daybook.folder / "large").write_bytes(b" " * (limits.REQUEST_BYTES + 1))
     for arguments, words in (
         (["share"], "Name the notes"),
-        (["note", "--key", "db"], "needs --key and --title"),
+        (["note"], "needs --key and --title"),
+        (["note", "--key", "db"], "needs --title"),
         (["note", "--file", "large"], "The input may have"),
         (["config", "read_shared"], "needs a value"),
         (["config", "reed_shared", "on"], "The settings are"),
     ):
         done = daybook.run(*arguments)
         assert done.returncode and words in done.stderr, done
+
+
+def test_a_slip_is_answered_in_the_words_of_the_command_line(daybook):
+    daybook.write(note("db/pool", "Ten"))
+    for arguments, words in (
+        (["serach"], "Did you mean `daybook search`?"),
+        (["edit", "db/pool"], "daybook note --supersedes KEY"),
+        (["note", "Use cents"], "--title"),
+        (["sync", "now"], "See `daybook sync --help`."),
+        (["note", "--key", "a", "--title", "A", "--cue", "c" * 101], "daybook: --cue has 101"),
+        (["note", "--key", "a", "--cue", "c"], "daybook: --key names no note"),
+        (["redact", "Sunflower"], "with no text"),
+    ):
+        done = daybook.run(*arguments)
+        assert done.returncode == 2 and words in done.stderr, done
+        assert "Sunflower" not in done.stderr
+    in_a_file = daybook.run("note", "--file", "-", input=json.dumps([note("db/pool", "Two")]))
+    assert "notes[0].key" in in_a_file.stderr and "--supersedes" not in in_a_file.stderr
+
+
+def test_a_correction_keeps_the_kind_and_the_key_and_says_what_it_drops(daybook):
+    old = daybook.write(note("money", "Cents", "decision", body="Floats drift."))["id"]
+    again = ["note", "--key", "money", "--title", "Mills"]
+    refusal = daybook.run(*again).stderr
+    assert refusal.startswith("daybook: --key ") and f"use --supersedes {old}." in refusal
+    said = daybook.run(*again, "--supersedes", old).stdout
+    assert "Mills  [decision" in said and "that you did not give again: body" in said
+    said = daybook.run("note", "--supersedes", "money", "--title", "Euros").stdout
+    assert "money: Euros  [decision" in said and "give again" not in said
+    said = daybook.run("note", "--supersedes", "money", "--title", "Yen", "--kind", "fact").stdout
+    assert "money: Yen  [fact" in said
+    missing = daybook.run("note", "--supersedes", "mony", "--title", "Yen").stderr
+    assert "--supersedes names no note" in missing
+
+
+def test_a_topic_without_its_slash_is_called_a_topic(memory):
+    memory.note("db/pool")
+    for operation in (memory.share, lambda id_: memory.ask("confirm", ids=[id_])):
+        with fails("not_found", "db is a topic") as caught:
+            operation("db")
+        assert caught.value.hint.endswith(" db/")
+    memory.note("db")
+    assert [each["key"] for each in memory.share("db")["shared"]] == ["db"]
+
+
+def test_redact_names_the_files_that_still_hold_the_text(daybook):
+    repository(daybook.folder)
+    (daybook.folder / "CLAUDE.md").write_text("- Log in to Zorblatt first.\n")
+    daybook.json("import")
+    daybook.write(note("zorblatt/vpn", "Zorblatt needs it"), note("other"))
+    daybook.json("share", "zorblatt/vpn", "other")
+    said = daybook.run("redact", input="Zorblatt\n").stdout
+    assert "CLAUDE.md" in said and "zorblatt/vpn.fact.md" in said and "other.fact" not in said

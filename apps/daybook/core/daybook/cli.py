@@ -41,6 +41,15 @@ _GROUPS = {
     "finding trouble": "doctor log verify compact store-status migrate self-test version stop",
     "called only by Strongroom and the hosts": "mcp hook custody-export custody-import",
 }
+# People try these names, which are not commands.
+_GUESSES = {
+    "add new write remember": "To write a note, run `daybook note --key KEY --title TITLE`.",
+    "list ls": "To list the notes, run `daybook graph`.",
+    "show get": "To show a note, run `daybook read KEY`.",
+    "edit": "To change a note, run `daybook note --supersedes KEY --title TITLE`.",
+    "delete remove rm": "`daybook retire KEY` ends a note, and `daybook forget KEY` erases it.",
+    "backup restore update uninstall": "Strongroom does that. See `strongroom {name} --help`.",
+}
 
 
 class _Parser(ArgumentParser):
@@ -67,8 +76,14 @@ def _run(arguments: list[str]) -> int:
         from daybook.broker import server
 
         return server.run(Places())
-    parser = _build_parser(_commands(arguments[0] if arguments else ""))
-    options = parser.parse_args(arguments)
+    name = arguments[0] if arguments else ""
+    commands = _commands(name)
+    if name and not name.startswith("-") and name not in commands:
+        raise DaybookError("usage", f"{name} is not a command.", _advice_for(name, commands))
+    parser = _build_parser(commands)
+    options, extra = parser.parse_known_args(arguments)
+    if extra:
+        raise _unexpected(extra, getattr(options, "command", None))
     if "command" not in options:
         parser.print_help()
         return 0
@@ -89,6 +104,27 @@ def _commands(name: str) -> dict[str, Command]:
     modules = [module for module, names in _MODULES.items() if name in names.split()] or _MODULES
     loaded = (import_module(f"daybook.{module}") for module in modules)
     return {command.name: command for module in loaded for command in module.COMMANDS}
+
+
+def _advice_for(name: str, commands: dict[str, Command]) -> str:
+    """Say what to run in place of a command that does not exist."""
+    from difflib import get_close_matches
+
+    for guesses, advice in _GUESSES.items():
+        if name in guesses.split():
+            return advice.format(name=name)
+    close = get_close_matches(name, commands, n=1, cutoff=0.75)
+    return f"Did you mean `daybook {close[0]}`?" if close else "See `daybook --help`."
+
+
+def _unexpected(extra: list[str], command: Command | None) -> DaybookError:
+    """Return the error for arguments that a command does not take."""
+    if command and command.text_hint and not extra[0].startswith("-"):
+        message = f"`daybook {command.name}` takes no text as an argument."
+        return DaybookError("usage", message, command.text_hint)
+    program = f"daybook {command.name}" if command else "daybook"
+    message = f"unrecognized arguments: {' '.join(extra)}"
+    return DaybookError("usage", message, f"See `{program} --help`.")
 
 
 def _overview(commands: dict[str, Command]) -> str:

@@ -1,9 +1,11 @@
 """The operations on settings, the redactor's own texts, and projects."""
 
+import json
 from collections.abc import Mapping
 
 from daybook import privacy_copy, settings
 from daybook.broker.resources import Resources, Result
+from daybook.capture import forgetting
 from daybook.redact import load as load_redactor
 from daybook.redact import texts
 from daybook.request import Request
@@ -56,7 +58,10 @@ def redact(
     (texts.remove if remove else texts.add)(path, literal)
     keep_privacy(log, places)
     masked = [] if remove else masking.mask_stored(log, load_redactor([path]), project)
-    return {"file": path, "removed": remove, "already_in": masked}
+    query = "SELECT * FROM notes WHERE id IN (SELECT value FROM json_each(?)) AND +project = ?"
+    notes = log.notes(query, json.dumps(masked), request.project)
+    copies = forgetting.files_with(log, {note.seq: note for note in notes})
+    return {"file": path, "removed": remove, "already_in": masked, "copies": copies}
 
 
 def keep_privacy(log: Log, places: Places) -> None:

@@ -171,8 +171,8 @@ def _erase(log: Log, chosen: Entries, evidence: Entries) -> None:
     log.erase_remnants()
 
 
-def _copies_of(log: Log, request: Request, chosen: Entries) -> dict[str, list[str]]:
-    """Return the files of the project and the recovery copies that hold any of these entries."""
+def files_with(log: Log, chosen: Entries) -> dict[str, list[str]]:
+    """Return the shared and the imported files that hold any of these entries."""
     shared, imported = set(), set()
     for note in lookup.only_notes(chosen.values()):
         file = worktrees.file_of(log, note.identity)
@@ -180,11 +180,15 @@ def _copies_of(log: Log, request: Request, chosen: Entries) -> dict[str, list[st
             shared.add(file["path"])
         if name := note.content.get("file"):
             imported.add(name)
+    return {"shared_files": sorted(shared), "imported_files": sorted(imported)}
+
+
+def _copies_of(log: Log, request: Request, chosen: Entries) -> dict[str, list[str]]:
+    """Return the files of the project and the recovery copies that hold any of these entries."""
     stores = sorted(glob(os.path.join(escape(request.places.recovery), "*", "data", "daybook.db")))
     ids = json.dumps([each.id for each in chosen.values()])
     return {
-        "shared_files": sorted(shared),
-        "imported_files": sorted(imported),
+        **files_with(log, chosen),
         "recovery_copies": [str(Path(each).parents[1]) for each in stores if _holds(each, ids)],
     }
 

@@ -258,7 +258,7 @@ def _refuse_conflicts(log: Log, named: list[Note], heads: list[Note], field: str
             raise _conflict(problem, successor)
         raise DaybookError("conflict", f"{problem}. Nothing was written.", "Leave that id out.")
     if heads and {each.seq for each in named}.isdisjoint(each.seq for each in heads):
-        raise _conflict(f"{field}.key already has other content", heads[0])
+        raise _conflict(f"{field}.key already names a note with other content", heads[0])
 
 
 def _refuse_other_kinds(log: Log, owner: str, key: str, named: list[Note], field: str) -> None:
@@ -317,6 +317,6 @@ def _conflict(problem: str, current: Note) -> DaybookError:
     return DaybookError(
         "conflict",
         f"{problem}. Nothing was written.",
-        f"To replace it, set supersedes to {current.id}. Else choose another key.",
+        f"To replace that note, set supersedes to {current.id}. To keep both, choose another key.",
         current=views.whole(current),
     )

@@ -87,7 +87,7 @@ def _named(log: Log, visible: Visible, ids: list[str]) -> Iterator[Note]:
     """Yield each note as it is when its turn comes. A topic with a slash gives all below it."""
     for id_ in ids:
         if not id_.endswith("/"):
-            yield lookup.require_note(log, visible, id_, id_)
+            yield topics.require_note(log, visible, id_)
         elif below := topics.notes_below(log, visible.own, id_):
             yield from (lookup.note_at(log, note.seq) for note in reversed(below))
         else:

@@ -59,7 +59,7 @@ def _named(log: Log, request: Request, id_: str) -> list[Note]:
         found = topics.notes_below(log, request.project, id_)
     else:
         found = lookup.all_with_key(log, request.visible, id_) or [
-            lookup.require_note(log, request.visible, id_, id_)
+            topics.require_note(log, request.visible, id_)
         ]
     own = [note for note in found if note.project == request.project]
     if not found:

@@ -1,6 +1,7 @@
 """What lies below a topic."""
 
 from daybook import limits
+from daybook.errors import DaybookError
 from daybook.recall import views
 from daybook.recall.staleness import Staleness
 from daybook.recall.views import View
@@ -21,6 +22,14 @@ def notes_below(log: Log, project: str | None, key: str) -> list[Note]:
     """Return the current notes at any depth, the newest first."""
     topics = find(log, Visible(str(project), str(project), str(project)), key)
     return _current_below(log, topics[0].seq) if topics else []
+
+
+def require_note(log: Log, visible: Visible, id_: str) -> Note:
+    """Find a note, for a command that also takes a topic with a slash after it."""
+    if not lookup.find(log, visible, id_) and notes_below(log, visible.own, id_):
+        hint = f"To choose all of its notes, add a slash: {id_}/"
+        raise DaybookError("not_found", f"{id_} is a topic, and not a note.", hint, field=id_)
+    return lookup.require_note(log, visible, id_, id_)
 
 
 def contents(log: Log, topic: Entry, staleness: Staleness) -> View:

@@ -123,7 +123,7 @@ def require(log: Log, visible: Visible, id_: str, field: str, *types: str) -> En
         raise DaybookError(
             "not_found",
             f"{field} names no {' or '.join(types)} of this project.",
-            "Use an id from a search, a receipt or the log.",
+            "Use a key or an id that a search or the log shows.",
             field=field,
         )
     return row

@@ -32,6 +32,7 @@ class Command(NamedTuple):
     render: Callable[[Result], Iterable[str]] = lambda _result: ()  # the result as lines of text
     options: tuple[Option, ...] = ()
     error_code: str | None = None  # with which it fails if its result lists `problems`
+    text_hint: str = ""  # how to give it a text, for a user who gives one as an argument
 
 
 def option(*names: str, **details: Any) -> Option:

@@ -95,9 +95,8 @@ def _render_forgotten(result: Result) -> Iterator[str]:
     if result["evidence_kept"]:
         ids = " ".join(result["evidence_kept"])
         yield f"What it came from is in no brief, but stays until: daybook forget {ids}"
-    yield "These keep their copies:"
-    yield from (f"    {path}, and its history in Git" for path in copies["shared_files"])
-    yield from (f"    {path}, which it was imported from" for path in copies["imported_files"])
+    yield "Daybook cannot erase the copies outside its store. The text may still be in:"
+    yield from printing.files_with_copies(copies)
     for path in copies["recovery_copies"]:
         yield f"    {path}, until you run `strongroom prune daybook`"
     yield "    your backups, exports and pages, and the hosts' own history"

@@ -1,8 +1,10 @@
 """The commands that write and find notes."""
 
 import json
+import re
 from argparse import BooleanOptionalAction, Namespace
 from collections.abc import Iterator
+from typing import Any
 
 from daybook import limits
 from daybook.clients import streams
@@ -29,6 +31,8 @@ _LIST_FIELDS = {
     "supersedes": ("--supersedes", "the key or id of a note that it replaces"),
     "cites": ("--cites", "the id of its evidence"),
 }
+_FIELD = re.compile(r"(notes|add_cues)\[0\](\.(?P<name>\w+)(\[\d+\])?)?")
+_NOT_INHERITED = ("body", "symptom", "fix", "outcome", "paths")
 _LOGGED_KINDS = (
     *NOTE_KINDS,
     "prompt",
@@ -46,13 +50,13 @@ _LOGGED_KINDS = (
 
 def _note(options: Namespace) -> Result:
     if options.key and options.cues and not (options.title or options.body or options.file):
-        return ask("memory_note", add_cues=[{"key": options.key, "cues": options.cues}])
+        return _write_from_options(add_cues=[{"key": options.key, "cues": options.cues}])
     if options.confirm:
         require_terminal("confirm a note")
-    if not (options.file or (options.key and options.title)):
-        raise DaybookError("usage", "A note needs --key and --title.", "See `daybook note --help`.")
-    notes = _notes_in_file(options.file) if options.file else [_note_in_options(options)]
-    result = ask("memory_note", notes=notes)
+    if options.file:
+        result = ask("memory_note", notes=_notes_in_file(options.file))
+    else:
+        result = _write_one(options)
     is_typed = native.has_terminal() and not (options.file or calling_agent())
     if is_typed if options.confirm is None else options.confirm:
         confirmed = ask("confirm", ids=[each["id"] for each in result["receipts"]])["notes"]
@@ -60,6 +64,53 @@ def _note(options: Namespace) -> Result:
             receipt |= {"trust": note["trust"], "state": note["state"]}
             receipt["status"] = receipt["status"].replace("proposed", "created")
     return result
+
+
+def _write_one(options: Namespace) -> Result:
+    """Write the note that the options give. Its key and kind default to the replaced note's."""
+    replaced = _replaced_note(options.supersedes or [])
+    note = _note_in_options(options)
+    note["key"] = options.key or replaced.get("key")
+    note["kind"] = options.kind or replaced.get("kind", "fact")
+    if not (note["key"] and options.title):
+        needed = "--title" if note["key"] else "--key and --title"
+        raise DaybookError("usage", f"A note needs {needed}.", "See `daybook note --help`.")
+    result = _write_from_options(notes=[note])
+    dropped = [name for name in _NOT_INHERITED if replaced.get(name) and note[name] is None]
+    if dropped:
+        result["receipts"][0]["dropped"] = dropped
+    return result
+
+
+def _replaced_note(ids: list[str]) -> Result:
+    """Return the note that --supersedes names, or nothing unless it names exactly one."""
+    if len(ids) != 1:
+        return {}
+    found = ask("memory_read", ids=ids, depth=0)["entries"]
+    notes = [each for each in found if each["type"] == "note"]
+    if not notes:
+        message = "--supersedes names no note of this project."
+        hint = "Find the note's key with `daybook search`."
+        raise DaybookError("not_found", message, hint, field="notes[0].supersedes")
+    return {} if notes[1:] else notes[0]
+
+
+def _write_from_options(**arguments: object) -> Result:
+    """Call memory_note. An error names the option that was typed, and not the tool's field."""
+    try:
+        return ask("memory_note", **arguments)
+    except DaybookError as error:
+        if field := _FIELD.match(error.message):
+            name = field["name"] or "key"
+            typed = _LIST_FIELDS[name][0] if name in _LIST_FIELDS else f"--{name}"
+            error.message = typed + error.message[field.end() :]
+        current: Any = error.details.get("current")
+        if current:
+            error.hint = (
+                f"To replace this note, use --supersedes {current['id']}. "
+                "To keep both notes, choose another --key."
+            )
+        raise
 
 
 def _note_in_options(options: Namespace) -> dict[str, object]:
@@ -97,6 +148,8 @@ def _render_receipts(result: Result) -> Iterator[str]:
         yield f"{receipt['status'].capitalize()} {printing.headline(receipt)}"
         if receipt["masked"]:
             yield f"    A secret or a home folder was masked. See: daybook read {receipt['id']}"
+        if dropped := ", ".join(receipt.get("dropped", [])):
+            yield f"    It lacks the old note's fields that you did not give again: {dropped}"
         if receipt["state"] == "proposed":
             yield f"    It replaces a confirmed note once you run: daybook confirm {receipt['id']}"
         yield from (f"    similar: {printing.headline(each)}" for each in receipt["similar"])
@@ -167,7 +220,7 @@ COMMANDS = (
         _note,
         _render_receipts,
         (
-            option("--kind", choices=NOTE_KINDS, default="fact", help="default: fact"),
+            option("--kind", choices=NOTE_KINDS, help="default: the replaced note's, or fact"),
             option("--key", help="a stable name, such as build/zlib-link"),
             option("--title", help="the point, in one line"),
             option("--body", help="the text, or - for standard input"),
@@ -189,6 +242,7 @@ COMMANDS = (
                 help="confirm it too; needs a terminal (default: if you type it at one)",
             ),
         ),
+        text_hint='Write it as: daybook note --key KEY --title "TEXT"',
     ),
     Command(
         "search",

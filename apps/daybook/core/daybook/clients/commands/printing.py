@@ -134,5 +134,11 @@ def entry(view: View) -> Iterator[str]:
         yield f"    from: {origin(view['source'])}"
 
 
+def files_with_copies(copies: View) -> Iterator[str]:
+    """List the project's files that still hold what was erased or masked."""
+    yield from (f"    {path}, and its history in Git" for path in copies["shared_files"])
+    yield from (f"    {path}, which it was imported from" for path in copies["imported_files"])
+
+
 def passed_over(result: View) -> Iterator[str]:
     return (f"Passed over: {each['file']} {each['problem']}." for each in result["passed_over"])

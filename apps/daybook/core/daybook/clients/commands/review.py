@@ -134,7 +134,7 @@ def _edit(note: Result) -> bool:
             # The text is still in the file, so nothing that was typed is lost.
             if input("Edit it again? [Y/n] ").strip().lower().startswith("n"):
                 break
-    printing.say("It is as it was.")
+    printing.say("You changed nothing, so the note stays as it was.")
     return False
 
 

@@ -80,12 +80,19 @@ def _redact(options: Namespace) -> Result:
 
 def _render_redact(result: Result) -> Iterator[str]:
     if result["removed"]:
-        yield "It is off the list. What was masked stays so."
+        yield "Daybook will stop masking that text. Entries that it has already masked stay masked."
         return
-    yield "It is masked from now on."
-    if result["already_in"]:
-        yield f"Stored entries in which it was masked too: {len(result['already_in']):,}"
-        yield "Earlier backups, recovery copies, shared files and the hosts' history still hold it."
+    yield "Daybook will replace that text with [redacted] before it stores a note or a prompt."
+    count = len(result["already_in"])
+    if not count:
+        yield "It did not find the text in any stored entry."
+        return
+    yield f"It replaced the text in {count:,} stored {'entry' if count == 1 else 'entries'}."
+    yield "Daybook cannot mask the copies outside its store. The text may still be in:"
+    yield from printing.files_with_copies(result["copies"])
+    yield "    your backups, recovery copies, exports and pages, and the hosts' own history"
+    if result["copies"]["shared_files"]:
+        yield "To mask it in a shared file, run `daybook share` for that note again."
 
 
 def _render_projects(result: Result) -> Iterator[str]:
@@ -113,6 +120,8 @@ REDACT = Command(
     _redact,
     _render_redact,
     (flag("--project", "for this project alone"), flag("--remove", "stop masking it")),
+    text_hint="Run `daybook redact` with no text. It asks for the text, so that your shell's "
+    "history does not record it.",
 )
 PROJECTS = Command(
     "projects",
