@@ -28,7 +28,7 @@ class Repository(NamedTuple):
         """Its GitHub server: github.com, or one that the user's environment names."""
         server = servers.server_of(self.address)
         # Gitea's own runners set GitHub's variables, but to Gitea's API.
-        return None if server is None or server.api.endswith("/api/v1") else server
+        return None if server is None or server.api.endswith(servers.GITEA_API) else server
 
     @property
     def log_in(self) -> str:

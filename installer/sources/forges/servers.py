@@ -11,6 +11,7 @@ PUBLIC = "https://github.com"
 _ENTERPRISE_TOKENS = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
 _ONLY_FOR_PUBLIC = "GITHUB_COM_TOKEN"
 _ENTERPRISE_API = "/api/v3"
+GITEA_API = "/api/v1"
 GITEA_TOKENS = ("GITEA_TOKEN", "FORGEJO_TOKEN")
 _GITEA_SERVERS = ("GITEA_SERVER_URL", "FORGEJO_SERVER_URL")
 
@@ -50,7 +51,8 @@ def _named_servers() -> list[Server]:
     """List the GitHub servers that the variables of GitHub Actions and of `gh` name."""
     api = os.environ.get("GITHUB_API_URL", "").rstrip("/")
     runners = os.environ.get("GITHUB_SERVER_URL", "").rstrip("/").lower() or _server_behind(api)
-    if runners == _PUBLIC_SERVER.address or not runners.startswith("https://"):
+    is_own_server = runners.startswith("https://") or api.endswith(GITEA_API)
+    if runners == _PUBLIC_SERVER.address or not is_own_server:
         servers = [_PUBLIC_SERVER._replace(api=api or _PUBLIC_SERVER.api)]
         if stand_in := re.match(r"https?://[^/]+", api.lower()):  # It may serve the files too.
             servers.append(servers[0]._replace(address=stand_in[0]))
@@ -77,8 +79,9 @@ def _named_servers() -> list[Server]:
 
 
 def _server_behind(api: str) -> str:
-    if api.endswith(_ENTERPRISE_API):
-        return api.removesuffix(_ENTERPRISE_API).lower()
+    for path in (_ENTERPRISE_API, GITEA_API):
+        if api.endswith(path):
+            return api.removesuffix(path).lower()
     if re.fullmatch(r"https://api\.[\w-]+\.ghe\.com", api):
         return api.replace("//api.", "//").lower()
     return PUBLIC  # Any other address is a stand-in for github.com's own API.

@@ -5,6 +5,8 @@ import json
 import pytest
 
 import strongroom
+from strongroom.installer.resolve import addresses
+from strongroom.installer.sources.forges import repositories
 from support.machine import refused
 from support.servers.simulator import answering, redirecting, serving
 
@@ -153,6 +155,17 @@ def test_an_enterprise_runners_token_does_not_go_to_github_com(release, github, 
     with refused("download_failed", "set GH_TOKEN"):
         strongroom.install(release)
     assert credentials(github) == {("github.com", None)}
+
+
+@pytest.mark.parametrize("server", ["http://127.0.0.1:3000", "https://git.example.test"])
+@pytest.mark.parametrize("names_server", [False, True])
+def test_giteas_api_never_stands_in_for_that_of_github_com(server, names_server, monkeypatch):
+    monkeypatch.setenv("GITHUB_API_URL", f"{server}/api/v1")
+    monkeypatch.setenv("GITHUB_SERVER_URL", server if names_server else "")
+    monkeypatch.setenv("GITHUB_TOKEN", TOKEN)
+    assert addresses.parse("github:acme/demo").source == f"{server}/acme/demo"
+    public = repositories.parse("https://github.com/acme/demo").github
+    assert (public.api, public.token()) == ("https://api.github.com", None)
 
 
 def test_a_token_in_netrc_opens_a_private_release(release, github, user):
