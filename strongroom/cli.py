@@ -95,7 +95,19 @@ def parse(arguments: list[str]) -> tuple[ModuleType, argparse.Namespace]:
         rest = rest[:separator]
     elif name == "tools exec":
         _require_no_flag_after_command(rest)
+    elif name == "tools run":
+        _require_no_unknown_flag_after_command(parser, rest)
     return command, parser.parse_args(rest, options)
+
+
+def _require_no_unknown_flag_after_command(parser: Parser, arguments: list[str]) -> None:
+    """Refuse `tools run rg --count`, and show where the tool's own flags go."""
+    after = _position_of_command(arguments) + 1
+    unknown = parser.parse_known_args(arguments)[1]
+    if unknown and unknown[0] in arguments[after:]:
+        line = shlex.join([*arguments[:after], "--", *arguments[after:]])
+        hint = f"Put -- before the command's arguments: strongroom tools run {line}"
+        raise StrongroomError("usage", f"Strongroom does not take {unknown[0]}.", hint=hint)
 
 
 def _require_no_flag_after_command(arguments: list[str]) -> None:
@@ -121,7 +133,9 @@ def _take_command(
     if name not in known:
         from strongroom.locks.table import did_you_mean
 
-        parser.error(f"there is no command {name!r}{did_you_mean(name, known)}")
+        meant = "sync" if name == "install" else name  # It is `install` in mise, asdf and aqua.
+        guess = f" (did you mean tools {meant}?)" if meant in TOOLS_COMMANDS else ""
+        parser.error(f"there is no command {name!r}{did_you_mean(name, known) or guess}")
     return name, arguments[position + 1 :]
 
 

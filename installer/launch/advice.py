@@ -23,7 +23,25 @@ def command(home: str, *arguments: str) -> str:
         return shell.line(*own, arguments[0], *arguments[2:])
     through_app = own if own and not programs.find("strongroom") else []
     options = [] if home == resolve_home(None) else ["--home", home]
+    if not through_app and (script := _vendored_script()):
+        return shell.program_line(script, *options, *arguments)
     return shell.line(*through_app, self_command.TOOLKIT, *options, *arguments)
+
+
+def _vendored_script() -> str | None:
+    """Return the path of a project's `./strongroom`, if that runs us and PATH has no other."""
+    folder, name = os.path.split(sys.argv[0])
+    if name != "strongroom.pyz" or programs.find("strongroom"):
+        return None
+    from strongroom.installer.launch.tools import FILE_NAME
+
+    if not os.path.isfile(os.path.join(folder, FILE_NAME)):
+        return None
+    try:
+        folder = os.path.relpath(os.path.realpath(folder))
+    except (ValueError, OSError):  # It is on another drive, or the working folder is gone.
+        folder = os.path.normpath(folder)
+    return os.path.join(folder, self_command.TOOLKIT)
 
 
 def _self_command() -> list[str]:

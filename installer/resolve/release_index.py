@@ -70,6 +70,10 @@ class ReleaseIndex(ABC):
         return selected
 
     def no_such_version(self, constraint: Constraint) -> StrongroomError:
+        if not self.can_list:
+            message = f"{urls.shown(self.source)} does not list its versions."
+            hint = "Name the version, with --version."
+            return StrongroomError("no_such_version", message, hint=hint)
         if constraint.version:
             wanted = f"version {constraint.version}"
         elif constraint.range:
@@ -80,10 +84,8 @@ class ReleaseIndex(ABC):
         more = ", ..." if offered[_SHOWN_VERSIONS:] else ""
         if offered:
             hint = f"Name another version, as in --version {offered[0]}"
-        elif self.can_list:
-            hint = "Only a release with files can be used. Look for them on the project's own site."
         else:
-            hint = "Name the version, with --version."
+            hint = "Only a release with files can be used. Look for them on the project's own site."
         return StrongroomError(
             "no_such_version",
             f"{urls.shown(self.source)} has no {wanted}.",

@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-from strongroom.installer.launch import tools as launching
 from strongroom.installer.launch.home import Runtime
 from strongroom.installer.launch.tools import Project, ToolPaths
 from strongroom.lifecycle.tools import obtaining, projects, sync
 from strongroom.lifecycle.tools.obtaining import Fetching
 from strongroom.locks.lock import Lock
+from strongroom.locks.table import did_you_mean
 from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
@@ -23,12 +23,19 @@ def runtime_of(
     tool_paths: ToolPaths, found: Sequence[Project], command: str, reporter: Reporter
 ) -> Runtime:
     """Sync the one tool that has a command, and return its runtime."""
+    others = set[str]()
     for project in found:
         for tool in projects.read(project).tools.values():
+            others |= {*tool.command_names} - {command}
             if command in tool.command_names and command in obtaining.lock_for_here(tool).commands:
                 return _synced_alone(tool_paths, project, tool.name, reporter)[1]
-    message = f"No tool in {found[0].file} has a command named {command} for this machine."
-    raise StrongroomError("not_installed", message, hint=launching.SYNC_ADVICE)
+    message = f"No tool in {found[0].file} has a command named {command} for this machine"
+    raise StrongroomError(
+        "not_installed",
+        f"{message}{did_you_mean(command, sorted(others))}.",
+        hint="See the commands with `strongroom tools list`. If the tool was removed, "
+        "`strongroom tools sync` deletes its command.",
+    )
 
 
 def where(

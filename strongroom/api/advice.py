@@ -65,4 +65,7 @@ def for_lock(error: StrongroomError) -> str:
     """`tools lock` takes no flags, so send its user to the command that does."""
     if error.subject and error.code in _NEED_AN_OPTION:
         return f"Go on with `strongroom tools add {error.subject}@VERSION`. {error.hint}"
+    if error.subject and error.code == "no_such_version":
+        edit = f"Correct the `version` of {error.subject} in strongroom-tools.toml"
+        return f"{edit}, then run `strongroom tools lock` again."
     return for_sync(error)

@@ -87,7 +87,7 @@ class Tools:
         from strongroom.lifecycle.tools.pins import importing
 
         path = str(absolute(file)) if file else None
-        with _advising("The tools that were pinned so far stay pinned."):
+        with _advising():
             return importing.import_list(
                 self._paths(),
                 self._begun(),

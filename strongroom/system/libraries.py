@@ -21,7 +21,7 @@ class LibraryMissing(Exception):
     """The work needs the full toolkit. Nothing has been changed yet."""
 
     def __init__(self, library: str) -> None:
-        super().__init__(f"This needs the {library} library, which the embedded installer lacks.")
+        super().__init__(f"This small copy of Strongroom lacks the {library} library.")
 
 
 def require(library: str) -> None:

@@ -16,7 +16,7 @@ from strongroom.lifecycle.tools.pins.foreign_files import Wanted
 from strongroom.lifecycle.tools.pins.pinning import PinnedTool
 from strongroom.locks.upstream import RANGE
 from strongroom.system import limits
-from strongroom.system.errors import StrongroomError
+from strongroom.system.errors import ErrorContext, StrongroomError
 from strongroom.system.filesystem import trees
 from strongroom.system.report import Reporter
 
@@ -77,7 +77,10 @@ def import_list(
         warnings=list(listed.warnings),
     )
     reporter.warn_all(listed.warnings)
-    with projects.held(tool_paths, project, reporter, dry_run=dry_run):
+    with (
+        ErrorContext("The tools that were pinned so far stay pinned."),
+        projects.held(tool_paths, project, reporter, dry_run=dry_run),
+    ):
         bin_folder.require_only_ours(project)
         for entry in listed.entries:
             contents = projects.read(project)
@@ -103,7 +106,7 @@ def _find(project: Project) -> str:
         if os.path.isfile(path := os.path.join(project.folder, name)):
             return path
     message = f"{project.folder} has no mise.toml, mise.lock, .tool-versions or aqua.yaml."
-    raise StrongroomError("usage", message, hint="Name the file.")
+    raise StrongroomError("usage", message, hint="Go to the project's folder, or name the file.")
 
 
 def _pick(contents: projects.ToolsFile, entry: Wanted, platforms: list[str]) -> pinning.Picked:

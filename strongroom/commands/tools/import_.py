@@ -9,6 +9,7 @@ from argparse import ArgumentParser, Namespace
 from strongroom.commands import add_dry_run, add_project
 from strongroom.commands.tools import add_platforms, describe_pins, tools_of
 from strongroom.lifecycle.tools.pins.importing import Imported
+from strongroom.system.errors import StrongroomError
 from strongroom.system.report import Reporter
 
 
@@ -21,6 +22,13 @@ def configure(parser: ArgumentParser) -> None:
 
 def run(options: Namespace, reporter: Reporter) -> Imported:
     return tools_of(options, reporter).import_list(options.file, platforms=options.platforms)
+
+
+def failure(result: Imported, _options: Namespace) -> StrongroomError | None:
+    if result["left_out"] and not result["pinned"]:
+        hint = "Fix the causes that are listed, or pin each tool with `strongroom tools add`."
+        return StrongroomError("problems_found", "Every tool was left out.", hint=hint)
+    return None
 
 
 def render(result: Imported, _home: str) -> str:

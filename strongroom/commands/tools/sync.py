@@ -72,7 +72,10 @@ def _render_copied(result: Copied) -> str:
         for tool in result["tools"]
         if not tool["was_there"]
     ]
-    lines.append(f"The commands are in {os.path.join(result['prefix'], 'bin')}")
+    if not result["changed"]:
+        lines.append(synced.in_sync_line(len(result["tools"])))
+    are = "would be" if result["dry_run"] and result["changed"] else "are"
+    lines.append(f"The commands {are} in {os.path.join(result['prefix'], 'bin')}")
     lines += [f"Set {name}={value}" for name, value in result["variables"].items()]
     return "\n".join(lines)
 
