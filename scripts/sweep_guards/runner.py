@@ -101,7 +101,10 @@ class Sweep:
         self._failure = None
         signal.signal(signal.SIGALRM, lambda *_: pytest.fail("The test did not end."))
         signal.alarm(round(seconds))
-        item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        try:
+            item.ihook.pytest_runtest_protocol(item=item, nextitem=following)
+        except pytest.fail.Exception as late:  # pytest was still describing an endless recursion.
+            return str(late)
         signal.alarm(0)
         return self._failure
 
@@ -136,5 +139,5 @@ def _say(text: str) -> None:
 
 
 if __name__ == "__main__":
-    _OPTIONS = ["-qq", "-o", "tmp_path_retention_policy=failed"]
+    _OPTIONS = ["-qq", "--tb=native", "-o", "tmp_path_retention_policy=failed"]
     sys.exit(pytest.main([*_OPTIONS, *sys.argv[2:]], plugins=[Sweep(Path(sys.argv[1]))]))
