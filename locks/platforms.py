@@ -15,6 +15,22 @@ PLATFORMS = (
     ANY,
 )
 USUAL = ("linux-x86_64", "linux-aarch64", "macos-x86_64", "macos-aarch64", "windows-x86_64")
+# What Go, Node and Docker call the parts of a platform's name.
+_OTHER_WORDS = {
+    "amd64": "x86_64",
+    "x64": "x86_64",
+    "arm64": "aarch64",
+    "darwin": "macos",
+    "osx": "macos",
+    "win": "windows",
+    "win32": "windows",
+}
+
+
+def in_our_words(name: str) -> str:
+    """Translate another tool's name for a platform, such as `darwin/arm64`."""
+    words = name.lower().replace("/", "-").replace("_", "-").split("-")
+    return "-".join(_OTHER_WORDS.get(word, word) for word in words).replace("x86-64", "x86_64")
 
 
 def runnable_on(machine: Machine) -> list[str]:

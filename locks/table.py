@@ -168,5 +168,11 @@ def did_you_mean(word: str, known: Iterable[str]) -> str:
     """Return " (did you mean ...?)" with the closest known word, or "" if none is close."""
     import difflib
 
-    matches = difflib.get_close_matches(word.lower()[:100], list(known), n=1)
+    from strongroom.locks import platforms
+
+    words = list(known)
+    # By its letters alone, linux-amd64 is closest to linux-aarch64.
+    if (platform := platforms.in_our_words(word)) in platforms.PLATFORMS and platform in words:
+        return f" (did you mean {platform}?)"
+    matches = difflib.get_close_matches(word.lower()[:100], words, n=1)
     return f" (did you mean {matches[0]}?)" if matches else ""
