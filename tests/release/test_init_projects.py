@@ -89,6 +89,18 @@ func main() {
 	fmt.Println("%s", version)
 }
 """
+
+
+@pytest.mark.parametrize(
+    ("variable", "is_set"), [("demoVersion", True), ("appVersion", True), ("apiVersion", False)]
+)
+def test_a_go_version_variable_may_be_named_after_the_program(variable, is_set, publisher):
+    source = GO_MAIN.replace("var version", f"var {variable}")
+    root = make(publisher, {"go.mod": "module example.test/demo\n", "main.go": source})
+    strongroom.init(root)
+    assert (f"-X main.{variable}={{version}}" in (root / "strongroom.toml").read_text()) == is_set
+
+
 GO_MODULE = {
     "go.mod": "module example.test/demo/v2\r\n\r\ngo 1.19\r\n",
     "main.go": GO_MAIN % "demo",

@@ -19,10 +19,9 @@ _SIGNS = (
 _SIGN_OF_A_SET_VERSION = Sign(
     r"(cobra\.Command|cli\.App|cli\.Command)\{[^}]*\bVersion:", "it gives its parser a version"
 )
-_VERSION_VARIABLE = re.compile(
-    r"^(?:var |var \((?:\n[^)\n].*|\n)*?\n\t)([vV]ersion)\b"
-    r' *(?:string *(?:$|//)|(?:string *)?= *")',
-    re.MULTILINE,
+_TEXT_VARIABLE = (
+    r"(?m)^(?:var |var \((?:\n[^)\n].*|\n)*?\n\t)({name})\b"
+    r' *(?:string *(?:$|//)|(?:string *)?= *")'
 )
 _FOR_ANY_TARGET = {"GOOS": "{os}", "GOARCH": "{arch}", "CGO_ENABLED": "0"}
 # Without cgo that driver still builds, and fails only when it is used.
@@ -44,11 +43,11 @@ def recognise(folder: Path) -> Project | None:
     if not packages:
         return None
     main = project.main_command(packages, name)
-    variable = _VERSION_VARIABLE.search(_main_source(packages[main]))
+    variable = _version_variable(_main_source(packages[main]), main)
     build = ["go", "build", "-trimpath", "-o", "{scratch}"]
     signs = list(_SIGNS)
     if variable:
-        build.append(f"-ldflags=-X main.{variable[1]}={{version}}")
+        build.append(f"-ldflags=-X main.{variable}={{version}}")
         signs.append(_SIGN_OF_A_SET_VERSION)
     for path in packages.values():
         relative = literal(path.relative_to(folder).as_posix())
@@ -76,6 +75,15 @@ def recognise(folder: Path) -> Project | None:
         targets=targets,
         probe=profiles.from_source(text, signs, knows_version=variable is not None),
     )
+
+
+def _version_variable(source: str, command: str) -> str | None:
+    """Find the variable with the program's own version, which `apiVersion` and its like are not."""
+    own = re.sub(r"\W", "", command)
+    for name in ("[vV]ersion", f"(?i:{own}|app|build)Version"):
+        if match := re.search(_TEXT_VARIABLE.format(name=name), source):
+            return match[1]
+    return None
 
 
 def _module_name(path: Path) -> str:
