@@ -335,7 +335,7 @@ def _rehearse(
         reporter.note(f"Rehearsing {lock.bundle_name}")
         rehearsed = rehearsal.rehearse(folder / lock.bundle_name, lock)
     if python := rehearsal.python_for_here(lock, bundled):
-        reporter.note(f"Rehearsing it with {python.path.name}")
+        reporter.note(f"Rehearsing with the bundled Python, {python.path.name}")
         try:
             again = rehearsal.rehearse(folder / lock.bundle_name, lock, python)
         except StrongroomError as error:

@@ -76,15 +76,17 @@ def run_command(recipe: Recipe, target: Target, key: str, words: Sequence[str]) 
             stdout=2,
         )
         failure = f"exit code {code}" if code else None
+        hint = "The command's output is above. Fix what it reports, or correct the recipe."
     except OSError as error:
         failure = f"{command[0]}: {error.strerror}"
+        hint = f"Install {command[0]} where it can be run, or correct the recipe."
     if failure:
         raise StrongroomError(
             "build_failed",
             f"{recipe.path}: platforms.{target.platform}.{key} failed.",
             expected=f"exit code 0 from {command}",
             found=failure,
-            hint=f"Run it in {recipe.path.parent} to see why.",
+            hint=hint,
         )
 
 

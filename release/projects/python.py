@@ -114,7 +114,8 @@ def install(prepared: Prepared, target: Target, glibc: str | None, folder: Path)
     source = f" from {prepared.lockfile.name}" if prepared.lockfile else ""
     hint = "Fix what uv reports."
     if not _is_here(target):
-        hint = f"If that package has no wheel for it: {tools.how_to_pack_there(target.platform)}"
+        hint = "A package may have no wheel for that platform. "
+        hint += tools.how_to_pack_there(target.platform)
     message = f"The packages{source} could not be installed for {target.platform}."
     raise failures[-1 if _is_here(target) else 0].as_error(message, hint)
 

@@ -210,7 +210,9 @@ def _go_public(forge: Forge, plans: list[UploadPlan], reporter: Reporter) -> Non
 def _failed(forge: Forge, failure: Failure, *, has_begun: bool) -> StrongroomError:
     hint = failure.hint
     if failure.status in (401, 403, 404):
-        hint = "Check the address, and that the token may write to that repository."
+        hint = (
+            "Check that the repository exists at that address, and that the token may write to it."
+        )
     elif failure.status // 100 == 3:
         hint = "The repository has moved. Give its new address, here and in the recipe."
     elif failure.status and not failure.retry:

@@ -116,10 +116,17 @@ def _require_private_place(path: Path) -> None:
 
 def load(path: str, passphrase: Callable[[], str | None]) -> SecretKey:
     """Read a secret key. `passphrase` is called only if the key is encrypted."""
-    lines = minisign.content_lines(documents.read(path, "usage"), path, "usage")
+    # `keygen --out NAME` writes NAME.key and NAME.pub.
+    beside = f"{path.removesuffix('.pub')}.key"
+    advice = f"Give the secret key: {beside}" if os.path.isfile(beside) else None
+    try:
+        lines = minisign.content_lines(documents.read(path, "usage"), path, "usage")
+    except StrongroomError as error:
+        error.hint = advice or error.hint
+        raise
     raw = minisign.decoded(lines[0]) if len(lines) == 1 else b""
     if len(raw) != _LAYOUT.size or not raw.startswith(_KNOWN_STARTS):
-        hint = "Give the .key file from `strongroom keygen` or `minisign -G`."
+        hint = advice or "Give the .key file from `strongroom keygen` or `minisign -G`."
         raise StrongroomError("usage", f"{path} is not a minisign secret key.", hint=hint)
     _, stretching, _, salt, operations, memory, secret = _LAYOUT.unpack(raw)
     given = None

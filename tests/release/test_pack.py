@@ -132,10 +132,13 @@ def test_the_build_runs_first_and_keeps_off_stdout(publisher, user):
     assert members(core)["made"] == b"1.0.0 $(id)\n"
 
 
-@pytest.mark.parametrize("build", [["false"], ["no-such-program"]])
-def test_a_failed_build_leaves_no_folder(publisher, build):
+@pytest.mark.parametrize(
+    ("build", "advice"),
+    [(["false"], "output is above"), (["no-such-program"], "Install no-such-program")],
+)
+def test_a_failed_build_leaves_no_folder(publisher, build, advice):
     recipe = publisher.recipe(target={"build": build})
-    with refused("build_failed", build[0]):
+    with refused("build_failed", build[0], advice):
         strongroom.pack(recipe, out=recipe.parent / "a/b")
     assert not (recipe.parent / "a").exists()
 

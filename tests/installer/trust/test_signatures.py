@@ -137,6 +137,12 @@ def test_the_wrong_half_of_a_pair_is_named(publisher, pair):
         keys.load(pair["public_key"], lambda: None)
 
 
+@pytest.mark.parametrize("ending", ["", ".pub"])
+def test_the_secret_key_beside_a_wrong_path_is_suggested(pair, ending):
+    with refused("usage", f"Give the secret key: {pair['secret_key']}"):
+        keys.load(pair["secret_key"].removesuffix(".key") + ending, lambda: None)
+
+
 @pytest.mark.parametrize("passphrase", [None, "sésame"])
 def test_minisign_reads_our_keys_and_signatures(publisher, user, tool, monkeypatch, passphrase):
     monkeypatch.setattr(keys, "OPERATIONS", 2**19)
