@@ -305,3 +305,15 @@ def test_a_note_from_a_file_takes_no_prompt_along(memory, origin):
 )
 def test_options_that_would_choose_more_than_was_meant_are_refused(daybook, options, cause):
     assert cause in daybook.json("forget", *options, "--dry-run", code=2)["error"]["message"]
+
+
+@pytest.mark.parametrize(
+    ("selection", "left"),
+    [({"matching": "mars"}, "It is Venus"), ({"conversation": "second"}, "It is Mars")],
+)
+def test_a_revision_that_was_not_chosen_stays(memory, selection, left):
+    memory.note("target", "It is Mars")
+    newer = note("target", "It is Venus", supersedes=["target"])
+    memory.ask("memory_note", notes=[newer], _conversation={"session": "second"})
+    assert len(memory.forget(**selection)["forgotten"]) == 1
+    assert memory.titles() == [left]
