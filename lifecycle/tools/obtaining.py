@@ -47,10 +47,12 @@ class Fetching(NamedTuple):
         hint = "Correct --mirror or STRONGROOM_MIRROR."
         if mirror and urls.is_url(mirror):
             urls.require_secure(mirror)
-        elif mirror and not os.path.isdir(mirror):
-            message = f"The mirror {mirror} is neither a folder nor a URL."
-            raise StrongroomError("usage", message, hint=hint)
-        elif self.mirror_only and not mirror:
+        elif mirror:
+            mirror = os.path.expanduser(mirror)
+            if not os.path.isdir(mirror):
+                message = f"The mirror {mirror} is neither a folder nor a URL."
+                raise StrongroomError("usage", message, hint=hint)
+        elif self.mirror_only:
             hint = "Name one with --mirror or STRONGROOM_MIRROR."
             raise StrongroomError("usage", "--mirror-only has no mirror.", hint=hint)
         return mirror

@@ -96,6 +96,9 @@ def from_os_error(error: OSError) -> StrongroomError:
     if error.errno == _TOO_MANY_OPEN_FILES:
         hint = "Allow more open files, as with `ulimit -n 256`, then run the command again."
         return StrongroomError("system_refused", message, hint=hint)
+    if isinstance(error, (FileExistsError, NotADirectoryError)):
+        hint = "A file is in the way. Name another path, or move that file and try again."
+        return StrongroomError("system_refused", message, hint=hint)
     if getattr(error, "winerror", None) in _WINDOWS_FILE_IN_USE:
         first_step = "Close any program that has it open"
     else:

@@ -45,6 +45,25 @@ def test_slips_on_the_command_line(hub, project):
     assert "is not a folder" in project.typed("sync", "--project", "no-such-folder").stderr
 
 
+def test_a_mirror_may_start_with_a_tilde(demo, hub, project, user, monkeypatch):
+    for variable in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(variable, str(user.folder))
+    project.tools("mirror", user.folder / "mirror")
+    hub.site.requests.clear()
+    project.tools("sync", "--home", user.folder / "second", "--mirror=~/mirror", "--mirror-only")
+    assert (project.says("demo"), hub.site.requests) == ("demo 1.0.0", [])
+
+
+@pytest.mark.parametrize("command", [["mirror"], ["sync", "--prefix"]])
+def test_a_file_in_place_of_a_folder_is_not_blamed_on_the_disk(command, demo, project, tmp_path):
+    file = tmp_path / "file"
+    file.write_text("mine")
+    said = project.typed(*command, file).stderr
+    assert "A file is in the way" in said
+    assert "free space" not in said
+    assert file.read_text() == "mine"
+
+
 def test_slips_in_an_install(hub, user, tmp_path):
     hub.release("demo", "v1.0.0")
     (tmp_path / "a.zip").write_bytes(b"")
