@@ -20,6 +20,8 @@ _CHANGELOG = re.compile(r"(?i)(changelog|changes|history|news)(\.md|\.rst)?")
 _URL_HINT = (
     "# Where users fetch the core, if not from beside the lock:",
     '# url = "https://github.com/OWNER/REPO/releases/download/v{version}/{archive}"',
+    "# Where they look for a newer version:",
+    '# updates = "https://github.com/OWNER/REPO/releases/latest/download/"',
 )
 
 

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib
+import os
 from types import ModuleType
 from typing import Any, NoReturn
 
@@ -72,6 +73,8 @@ class _OneValue(argparse.Action):
         value: object,
         flag: str | None = None,
     ) -> None:
+        if flag and isinstance(value, str) and value.startswith("~/"):
+            value = os.path.expanduser(value)  # A shell leaves it as it is in `--flag=~/path`.
         if flag and getattr(options, self.dest) not in (self.default, value):
             parser.error(f"option {flag} takes one value, and was given two")
         setattr(options, self.dest, value)

@@ -32,7 +32,7 @@ from strongroom.installer.resolve import asset_names
 from strongroom.lifecycle.backups import age, armor, manifest
 from strongroom.lifecycle.tools.pins import foreign_files, rewriting
 from strongroom.lifecycle.tools.projects import ToolsFile
-from strongroom.locks import checksums, index, lock, minisign, tags, tools_file, versions
+from strongroom.locks import checksums, index, lock, minisign, sections, tags, tools_file, versions
 from strongroom.release.recipes import binaries, changelog, recipe
 from strongroom.release.site import keys
 from strongroom.sbom import cargo
@@ -285,7 +285,7 @@ def test_versions_tags_and_asset_names():
         if versions.is_orderable(text):
             is_lower = versions.sort_text(text) < versions.sort_text("1.2.0rc1")
             assert versions.is_lower(text, "1.2.0rc1") == is_lower
-        assert len(tags.split(text).version) <= len(text)
+        assert sections.VERSION.fits(tags.split(text).version)
         asset_names.parse(text, "1.2.0")
 
     names = b"1.2.0-rc.1+a5 2!1.2.post3.dev4 cli/v1.2.0 demo-1.2.0-x86_64-unknown-linux-musl.tar.gz"

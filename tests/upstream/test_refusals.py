@@ -54,6 +54,12 @@ def test_a_mirror_may_start_with_a_tilde(demo, hub, project, user, monkeypatch):
     assert (project.says("demo"), hub.site.requests) == ("demo 1.0.0", [])
 
 
+def test_any_options_path_may_start_with_a_tilde(user, monkeypatch):
+    monkeypatch.setenv("USERPROFILE", str(user.folder))
+    user.json("keygen", "--out=~/key")
+    assert (user.folder / "key.pub").is_file()
+
+
 @pytest.mark.parametrize("command", [["mirror"], ["sync", "--prefix"]])
 def test_a_file_in_place_of_a_folder_is_not_blamed_on_the_disk(command, demo, project, tmp_path):
     file = tmp_path / "file"
