@@ -163,7 +163,7 @@ def test_what_gitea_refuses_is_passed_on(gitea, release, user, monkeypatch):
     empty = gitea.new_repository(auto_init=False)
     with refused("publish_failed", "empty", "needs a commit"):
         strongroom.publish(release(empty), to=empty)
-    with refused("publish_failed", "404", "Check the address"):
+    with refused("publish_failed", "404", "repository exists at that address"):
         strongroom.publish(release(f"{empty}x"), to=f"{empty}x")
     private = gitea.new_repository(private=True)
     dist = release(private)

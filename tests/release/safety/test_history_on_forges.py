@@ -12,7 +12,7 @@ from strongroom.installer.sources.known.registry import source_at
 from strongroom.release.publishing import history_lock, publish, uploading
 from strongroom.release.site.install_scripts import install_script
 from strongroom.system import limits
-from support.machine import refused, run
+from support.machine import refused, run, wait_until
 from support.maintainers import Maintainers
 from support.servers.simulator import answering
 
@@ -230,6 +230,10 @@ def test_the_tag_is_at_the_commit_that_was_built(forge, request, publisher, monk
         header = f"http.extraHeader=Authorization: token {server.token}"
         monkeypatch.setenv("GIT_SSL_CAINFO", str(request.getfixturevalue("authority").certificate))
         git(project, "-c", header, "push", team.repository, what)
+        # Gitea answers a push before it has taken note of it.
+        wait_until(
+            lambda: not server.call(f"repos/acme/{team.repository.rpartition('/')[2]}")["empty"]
+        )
 
     def tagged(tag):
         if forge == "github":
