@@ -105,7 +105,7 @@ def _require_no_unknown_flag_after_command(parser: Parser, arguments: list[str])
     after = _position_of_command(arguments) + 1
     unknown = parser.parse_known_args(arguments)[1]
     if unknown and unknown[0] in arguments[after:]:
-        line = shlex.join([*arguments[:after], "--", *arguments[after:]])
+        line = _with_separator(arguments, after)
         hint = f"Put -- before the command's arguments: strongroom tools run {line}"
         raise StrongroomError("usage", f"Strongroom does not take {unknown[0]}.", hint=hint)
 
@@ -115,10 +115,15 @@ def _require_no_flag_after_command(arguments: list[str]) -> None:
     position = _position_of_command(arguments)
     for word in arguments[position:]:
         if word.startswith("-") and word.partition("=")[0] not in ("-", "--home", "--project"):
-            line = shlex.join([*arguments[:position], "--", *arguments[position:]])
+            line = _with_separator(arguments, position)
             message = f"{word} could be meant for Strongroom or for {arguments[position]}."
             hint = f"Put -- before the command: strongroom tools exec {line}"
             raise StrongroomError("usage", message, hint=hint)
+
+
+def _with_separator(arguments: list[str], position: int) -> str:
+    """Return the arguments as a line for the shell, with `--` put in at this position."""
+    return shlex.join([*arguments[:position], "--", *arguments[position:]])
 
 
 def _take_command(

@@ -41,10 +41,12 @@ def _tables() -> dict[str, Any]:
     return tomli.loads(resources.files(__package__).joinpath("short_names.toml").read_text("utf-8"))
 
 
+@cache
 def rows() -> dict[str, Row]:
     return {name: Row(**values) for name, values in _tables().items() if name != _ON_GITHUB}
 
 
+@cache
 def repositories() -> dict[str, str]:
     """Return the address of each tool that is released on GitHub, by its short name."""
     # `github:` would follow GITHUB_API_URL, to a server where someone else may own that name.

@@ -41,10 +41,8 @@ class Session(requests.Session):
         self.trust_env = False  # Otherwise a `default` entry in netrc would go to every server.
         # Plain HTTP is for this machine alone, so it must not travel to a proxy.
         if urlsplit(url).scheme == "https":
-            context = _tls_context()
-            period = time.monotonic() // limits.KEPT_CONNECTION_SECONDS
-            shared = _shared_adapter(context, os.getpid(), period)
-            self.mount("https://", shared if shares_connections else _Adapter(context))
+            adapter = _shared_adapter if shares_connections else _Adapter
+            self.mount("https://", adapter(_tls_context()))
             if proxy := _proxy_for(url):
                 self.proxies = {"https": _checked(proxy)}
 
@@ -84,13 +82,17 @@ class _Adapter(requests.adapters.HTTPAdapter):
         """Do nothing, since requests would add certifi's authorities to the context each time."""
 
 
-@lru_cache(maxsize=1)
-def _shared_adapter(context: ssl.SSLContext, _process: int, _period: float) -> _Adapter:
+def _shared_adapter(context: ssl.SSLContext) -> _Adapter:
     """Return the adapter that keeps connections open, which saves a TLS handshake for each file.
 
     A forked process gets its own, since two processes cannot share a connection. So does each
     period of time, since a router may drop an idle connection without telling either end.
     """
+    return _adapter_for(context, os.getpid(), time.monotonic() // limits.KEPT_CONNECTION_SECONDS)
+
+
+@lru_cache(maxsize=1)
+def _adapter_for(context: ssl.SSLContext, _process: int, _period: float) -> _Adapter:
     return _Adapter(context)
 
 
