@@ -5,8 +5,10 @@ import shutil
 import pytest
 from hypothesis import HealthCheck, settings
 
+import strongroom
 from strongroom.system import limits
 from support import toolkits
+from support.agents.daybook import RECIPE
 from support.agents.hosts import host_class, loopback_only
 from support.agents.model import Model
 from support.backups import write
@@ -174,6 +176,13 @@ def tool():
         return shutil.which(name) or missing(name)
 
     return find
+
+
+@pytest.fixture(scope="session")
+def packed_daybook(tmp_path_factory):
+    out = tmp_path_factory.mktemp("daybook")
+    strongroom.pack(RECIPE, out=out)
+    return out
 
 
 @pytest.fixture(params=toolkits.KINDS)

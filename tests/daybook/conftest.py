@@ -3,7 +3,7 @@ import os
 import pytest
 
 import strongroom
-from support.agents.daybook import RECIPE, Installed, Memory
+from support.agents.daybook import Installed, Memory
 from support.machine import WINDOWS
 
 # They need Debian's Chromium and POSIX's links, or else a named pipe.
@@ -25,16 +25,9 @@ def memory(tmp_path):
     memory.service.close()
 
 
-@pytest.fixture(scope="session")
-def packed(tmp_path_factory):
-    out = tmp_path_factory.mktemp("daybook")
-    strongroom.pack(RECIPE, out=out)
-    return out
-
-
 @pytest.fixture
-def daybook(packed, user):
-    strongroom.install(packed, host="none")
+def daybook(packed_daybook, user):
+    strongroom.install(packed_daybook, host="none")
     installed = Installed(user)
     yield installed
     installed.stop()

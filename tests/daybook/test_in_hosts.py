@@ -15,12 +15,12 @@ CURE = "Put quokka.h on the include path"
 
 
 @pytest.fixture
-def hosts(real_host, packed, user, monkeypatch):
+def hosts(real_host, packed_daybook, user, monkeypatch):
     def start(*builds, mode=None):
         if mode:
             monkeypatch.setenv("DAYBOOK_MODE", mode)
         started = [real_host(build) for build in builds]
-        strongroom.install(packed)
+        strongroom.install(packed_daybook)
         for host in started:
             host.trust_hooks()
         repository(started[0].workspace)

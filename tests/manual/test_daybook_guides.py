@@ -14,7 +14,7 @@ import pytest
 
 import strongroom
 from daybook.protocol.tools import STAMP
-from support.agents.daybook import RECIPE, Installed
+from support.agents.daybook import Installed
 from support.machine import BIN, ROOT, block, clone, posix, run
 from support.manual import assert_output, examples
 
@@ -31,21 +31,14 @@ PROJECT = {
 }
 
 
-@pytest.fixture(scope="module")
-def packed(tmp_path_factory):
-    out = tmp_path_factory.mktemp("daybook")
-    strongroom.pack(RECIPE, out=out)
-    return out
-
-
 @pytest.fixture
-def daybook(packed, user, monkeypatch):
+def daybook(packed_daybook, user, monkeypatch):
     """Daybook, installed and on PATH, with the guides' project as its working folder."""
     for name in list(os.environ):
         if name.startswith(("DAYBOOK_", "GIT_", "CLAUDECODE")):
             monkeypatch.delenv(name)
     monkeypatch.setenv("PATH", f"{user.command.parent}:{BIN}", prepend=os.pathsep)
-    strongroom.install(packed, host="none")
+    strongroom.install(packed_daybook, host="none")
     installed = Installed(user)
     for name, text in PROJECT.items():
         write(installed.folder / name, text)

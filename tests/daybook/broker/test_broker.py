@@ -18,8 +18,8 @@ from support.machine import WINDOWS, has_ended, posix, wait_until
 
 
 @posix("its limit is another")
-def test_a_home_too_long_for_sqlite_is_named(packed, user):
-    strongroom.install(packed, host="none", home=user.folder.joinpath(*["long" * 50] * 3))
+def test_a_home_too_long_for_sqlite_is_named(packed_daybook, user):
+    strongroom.install(packed_daybook, host="none", home=user.folder.joinpath(*["long" * 50] * 3))
     daybook = Installed(user)
     error = daybook.json("search", "a", code=1)["error"]
     daybook.stop()
@@ -130,8 +130,8 @@ def test_a_listener_without_the_key_or_the_mode_is_told_nothing(daybook, monkeyp
 
 
 @posix("it has a named pipe instead")
-def test_a_home_too_long_for_a_socket_address(packed, user):
-    strongroom.install(packed, host="none", home=user.folder / ("long" * 60))
+def test_a_home_too_long_for_a_socket_address(packed_daybook, user):
+    strongroom.install(packed_daybook, host="none", home=user.folder / ("long" * 60))
     daybook = Installed(user)
     daybook.write(note())
     assert daybook.keys("zlib") == ["build/zlib"]

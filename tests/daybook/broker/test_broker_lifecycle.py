@@ -27,7 +27,7 @@ def test_an_open_conversation_lives_through_backup_reset_and_restore(daybook, us
     assert daybook.json("verify")["problems"] == []
 
 
-def test_a_backup_gets_through_busy_clients_and_verifies_elsewhere(daybook, packed, user):
+def test_a_backup_gets_through_busy_clients_and_verifies_elsewhere(daybook, packed_daybook, user):
     server, done, backup = daybook.server(), threading.Event(), user.folder / "backup.zip"
     daybook.write(note("saved"))
 
@@ -44,7 +44,7 @@ def test_a_backup_gets_through_busy_clients_and_verifies_elsewhere(daybook, pack
             done.set()
         asking.result()
     other = user.folder / "other"
-    strongroom.install(packed, host="none", home=other, bin_dir=other)
+    strongroom.install(packed_daybook, host="none", home=other, bin_dir=other)
     strongroom.restore("daybook", backup=backup, home=other)
     daybook.stop()
     daybook.command = other / daybook.command.name

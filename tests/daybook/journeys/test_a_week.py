@@ -16,10 +16,12 @@ def noting(key, title, **fields):
 
 @pytest.mark.parametrize(("build", "other_build"), [("claude", "codex"), ("codex", "claude")])
 def test_nothing_told_is_outdated_out_of_scope_or_forgotten(
-    build, other_build, real_host, packed, user, request
+    build, other_build, real_host, packed_daybook, user, request
 ):
     host, other = real_host(build), real_host(other_build)
-    rules = {each["host"]: each["allow_rule"] for each in strongroom.install(packed)["hosts"]}
+    rules = {
+        each["host"]: each["allow_rule"] for each in strongroom.install(packed_daybook)["hosts"]
+    }
     daybook, folder = Installed(user), repository(host.workspace)
     request.addfinalizer(daybook.stop)
     for each in (host, other):

@@ -46,13 +46,13 @@ class Person:
 
 
 @pytest.fixture
-def newcomer(real_host, packed, monkeypatch):
+def newcomer(real_host, packed_daybook, monkeypatch):
     people = []
 
     def arrive(user, build):
         people.append(person := Person(user, real_host(build, user), monkeypatch))
         person.sits_down()
-        strongroom.install(packed, host=[build])
+        strongroom.install(packed_daybook, host=[build])
         person.host.trust_hooks()
         return person
 
